@@ -1,0 +1,1 @@
+"""A WGSL-first, portable GPU compute runtime."""

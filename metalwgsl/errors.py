@@ -1,0 +1,56 @@
+"""The exceptions and the warning that metalwgsl raises."""
+
+
+class GpuError(Exception):
+    """The base of every metalwgsl error."""
+
+
+class InitError(GpuError):
+    """The backend or adapter that was asked for cannot be opened."""
+
+
+class CompileError(GpuError):
+    """The source is not valid WGSL, or does not fit the adapter's limits.
+
+    `file`, `line` and `column` point into the user's own text, and are None where no place is at fault.
+    """
+
+    def __init__(
+        self, message: str, file: str | None = None, line: int | None = None, column: int | None = None
+    ) -> None:
+        super().__init__(message)
+        self.file = file
+        self.line = line
+        self.column = column
+
+
+class BindingError(GpuError):
+    """An argument does not suit its binding."""
+
+
+class AllocationError(GpuError):
+    """Device memory ran out, or a buffer is larger than the adapter allows."""
+
+
+class DispatchError(GpuError):
+    """A launch has a bad grid, failed on the device, or did not finish in time."""
+
+
+class DeviceLostError(GpuError):
+    """The device can take no more work, and its buffers are gone."""
+
+
+class UnsupportedError(GpuError):
+    """The backend or adapter lacks something that the kernel or operation needs."""
+
+
+class ShapeError(GpuError, ValueError):
+    """A shape or an axis does not suit the operation."""
+
+
+class DTypeError(GpuError, TypeError):
+    """A data type does not suit the operation."""
+
+
+class GpuWarning(UserWarning):
+    """The work goes ahead, but may be slow or wrong for a stated reason."""

@@ -1,0 +1,85 @@
+"""What reflection reports about one compute entry point."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+import numpy as np
+
+from metalwgsl.wgsl.layout import dtype_of, element_dtype, runtime_array, size_of, stride_of
+from metalwgsl.wgsl.types import Array, Type
+
+OverrideValue = bool | int | float
+
+
+@dataclass(frozen=True)
+class Binding:
+    """A module-scope variable that the host supplies."""
+
+    name: str
+    group: int | None  # None for an immediate, as is `binding`
+    binding: int | None
+    space: Literal["storage", "uniform", "immediate", "handle"]
+    access: Literal["read", "write", "read_write"]
+    type: Type  # `str(type)` is its WGSL spelling; the rest of the object is private.
+    used: bool  # by this entry point, or by a function that it calls
+    file: str
+    line: int
+    # Whether the entry point's code may load from it, and may store to it.
+    _loaded: bool = field(default=True, repr=False)
+    _stored: bool = field(default=True, repr=False)
+
+    @property
+    def writable(self) -> bool:
+        return self.access != "read"
+
+    @property
+    def runtime_sized(self) -> bool:
+        """Whether it is a runtime-sized array, or a struct that ends in one."""
+        return runtime_array(self.type) is not None
+
+    @property
+    def stride(self) -> int | None:
+        """Bytes for each element of the runtime-sized array, if there is one."""
+        tail = runtime_array(self.type)
+        return None if tail is None else stride_of(tail[1])
+
+    @property
+    def size(self) -> int | None:
+        """Bytes that it takes, with one element in a runtime-sized array. None for a texture or sampler."""
+        return None if self.space == "handle" else size_of(self.type)
+
+    @property
+    def dtype(self) -> np.dtype[Any] | None:
+        """Its exact bytes, or one element's for a runtime-sized array. None for a texture or sampler."""
+        if self.space == "handle":
+            return None
+        if isinstance(self.type, Array) and self.type.count is None:
+            return element_dtype(self.type.element)
+        return dtype_of(self.type)
+
+
+@dataclass(frozen=True)
+class Override:
+    """A pipeline-overridable constant."""
+
+    name: str
+    id: int | None
+    type: str
+    default: OverrideValue | None
+    value: OverrideValue | None  # the caller's value, or else the default
+    used: bool
+
+
+@dataclass(frozen=True)
+class KernelInfo:
+    """All that the host needs to know to launch an entry point."""
+
+    entry_point: str
+    workgroup_size: tuple[int, int, int]
+    workgroup_memory: int  # bytes, counted as WebGPU counts them against its limit
+    bindings: Mapping[str, Binding]  # in (group, binding) order, an immediate last
+    overrides: Mapping[str, Override]
+    features: frozenset[str]  # named as in `Capabilities.features`

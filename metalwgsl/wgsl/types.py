@@ -1,0 +1,98 @@
+"""WGSL's types as values. `str` spells a type as WGSL does."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Scalar:
+    name: str
+
+    def __str__(self) -> str:
+        return self.name
+
+
+BOOL = Scalar("bool")
+I32, U32, I64, U64 = Scalar("i32"), Scalar("u32"), Scalar("i64"), Scalar("u64")
+F16, F32, F64 = Scalar("f16"), Scalar("f32"), Scalar("f64")
+ABSTRACT_INT, ABSTRACT_FLOAT = Scalar("abstract-int"), Scalar("abstract-float")
+
+
+@dataclass(frozen=True)
+class Vector:
+    size: int
+    scalar: Scalar
+
+    def __str__(self) -> str:
+        suffix = {F16: "h", F32: "f", I32: "i", U32: "u"}.get(self.scalar, f"<{self.scalar}>")
+        return f"vec{self.size}{suffix}"
+
+
+@dataclass(frozen=True)
+class Matrix:
+    columns: int
+    rows: int
+    scalar: Scalar
+
+    def __str__(self) -> str:
+        suffix = {F16: "h", F32: "f"}.get(self.scalar, f"<{self.scalar}>")
+        return f"mat{self.columns}x{self.rows}{suffix}"
+
+
+@dataclass(frozen=True)
+class Atomic:
+    scalar: Scalar
+
+    def __str__(self) -> str:
+        return f"atomic<{self.scalar}>"
+
+
+@dataclass(frozen=True)
+class Array:
+    element: Type
+    count: int | None  # None: runtime-sized
+
+    def __str__(self) -> str:
+        return f"array<{self.element}>" if self.count is None else f"array<{self.element}, {self.count}>"
+
+
+@dataclass(frozen=True)
+class Member:
+    name: str
+    type: Type
+    offset: int
+
+
+@dataclass(frozen=True)
+class Struct:
+    name: str
+    members: tuple[Member, ...]
+    align: int
+    size: int  # A runtime-sized array at the end counts as one element.
+
+    def __str__(self) -> str:
+        return self.name
+
+
+@dataclass(frozen=True)
+class Pointer:
+    space: str
+    target: Type
+    access: str
+
+    def __str__(self) -> str:
+        return f"ptr<{self.space}, {self.target}>"
+
+
+@dataclass(frozen=True)
+class Handle:
+    """A texture, a sampler or another opaque resource."""
+
+    spelling: str
+
+    def __str__(self) -> str:
+        return self.spelling
+
+
+Type = Scalar | Vector | Matrix | Atomic | Array | Struct | Pointer | Handle
