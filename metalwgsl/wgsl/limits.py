@@ -1,0 +1,12 @@
+"""Bounds on a program's size. They keep our own tree walks, and naga's, within a 512 KB stack."""
+
+MAX_SOURCE_CHARACTERS = 2_000_000  # of one file, and of all the text after preprocessing
+MAX_INCLUDE_DEPTH = 32
+MAX_MACRO_DEPTH = 64  # macros that expand to macros; also nested `#if` and `#for`
+MAX_EXPANSIONS = 100_000  # uses of macros and passes of `#for`, in all
+
+MAX_BRACKET_DEPTH = 64  # of (), [], <> and prefix operators in one expression
+MAX_BLOCK_DEPTH = 60
+MAX_ELSE_IF_CLAUSES = 128
+MAX_TREE_DEPTH = 200  # nodes from a declaration down to a leaf; each operator of a chain is one
+MAX_DEPENDENCY_DEPTH = 128  # declarations that each refer to the next, calls included

@@ -1,0 +1,306 @@
+"""The syntax tree. `start:end` is a node's text in `Source.text`.
+
+Nodes hash by identity, so facts about them live in dicts. Trees are cached and shared: never change one.
+Types are expressions, as in the specification's grammar: `array<f32, 4>` is a Name with a template.
+Parentheses leave no node, and are outside the span of what they hold.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, fields
+from functools import cache
+from typing import TypeVar, dataclass_transform
+
+T = TypeVar("T")
+
+
+@dataclass_transform(eq_default=False, field_specifiers=(field,))
+def node(cls: type[T]) -> type[T]:
+    return dataclass(slots=True, eq=False)(cls)
+
+
+@node
+class Node:
+    start: int
+    end: int
+
+
+# Expressions
+
+
+@node
+class Literal(Node):
+    value: bool | int | float  # never negative, and not yet checked against or rounded to its type
+    suffix: str  # "", "i", "u", "f", "h", "li", "lu" or "lf"; with a float suffix the value is a float
+
+
+@node
+class Name(Node):
+    name: str
+    template: tuple[Expression, ...] = ()
+    # What it refers to. None for a predeclared or unknown name, and for words such as a `@builtin`'s.
+    declaration: Declaration | None = field(default=None, repr=False, metadata={"child": False})
+
+
+@node
+class Call(Node):
+    callee: Name  # a function, a built-in or a type
+    arguments: tuple[Expression, ...]
+
+
+@node
+class Unary(Node):
+    operator: str  # - ! ~ * &
+    operand: Expression
+
+
+@node
+class Binary(Node):
+    operator: str
+    left: Expression
+    right: Expression
+    operator_start: int
+
+
+@node
+class Index(Node):
+    base: Expression
+    index: Expression
+
+
+@node
+class Access(Node):
+    """A struct member or a swizzle."""
+
+    base: Expression
+    member: str
+
+
+Expression = Literal | Name | Call | Unary | Binary | Index | Access
+
+
+@node
+class Attribute(Node):
+    name: str
+    arguments: tuple[Expression, ...]
+
+
+# Declarations. The span takes in attributes and the closing `;`, except in the header of a `for`.
+
+
+@node
+class Declaration(Node):
+    name: str
+    name_start: int
+    attributes: tuple[Attribute, ...]
+
+    def attribute(self, name: str) -> Attribute | None:
+        return next((attribute for attribute in self.attributes if attribute.name == name), None)
+
+
+@node
+class Var(Declaration):
+    space: str  # as written, "immediate" for push_constant; if unwritten, "function" or "handle" by scope
+    access: str | None  # as written
+    type: Name | None
+    initializer: Expression | None
+
+
+@node
+class Let(Declaration):
+    type: Name | None
+    initializer: Expression
+
+
+@node
+class Const(Declaration):
+    type: Name | None
+    initializer: Expression
+
+
+@node
+class Override(Declaration):
+    type: Name | None
+    initializer: Expression | None
+
+
+@node
+class Alias(Declaration):
+    type: Name
+
+
+@node
+class StructMember(Declaration):
+    type: Name
+
+
+@node
+class Struct(Declaration):
+    members: tuple[StructMember, ...]
+
+
+@node
+class Parameter(Declaration):
+    type: Name
+
+
+@node
+class Function(Declaration):
+    parameters: tuple[Parameter, ...]
+    parameters_start: int  # just after the `(`
+    result_attributes: tuple[Attribute, ...]
+    result: Name | None
+    body: Block
+
+
+@node
+class ConstAssert(Node):
+    condition: Expression
+
+
+# Statements. Var, Let, Const and ConstAssert are statements too. Attributes on statements are dropped.
+
+
+@node
+class Block(Node):
+    statements: tuple[Statement, ...]
+
+
+@node
+class Assign(Node):
+    target: Expression | None  # None for `_ = value`
+    operator: str | None  # "+" for `+=`, None for `=`
+    value: Expression
+
+
+@node
+class Increment(Node):
+    target: Expression
+    operator: str  # "+" or "-"
+
+
+@node
+class CallStatement(Node):
+    call: Call
+
+
+@node
+class Clause(Node):
+    condition: Expression
+    body: Block
+
+
+@node
+class If(Node):
+    clauses: tuple[Clause, ...]  # the `if`, then each `else if`
+    otherwise: Block | None
+
+
+@node
+class Case(Node):
+    selectors: tuple[Expression, ...]
+    is_default: bool
+    body: Block
+
+
+@node
+class Switch(Node):
+    selector: Expression
+    cases: tuple[Case, ...]
+
+
+@node
+class Loop(Node):
+    body: Block  # its span takes in `continuing`, which sees its declarations
+    continuing: Block | None  # its span takes in `break_if`, which sees its declarations
+    break_if: Expression | None
+
+
+@node
+class For(Node):
+    initializer: Statement | None
+    condition: Expression | None
+    update: Statement | None
+    body: Block
+
+
+@node
+class While(Node):
+    condition: Expression
+    body: Block
+
+
+@node
+class Return(Node):
+    value: Expression | None
+
+
+@node
+class Break(Node):
+    pass
+
+
+@node
+class Continue(Node):
+    pass
+
+
+@node
+class Discard(Node):
+    pass
+
+
+Statement = (
+    Var | Let | Const | ConstAssert | Block | Assign | Increment | CallStatement
+    | If | Switch | Loop | For | While | Return | Break | Continue | Discard
+)  # fmt: skip
+
+
+@node
+class Directive(Node):
+    keyword: str  # "enable", "requires" or "diagnostic"
+    names: tuple[str, ...]
+
+
+Global = Var | Const | Override | Alias | Struct | Function
+
+
+@node
+class Module(Node):
+    directives: tuple[Directive, ...]
+    declarations: tuple[Global, ...]  # in source order
+    assertions: tuple[ConstAssert, ...]
+    # Name resolution fills in the rest.
+    by_name: dict[str, Global] = field(default_factory=dict, repr=False, metadata={"child": False})
+    # The module-scope declarations that each declaration or assertion names directly.
+    uses: dict[Node, tuple[Global, ...]] = field(default_factory=dict, repr=False, metadata={"child": False})
+    # Each declaration comes after all that it uses.
+    ordered: tuple[Global, ...] = field(default=(), repr=False, metadata={"child": False})
+
+
+@cache
+def _child_fields(kind: type[Node]) -> tuple[str, ...]:
+    plain = ("int", "str", "bool", "str | None", "bool | int | float", "tuple[str, ...]")
+    return tuple(f.name for f in fields(kind) if f.type not in plain and f.metadata.get("child", True))
+
+
+def children(parent: Node) -> list[Node]:
+    """The nodes directly inside `parent`, in source order."""
+    found: list[Node] = []
+    for name in _child_fields(type(parent)):
+        value = getattr(parent, name)
+        if type(value) is tuple:
+            found += value
+        elif value is not None:
+            found.append(value)
+    return found
+
+
+def walk(root: Node) -> Iterator[Node]:
+    """`root` and every node inside it, parents first, in source order. It does not recurse."""
+    stack = [root]
+    while stack:
+        current = stack.pop()
+        yield current
+        stack += reversed(children(current))
