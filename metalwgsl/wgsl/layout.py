@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
 
 from metalwgsl.wgsl import types
-from metalwgsl.wgsl.types import Array, Atomic, Matrix, Scalar, Struct, Type, Vector
+from metalwgsl.wgsl.types import Array, Atomic, Matrix, Member, Scalar, Struct, Type, Vector
 
 SCALAR_DTYPES: dict[Scalar, np.dtype[Any]] = {
     types.I32: np.dtype(np.int32),
@@ -59,6 +60,22 @@ def size_of(type_: Type) -> int:
 def stride_of(element: Type) -> int:
     """Bytes from one element to the next in an array of `element`."""
     return round_up(size_of(element), align_of(element))
+
+
+def struct_of(
+    name: str,
+    fields: Iterable[tuple[str, Type]],
+    aligns: Mapping[str, int] | None = None,
+    sizes: Mapping[str, int] | None = None,
+) -> Struct:
+    """Lay out a struct. `aligns` and `sizes` hold its members' `@align` and `@size`, by name."""
+    members, end, widest = [], 0, 1
+    for field, type_ in fields:
+        align = (aligns or {}).get(field, align_of(type_))
+        members.append(Member(field, type_, round_up(end, align)))
+        end = members[-1].offset + (sizes or {}).get(field, size_of(type_))
+        widest = max(widest, align)
+    return Struct(name, tuple(members), widest, round_up(end, widest))
 
 
 def runtime_array(type_: Type) -> tuple[int, Type] | None:

@@ -1,0 +1,93 @@
+"""Types a call: of the user's function, a constructor or a built-in."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from metalwgsl.errors import UnsupportedError
+from metalwgsl.wgsl import tree
+from metalwgsl.wgsl.semantics import constructors, folding, type_names, typed
+from metalwgsl.wgsl.semantics.bits import BITS
+from metalwgsl.wgsl.semantics.intrinsics import CROSS_INVOCATION, MEMORY, choose_memory
+from metalwgsl.wgsl.semantics.numeric import NUMERIC
+from metalwgsl.wgsl.semantics.overloads import choose
+from metalwgsl.wgsl.semantics.rules import Invalid, converts, listed
+from metalwgsl.wgsl.semantics.typed import Signature, Stage, Typed, stage_of
+
+if TYPE_CHECKING:
+    from metalwgsl.wgsl.semantics.analysis import Semantics
+
+BUILT_INS = {**NUMERIC, **BITS, **CROSS_INVOCATION}
+_TEXTURE_PREFIXES = ("textureAtomic", "textureDimensions", "textureGather", "textureLoad", "textureNum")
+_OPAQUE_PREFIXES = (*_TEXTURE_PREFIXES, "textureSample", "textureStore", "rayQuery", "coop")
+
+
+def lower_call(semantics: Semantics, node: tree.Call) -> Typed:
+    callee = node.callee
+    name = callee.name
+    if callee.declaration is None and name.startswith(_OPAQUE_PREFIXES):
+        file, line, _, _ = semantics.source.locate(node.start)
+        raise UnsupportedError(
+            f"{file}:{line}: `{name}` is not supported. Pass the data in a storage buffer."
+        )
+    arguments = []
+    for argument in node.arguments:
+        arguments.append(semantics.value(argument))
+    if type_names.names_type(callee):
+        if callee.declaration is None and name in type_names.INFERABLE and not callee.template:
+            return constructors.construct(constructors.inferred_type(name, arguments), arguments)
+        return constructors.construct(type_names.resolve(semantics, callee), arguments)
+    if callee.declaration is None and name == "bitcast":
+        if len(callee.template) != 1 or len(arguments) != 1:
+            raise Invalid("write `bitcast<T>(value)`.")
+        return constructors.bitcast(type_names.resolve(semantics, callee.template[0]), arguments[0])
+    if callee.template:
+        raise Invalid(f"`{name}` takes no template arguments.")
+    if callee.declaration is None:
+        return _built_in(semantics, node, arguments)
+    if not isinstance(callee.declaration, tree.Function):
+        raise Invalid(f"`{name}` is not a function here: a declaration of that name hides any built-in.")
+    return _user_call(semantics, node, callee.declaration, arguments)
+
+
+def _user_call(
+    semantics: Semantics, node: tree.Call, function: tree.Function, arguments: Sequence[Typed]
+) -> Typed:
+    signature = semantics.meaning(function)
+    assert isinstance(signature, Signature)
+    if any(function.attribute(stage) for stage in ("compute", "vertex", "fragment")):
+        raise Invalid(f"`{function.name}` is an entry point, so it cannot be called.")
+    wanted = signature.parameters
+    if len(arguments) != len(wanted):
+        raise Invalid(
+            f"`{function.name}` takes {len(wanted)} arguments {listed(wanted)}, not {len(arguments)}."
+        )
+    for place, parameter, argument, type_ in zip(
+        node.arguments, function.parameters, arguments, wanted, strict=True
+    ):
+        if not converts(argument.type, type_):
+            message = f"`{parameter.name}` of `{function.name}` is {type_}, but this is {argument.type}."
+            raise semantics.source.error(place.start, message)
+    return typed.Call(signature.result, function, tuple(map(folding.coerce, arguments, wanted)))
+
+
+def _built_in(semantics: Semantics, node: tree.Call, arguments: Sequence[Typed]) -> Typed:
+    name = node.callee.name
+    types = tuple(argument.type for argument in arguments)
+    if name in MEMORY:
+        choice = choose_memory(name, types)
+    elif name in BUILT_INS:
+        choice = choose(BUILT_INS[name], types, stage_of(*arguments) == Stage.CONST)
+    else:
+        candidates = [*BUILT_INS, *MEMORY, *type_names.PREDECLARED, *semantics.module.by_name]
+        raise type_names.unknown(name, "function", candidates)
+    if choice is None:
+        raise Invalid(f"`{name}` cannot be called with {listed(types)}.")
+    if choice.function is not None:
+        return folding.call(name, choice, arguments, semantics.evaluating)
+    if name in ("subgroupBroadcast", "quadBroadcast") and stage_of(arguments[1]) == Stage.RUN:
+        raise Invalid(f"the lane of `{name}` must be a constant. Use subgroupShuffle for one that is not.")
+    return typed.Intrinsic(
+        choice.result, name, tuple(map(folding.coerce, arguments, choice.parameters)), node
+    )

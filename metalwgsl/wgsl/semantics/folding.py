@@ -1,0 +1,154 @@
+"""Evaluates what is known before a launch, and refuses the constants that WGSL calls errors."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from metalwgsl.wgsl.semantics import typed
+from metalwgsl.wgsl.semantics.overloads import Choice
+from metalwgsl.wgsl.semantics.rules import (
+    FLOATS,
+    INTEGERS,
+    Invalid,
+    concretized,
+    converts,
+    is_abstract,
+    scalar_of,
+)
+from metalwgsl.wgsl.semantics.typed import Constant, Typed
+from metalwgsl.wgsl.semantics.values import DTYPES, Lanes, Value, cast, leaves
+from metalwgsl.wgsl.types import ABSTRACT_INT, Scalar, Type
+
+# The operations that can overflow an abstract integer, on Python's unbounded integers.
+_EXACT: dict[tuple[str, int], Callable[..., Any]] = {
+    ("+", 2): operator.add,
+    ("-", 2): operator.sub,
+    ("*", 2): operator.mul,
+    ("-", 1): operator.neg,
+    ("dot", 2): lambda left, right: (left * right).sum(0),
+}
+
+
+class BadConstant(Invalid):
+    """The types are right, and the values are not."""
+
+
+def known(expression: Typed) -> Value | None:
+    return expression.value if isinstance(expression, Constant) else None
+
+
+def number(value: bool | int | float, scalar: Scalar) -> Constant:
+    """A literal, or an override's value."""
+    if scalar in INTEGERS:
+        _require_range(int(value), int(value), scalar)
+    with np.errstate(all="ignore"):
+        array = np.array([value], DTYPES[scalar])
+    if scalar in FLOATS and not np.isfinite(array[0]):
+        raise BadConstant(f"this number is too large for {scalar}.")
+    return Constant(scalar, array)
+
+
+def apply(type_: Type, function: Callable[..., Value], operands: Sequence[Typed]) -> Typed:
+    """`function` of `operands`: its value if they are constants, or else the expression."""
+    constants = [operand for operand in operands if isinstance(operand, Constant)]
+    if len(constants) < len(operands):
+        return typed.Apply(type_, function, tuple(operands))
+    stage = typed.stage_of(*constants)
+    for constant in constants:
+        if constant.value is None:
+            return Constant(type_, None, stage, constant.missing)
+    with np.errstate(all="ignore"):
+        return Constant(type_, function(*(constant.value for constant in constants)), stage)
+
+
+def call(name: str, choice: Choice, arguments: Sequence[Typed], evaluated: bool = True) -> Typed:
+    """An operator or a pure built-in. Bad values are no error where they are never `evaluated`."""
+    assert choice.function is not None
+    operands = list(map(coerce, arguments, choice.parameters))
+    result = apply(choice.result, choice.function, operands)
+    if evaluated:
+        values: list[Any] = list(map(known, operands))
+        _check_arguments(name, choice.result, values)
+        if known(result) is not None:
+            _check_result(name, choice.result, values, known(result))
+    return result
+
+
+def coerce(expression: Typed, target: Type) -> Typed:
+    """The automatic conversion of an abstract number."""
+    if expression.type == target:
+        return expression
+    if not converts(expression.type, target):
+        raise Invalid(f"expected {target}, but this is {expression.type}.")
+    return convert(expression, target)
+
+
+def concrete(expression: Typed) -> Typed:
+    return convert(expression, concretized(expression.type)) if is_abstract(expression.type) else expression
+
+
+def convert(expression: Typed, target: Type) -> Typed:
+    """A conversion to the same shape of another scalar, as `f32(x)` makes."""
+    scalar = scalar_of(target)
+    if expression.type == target or scalar is None:
+        return expression
+    dtype, value = DTYPES[scalar], known(expression)
+    if value is not None and scalar_of(expression.type) == ABSTRACT_INT and scalar in INTEGERS:
+        _require_range(int(value.min()), int(value.max()), scalar)
+    result = apply(target, lambda lanes: cast(lanes, dtype), [expression])
+    if value is not None and not _finite(known(result)) and _finite(value):
+        raise BadConstant(f"{np.abs(value).max()} is too large for {scalar}.")
+    return result
+
+
+def _finite(value: Value) -> bool:
+    return all(leaf.dtype.kind != "f" or np.isfinite(leaf).all() for leaf in leaves(value))
+
+
+def _require_range(low: int, high: int, scalar: Scalar) -> None:
+    limits = np.iinfo(DTYPES[scalar])
+    for extreme in (low, high):
+        if not limits.min <= extreme <= limits.max:
+            raise BadConstant(
+                f"{extreme} does not fit in {scalar}, which holds {limits.min} to {limits.max}."
+            )
+
+
+def _check_arguments(name: str, result: Type, values: list[Lanes | None]) -> None:
+    """The errors that a constant argument makes even beside a run-time one."""
+    scalar = scalar_of(result)
+    if scalar is None or not values or (last := values[-1]) is None:
+        return
+    width = DTYPES[scalar].itemsize * 8
+    before = values[-2] if len(values) > 1 else None
+    if name in ("/", "%") and scalar in INTEGERS and not last.all():
+        raise BadConstant("this divides an integer by a constant zero.")
+    if name in ("<<", ">>") and last.max() >= width:
+        raise BadConstant(f"this shifts by {last.max()}, but {scalar} has only {width} bits.")
+    if before is None:
+        return
+    if name == "clamp" and (before > last).any():
+        raise BadConstant("the low limit of `clamp` is above its high limit.")
+    if name in ("extractBits", "insertBits") and int(before[0]) + int(last[0]) > width:
+        raise BadConstant(f"the offset and count of `{name}` reach past the {width} bits of {scalar}.")
+
+
+def _check_result(name: str, type_: Type, values: list[Lanes], result: Value) -> None:
+    scalar = scalar_of(type_)
+    exact = None
+    if name == "<<":
+        exact = operator.lshift
+    elif scalar == ABSTRACT_INT:
+        exact = _EXACT.get((name, len(values)))
+    if exact and scalar:
+        unbounded = exact(*(value.astype(object) for value in values))
+        _require_range(unbounded.min(), unbounded.max(), scalar)
+    elif name in ("/", "%") and values[0].dtype.kind == "i":
+        if ((values[0] == np.iinfo(values[0].dtype).min) & (values[1] == -1)).any():
+            raise BadConstant(f"dividing the most negative {scalar} by -1 overflows.")
+    elif not _finite(result) and all(map(_finite, values)):
+        raise BadConstant(f"this constant `{name}` gives an infinity or a NaN, which WGSL forbids.")

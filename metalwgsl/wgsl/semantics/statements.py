@@ -1,0 +1,220 @@
+"""Checks the statements of a function body."""
+
+from __future__ import annotations
+
+from enum import Flag, auto
+from typing import TYPE_CHECKING
+
+from metalwgsl.wgsl import tree
+from metalwgsl.wgsl.semantics import folding, typed
+from metalwgsl.wgsl.semantics.expressions import loaded
+from metalwgsl.wgsl.semantics.intrinsics import ATOMICS
+from metalwgsl.wgsl.semantics.operators import choose_binary
+from metalwgsl.wgsl.semantics.rules import (
+    CONCRETE_INTEGERS,
+    INTEGERS,
+    Invalid,
+    common_type,
+    concretized,
+    has_atomic,
+    is_constructible,
+)
+from metalwgsl.wgsl.semantics.typed import NOTHING, Place, Stage, Store, stage_of
+from metalwgsl.wgsl.types import ABSTRACT_INT, BOOL, Type
+
+if TYPE_CHECKING:
+    from metalwgsl.wgsl.semantics.analysis import Semantics
+
+
+class Exit(Flag):
+    """The ways in which control can leave a statement."""
+
+    NEXT = auto()
+    BREAK = auto()
+    CONTINUE = auto()
+    RETURN = auto()
+
+
+class BodyChecker:
+    def __init__(self, semantics: Semantics, function: tree.Function, result: Type) -> None:
+        self._semantics = semantics
+        self._function = function
+        self._result = result
+
+    def check(self) -> None:
+        function = self._function
+        if Exit.NEXT in self._block(function.body) and self._result is not NOTHING:
+            message = f"`{function.name}` can reach its end without returning {self._result}."
+            raise self._semantics.source.error(function.body.end - 1, message)
+
+    def _block(self, block: tree.Block) -> Exit:
+        exits = Exit.NEXT
+        for statement in block.statements:
+            own = self._statement(statement)
+            if Exit.NEXT in exits:
+                exits = (exits & ~Exit.NEXT) | own
+        return exits
+
+    def _statement(self, statement: tree.Statement) -> Exit:
+        try:
+            match statement:
+                case tree.Let() | tree.Var() | tree.Const():
+                    self._semantics.meaning(statement)
+                case tree.Assign():
+                    self._assign(statement)
+                case tree.Increment():
+                    self._increment(statement)
+                case tree.CallStatement():
+                    self._call(statement.call)
+                case tree.ConstAssert():
+                    self._semantics.check_assertion(statement)
+                case tree.Block():
+                    return self._block(statement)
+                case tree.If():
+                    return self._if(statement)
+                case tree.Switch():
+                    return self._switch(statement)
+                case tree.Loop() | tree.For() | tree.While():
+                    return self._loop(statement)
+                case tree.Return():
+                    return self._return(statement)
+                case tree.Break():
+                    return Exit.BREAK
+                case tree.Continue():
+                    return Exit.CONTINUE
+        except Invalid as invalid:
+            raise self._semantics.error(statement, invalid) from None
+        return Exit.NEXT
+
+    def _target(self, node: tree.Expression) -> Place:
+        place = self._semantics.lowered(node)
+        if not isinstance(place, Place):
+            raise Invalid(_why_not_assignable(node))
+        if place.access == "read":
+            advice = " Declare it var<storage, read_write>." if place.space != "handle" else ""
+            raise Invalid(f"`{root_name(node)}` is read-only, so it cannot be assigned to.{advice}")
+        if has_atomic(place.type):
+            raise Invalid(f"{place.type} cannot be assigned to. Use atomicStore(&..., value) or atomicAdd.")
+        if not is_constructible(place.type):
+            raise Invalid(f"{place.type} cannot be assigned whole. Assign its elements.")
+        return place
+
+    def _assign(self, statement: tree.Assign) -> None:
+        semantics = self._semantics
+        if statement.target is None:
+            semantics.operands[statement.value] = semantics.value(statement.value)
+            return
+        place = self._target(statement.target)
+        if statement.operator is None:
+            value = semantics.expect(statement.value, place.type, "the left side")
+            semantics.stores[statement] = Store(place, value, None)
+        else:
+            self._update(statement, place, statement.operator, semantics.value(statement.value))
+
+    def _increment(self, statement: tree.Increment) -> None:
+        place = self._target(statement.target)
+        if place.type not in CONCRETE_INTEGERS:
+            raise Invalid(f"`{statement.operator * 2}` needs an integer, but this is {place.type}.")
+        self._update(statement, place, statement.operator, folding.number(1, ABSTRACT_INT))
+
+    def _update(
+        self, statement: tree.Assign | tree.Increment, place: Place, operator: str, value: typed.Typed
+    ) -> None:
+        assert statement.target is not None
+        choice = choose_binary(operator, place.type, value.type, constant=False)
+        if choice.result != place.type:
+            raise Invalid(f"`{operator}=` gives {choice.result}, but the left side is {place.type}.")
+        combined = folding.call(operator, choice, [loaded(place, statement.target), value])
+        assert isinstance(combined, typed.Apply)
+        self._semantics.stores[statement] = Store(place, combined.operands[1], combined.function)
+
+    def _call(self, node: tree.Call) -> None:
+        call = self._semantics.operands[node] = self._semantics.lowered(node)
+        if isinstance(call, typed.Call):
+            must_use = call.function.attribute("must_use") is not None
+        else:
+            must_use = call.type is not NOTHING and node.callee.name not in ATOMICS
+        if must_use:
+            raise Invalid(f"the result of `{node.callee.name}` must be used. To drop it, write `_ = ...`.")
+
+    def _condition(self, node: tree.Expression) -> None:
+        self._semantics.expect(node, BOOL, "a condition")
+
+    def _if(self, statement: tree.If) -> Exit:
+        exits = Exit(0)
+        for clause in statement.clauses:
+            self._condition(clause.condition)
+            exits |= self._block(clause.body)
+        return exits | (Exit.NEXT if statement.otherwise is None else self._block(statement.otherwise))
+
+    def _switch(self, statement: tree.Switch) -> Exit:
+        semantics = self._semantics
+        labels = [label for case in statement.cases for label in case.selectors]
+        type_ = common_type(semantics.value(each).type for each in (statement.selector, *labels))
+        if type_ is None or type_ not in INTEGERS:
+            raise Invalid("a `switch` and its cases must all be i32, or all be u32.")
+        if sum(case.is_default for case in statement.cases) != 1:
+            raise Invalid("a `switch` needs exactly one `default` case.")
+        semantics.expect(statement.selector, concretized(type_), "the selector")
+        seen = set()
+        for label in labels:
+            value = semantics.expect(label, concretized(type_), "a case")
+            if not isinstance(value, typed.Constant) or stage_of(value) != Stage.CONST:
+                raise semantics.source.error(label.start, "a case must be a constant.")
+            if (number := int(value.value[0])) in seen:
+                raise semantics.source.error(label.start, f"case {number} appears twice in this `switch`.")
+            seen.add(number)
+        exits = Exit(0)
+        for case in statement.cases:
+            exits |= self._block(case.body)
+        return (exits & ~Exit.BREAK) | Exit.NEXT if Exit.BREAK in exits else exits
+
+    def _loop(self, statement: tree.Loop | tree.For | tree.While) -> Exit:
+        if isinstance(statement, tree.For) and statement.initializer is not None:
+            self._statement(statement.initializer)
+        if isinstance(statement, tree.Loop):
+            exits = self._block(statement.body)
+            if statement.continuing is not None:
+                self._block(statement.continuing)
+            condition = statement.break_if
+        else:
+            if isinstance(statement, tree.For) and statement.update is not None:
+                self._statement(statement.update)
+            exits, condition = self._block(statement.body), statement.condition
+        if condition is not None:
+            self._condition(condition)
+        ends = condition is not None or Exit.BREAK in exits
+        return (exits & Exit.RETURN) | (Exit.NEXT if ends else Exit(0))
+
+    def _return(self, statement: tree.Return) -> Exit:
+        name = self._function.name
+        if statement.value is None:
+            if self._result is not NOTHING:
+                raise Invalid(f"`{name}` must return {self._result}.")
+        elif self._result is NOTHING:
+            raise Invalid(f"`{name}` has no return type, so it cannot return a value.")
+        else:
+            self._semantics.expect(statement.value, self._result, f"the result of `{name}`")
+        return Exit.RETURN
+
+
+def _root(node: tree.Expression) -> tree.Expression:
+    while isinstance(node, tree.Index | tree.Access | tree.Unary):
+        node = node.operand if isinstance(node, tree.Unary) else node.base
+    return node
+
+
+def root_name(node: tree.Expression) -> str:
+    """The name at the root of `a.b[i]`, or the function whose result is there."""
+    root = _root(node)
+    root = root.callee if isinstance(root, tree.Call) else root
+    return root.name if isinstance(root, tree.Name) else "a value"
+
+
+def _why_not_assignable(node: tree.Expression) -> str:
+    root = _root(node)
+    if isinstance(root, tree.Name) and not isinstance(root.declaration, tree.Var):
+        return f"`{root.name}` cannot be assigned to. Only a `var` can change."
+    if isinstance(node, tree.Access):
+        return f"`.{node.member}` cannot be assigned to. Assign one component at a time, or the whole vector."
+    return "this cannot be assigned to. Only a `var`, or a part of one, can change."

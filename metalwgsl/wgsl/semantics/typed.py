@@ -1,0 +1,145 @@
+"""Expressions after type checking: overloads chosen, conversions and loads explicit, constants folded."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from enum import IntEnum
+
+from metalwgsl.wgsl import tree
+from metalwgsl.wgsl.semantics.values import Value
+from metalwgsl.wgsl.tree import node
+from metalwgsl.wgsl.types import Handle, Type
+
+# The type of a call that gives no value.
+NOTHING = Handle("nothing")
+
+
+class Stage(IntEnum):
+    """When a value becomes known."""
+
+    CONST = 0
+    OVERRIDE = 1
+    RUN = 2
+
+
+@node
+class Typed:
+    type: Type
+
+
+@node
+class Constant(Typed):
+    value: Value  # None if `missing`
+    stage: Stage = Stage.CONST
+    missing: tree.Override | None = None  # an override with no value that this one depends on
+
+
+@node
+class Apply(Typed):
+    """A pure function of its operands: an operator, a constructor, a swizzle or a numeric built-in."""
+
+    function: Callable[..., Value]
+    operands: tuple[Typed, ...]
+
+
+@node
+class ShortCircuit(Typed):
+    operator: str
+    left: Typed
+    right: Typed
+
+
+@node
+class Local(Typed):
+    """The value of a `let` or a parameter."""
+
+    declaration: tree.Declaration
+
+
+@node
+class Element(Typed):
+    """One element of a value, at an index that is known only at run time."""
+
+    base: Typed
+    index: Typed
+    origin: tree.Index
+
+
+@node
+class Call(Typed):
+    function: tree.Function
+    arguments: tuple[Typed, ...]
+
+
+@node
+class Intrinsic(Typed):
+    """A built-in that involves memory or other invocations."""
+
+    name: str
+    arguments: tuple[Typed, ...]
+    origin: tree.Call
+
+
+@node
+class Place(Typed):
+    """A reference to memory. `type` is what is stored there."""
+
+    space: str
+    access: str
+
+
+@node
+class Variable(Place):
+    declaration: tree.Var
+
+
+@node
+class Pointee(Place):
+    pointer: Typed
+
+
+@node
+class MemberPlace(Place):
+    base: Place
+    position: int
+
+
+@node
+class ElementPlace(Place):
+    """An element of an array, a column of a matrix, or a component of a vector."""
+
+    base: Place
+    index: Typed
+    origin: tree.Expression
+
+
+@node
+class Load(Typed):
+    place: Place
+    origin: tree.Expression
+
+
+@node
+class AddressOf(Typed):
+    place: Place
+
+
+@dataclass(frozen=True)
+class Signature:
+    parameters: tuple[Type, ...]
+    result: Type
+
+
+@dataclass(frozen=True)
+class Store:
+    """An assignment. For `+=` and its kind, `combine` takes the old value and `value`."""
+
+    place: Place
+    value: Typed
+    combine: Callable[..., Value] | None
+
+
+def stage_of(*expressions: Typed) -> Stage:
+    stages = (each.stage if isinstance(each, Constant) else Stage.RUN for each in expressions)
+    return max(stages, default=Stage.CONST)
