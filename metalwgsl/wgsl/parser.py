@@ -47,7 +47,10 @@ def parse(source: Source) -> tree.Module:
 
 
 class _Parser(ExpressionParser):
-    _block_depth = 0
+    def __init__(self, source: Source) -> None:
+        super().__init__(source)
+        self._block_depth = 0
+        self._diagnostics: list[tree.Attribute] = []
 
     def module(self) -> tree.Module:
         directives, declarations, assertions = [], [], []
@@ -59,9 +62,8 @@ class _Parser(ExpressionParser):
                 assertions.append(self._const_assert())
             elif not self.accept(";"):
                 declarations.append(self._global())
-        return tree.Module(
-            0, len(self.source.text), tuple(directives), tuple(declarations), tuple(assertions)
-        )
+        parts = tuple(directives), tuple(declarations), tuple(assertions), tuple(self._diagnostics)
+        return tree.Module(0, len(self.source.text), *parts)
 
     def _directive(self) -> tree.Directive:
         start, keyword = self.starts[self.at], self.word("a directive")
@@ -76,14 +78,17 @@ class _Parser(ExpressionParser):
         return tree.Directive(start, self.last_end(), keyword, tuple(names))
 
     def _attributes(self) -> Attributes:
-        found: dict[str | int, tree.Attribute] = {}
+        found: dict[str, tree.Attribute] = {}
         while self.accept("@"):
             start, name = self.starts[self.at - 1], self.word("an attribute's name")
             if name in found:
                 raise self.source.error(start, f"`@{name}` is given twice.")
             arguments = self.expressions(")") if self.accept("(") else ()
-            key = start if name == "diagnostic" else name
-            found[key] = tree.Attribute(start, self.last_end(), name, arguments)
+            attribute = tree.Attribute(start, self.last_end(), name, arguments)
+            if name == "diagnostic":
+                self._diagnostics.append(attribute)
+            else:
+                found[name] = attribute
         return tuple(found.values())
 
     def _new_name(self) -> tuple[str, int]:

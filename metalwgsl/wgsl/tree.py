@@ -271,6 +271,8 @@ class Module(Node):
     directives: tuple[Directive, ...]
     declarations: tuple[Global, ...]  # in source order
     assertions: tuple[ConstAssert, ...]
+    # Every `@diagnostic`. They are kept here, and not with what they stand on.
+    diagnostics: tuple[Attribute, ...] = field(default=(), repr=False, metadata={"child": False})
     # Name resolution fills in the rest.
     by_name: dict[str, Global] = field(default_factory=dict, repr=False, metadata={"child": False})
     # The module-scope declarations that each declaration or assertion names directly.

@@ -1,0 +1,99 @@
+"""Small, local changes for valid WGSL that naga refuses."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from metalwgsl.wgsl import tree, types
+from metalwgsl.wgsl.rewrite.editor import Editor
+from metalwgsl.wgsl.source import Edit
+from metalwgsl.wgsl.usage import builtin_called
+
+# naga wants the second argument of these as a u32, though WGSL also allows an i32 or a bare number.
+_TAKE_A_LANE = frozenset(
+    (
+        *("subgroupBroadcast", "subgroupShuffle", "subgroupShuffleXor"),
+        *("subgroupShuffleUp", "subgroupShuffleDown", "quadBroadcast"),
+    )
+)
+# naga cannot evaluate these in a constant expression.
+_NOT_FOLDED = (
+    *("bitcast", "mix", "smoothstep", "ldexp", "frexp", "modf", "transpose", "determinant", "reflect"),
+    *("refract", "faceForward", "quantizeToF16", "extractBits", "insertBits", "pack", "unpack"),
+)
+_SUFFIXES = {
+    types.I32: "i", types.U32: "u", types.I64: "li", types.U64: "lu",
+    types.F16: "h", types.F32: "f", types.F64: "lf",
+}
+_LEAST = {types.I32: -(2**31), types.I64: -(2**63)}
+
+
+def mend(editor: Editor) -> None:
+    for node in editor.program.nodes:
+        match node:
+            case tree.Call() if builtin_called(node):
+                _mend_call(editor, node)
+            case tree.Const() | tree.Var(space="private" | "workgroup") | tree.Attribute() | tree.Alias():
+                _fold_inside(editor, node)
+            case tree.Var(space="immediate"):
+                head = f"var<immediate> {editor.name(node)}: "
+                editor.edits.append(Edit(node.start, node.type.start if node.type else node.end, head))
+            case tree.Function(result=tree.Name()):
+                _mend_ending(editor, node)
+
+
+def literal(type_: types.Type, value: Any) -> str:
+    """A constant, given as `Semantics.value_of` gives it, spelled so that it keeps its type."""
+    if isinstance(type_, types.Scalar):
+        if value == _LEAST.get(type_):  # Its digits alone are out of range.
+            return f"({value + 1}{_SUFFIXES[type_]} - 1)"
+        text = repr(value).lower() + _SUFFIXES.get(type_, "")
+        return f"({text})" if text.startswith("-") else text
+    if isinstance(type_, types.Vector):
+        return f"vec{type_.size}({', '.join(literal(type_.scalar, part) for part in value)})"
+    assert isinstance(type_, types.Matrix)
+    column = types.Vector(type_.rows, type_.scalar)
+    return f"mat{type_.columns}x{type_.rows}({', '.join(literal(column, part) for part in value)})"
+
+
+def _mend_call(editor: Editor, call: tree.Call) -> None:
+    name = call.callee.name
+    if name in _TAKE_A_LANE and len(call.arguments) == 2:
+        editor.wrap(call.arguments[1], "u32(", ")")
+    elif name == "subgroupElect" and not call.arguments:
+        editor.replace(call, "(subgroupExclusiveAdd(1u) == 0u)")
+
+
+def _fold_inside(editor: Editor, root: tree.Node) -> None:
+    semantics = editor.program.semantics
+    for node in tree.walk(root):
+        # The result of `modf` or `frexp` has a type with no name, so it is folded with its member.
+        call = node.base if isinstance(node, tree.Access) else node
+        if isinstance(node, (tree.Call, tree.Access)) and (builtin_called(call) or "").startswith(
+            _NOT_FOLDED
+        ):
+            value, type_ = semantics.value_of(node), semantics.type_of(node, concrete=False)
+            if value is not None and not isinstance(type_, types.Struct):
+                editor.replace(node, literal(type_, value))
+
+
+def _mend_ending(editor: Editor, function: tree.Function) -> None:
+    """naga wants a last `return` even where control cannot get there, as after an endless `loop`."""
+    if not _ends_in_return(function.body):
+        semantics = editor.program.semantics
+        semantics.check_function(function)
+        zero = f"{editor.spell(semantics.declared_type(function))}()"
+        editor.insert(function.body.end - 1, f" return {zero}; ")
+
+
+def _ends_in_return(block: tree.Block | None) -> bool:
+    match block.statements[-1] if block and block.statements else None:
+        case tree.Return():
+            return True
+        case tree.Block() as inner:
+            return _ends_in_return(inner)
+        case tree.If(clauses=clauses, otherwise=otherwise):
+            return _ends_in_return(otherwise) and all(_ends_in_return(each.body) for each in clauses)
+        case tree.Switch(cases=cases):
+            return all(_ends_in_return(each.body) for each in cases)
+    return False

@@ -1,0 +1,137 @@
+"""What a piece of code needs from the device, and how it touches module-scope variables."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from metalwgsl.wgsl import tree, types
+
+_SIZES = (2, 3, 4)
+_FEATURE_OF_TYPE_NAME = {
+    "f16": "f16",
+    **{f"vec{size}h": "f16" for size in _SIZES},
+    **{f"mat{columns}x{rows}h": "f16" for columns in _SIZES for rows in _SIZES},
+    "f64": "f64",
+    "i64": "i64",
+    "u64": "i64",
+}
+_FEATURE_OF_SUFFIX = {"h": "f16", "lf": "f64", "li": "i64", "lu": "i64"}
+_FEATURE_OF_ATOMIC = {types.F32: "f32-atomics", types.I64: "i64-atomics", types.U64: "i64-atomics"}
+_SUBGROUP_PREFIXES = ("subgroup", "num_subgroups", "quadBroadcast", "quadSwap")
+
+
+class Accesses(NamedTuple):
+    loaded: set[tree.Declaration]
+    stored: set[tree.Declaration]
+
+
+def written_features(nodes: Iterable[tree.Node]) -> dict[str, int]:
+    """The features that the text calls for, each with the offset of its first use."""
+    found: dict[str, int] = {}
+    for node in nodes:
+        feature = None
+        if isinstance(node, tree.Name):
+            if node.declaration is None:
+                subgroups = node.name.startswith(_SUBGROUP_PREFIXES)
+                feature = "subgroups" if subgroups else _FEATURE_OF_TYPE_NAME.get(node.name)
+        elif isinstance(node, tree.Literal):
+            feature = _FEATURE_OF_SUFFIX.get(node.suffix)
+        elif isinstance(node, tree.Var) and node.space == "immediate":
+            feature = "immediates"
+        if feature:
+            found.setdefault(feature, node.start)
+    return found
+
+
+def atomic_features(type_: types.Type) -> set[str]:
+    atomics = (part for part in component_types(type_) if isinstance(part, types.Atomic))
+    return {_FEATURE_OF_ATOMIC[atomic.scalar] for atomic in atomics if atomic.scalar in _FEATURE_OF_ATOMIC}
+
+
+def component_types(type_: types.Type) -> Iterator[types.Type]:
+    """`type_`, and the types of its members and elements at every depth."""
+    stack, structs = [type_], set()
+    while stack:
+        part = stack.pop()
+        yield part
+        if isinstance(part, types.Array):
+            stack.append(part.element)
+        elif isinstance(part, types.Struct) and part.name not in structs:
+            structs.add(part.name)
+            stack += (member.type for member in part.members)
+
+
+def builtin_called(node: tree.Node) -> str | None:
+    """The name of the predeclared function or type that `node` calls, if it is such a call."""
+    return node.callee.name if isinstance(node, tree.Call) and node.callee.declaration is None else None
+
+
+def root_name(expression: tree.Expression) -> tree.Name | None:
+    """The name at the base of a reference or pointer such as `&(*p)[i].x`."""
+    while isinstance(expression, (tree.Index, tree.Access, tree.Unary)):
+        if isinstance(expression, tree.Unary) and expression.operator not in "*&":
+            return None
+        expression = expression.operand if isinstance(expression, tree.Unary) else expression.base
+    return expression if isinstance(expression, tree.Name) else None
+
+
+class Pointers:
+    """Follows pointers that are kept in a `let` back to their variable."""
+
+    def __init__(self, nodes: Iterable[tree.Node]) -> None:
+        self.roots: dict[tree.Declaration, tree.Declaration] = {}
+        for node in nodes:
+            if isinstance(node, tree.Let) and self.is_pointer(node.initializer):
+                root = self.root(node.initializer)
+                if root is not None:
+                    self.roots[node] = root
+
+    def is_pointer(self, expression: tree.Expression) -> bool:
+        if not isinstance(expression, tree.Name):
+            return isinstance(expression, tree.Unary) and expression.operator == "&"
+        declaration = expression.declaration
+        if isinstance(declaration, tree.Parameter):
+            return pointer_type(declaration.type) is not None
+        return declaration in self.roots
+
+    def root(self, expression: tree.Expression) -> tree.Declaration | None:
+        """The variable or parameter that a reference or pointer leads into."""
+        name = root_name(expression)
+        if name is None or name.declaration is None:
+            return None
+        return self.roots.get(name.declaration, name.declaration)
+
+
+def pointer_type(type_: tree.Name) -> tree.Name | None:
+    """The `ptr<...>` that `type_` is or is an alias of."""
+    while isinstance(type_.declaration, tree.Alias):
+        type_ = type_.declaration.type
+    return type_ if type_.name == "ptr" and type_.declaration is None else None
+
+
+def accesses(nodes: list[tree.Node]) -> Accesses:
+    """The variables that may be loaded and stored. `nodes` come as `tree.walk` gives them."""
+    pointers = Pointers(nodes)
+    found = Accesses(set(), set())
+    not_loads: set[tree.Name | None] = set()
+    for node in nodes:
+        written: list[tree.Expression] = []
+        if isinstance(node, tree.Name):
+            if node.declaration is not None and node not in not_loads:
+                found.loaded.add(pointers.roots.get(node.declaration, node.declaration))
+        elif isinstance(node, (tree.Assign, tree.Increment)) and node.target is not None:
+            written.append(node.target)
+            if node.operator is None:
+                not_loads.add(root_name(node.target))
+        elif isinstance(node, tree.Let) and node in pointers.roots:
+            not_loads.add(root_name(node.initializer))
+        elif isinstance(node, tree.Call) and node.arguments:
+            builtin = builtin_called(node)
+            if builtin in ("arrayLength", "atomicStore"):
+                not_loads.add(root_name(node.arguments[0]))
+            if builtin not in ("arrayLength", "atomicLoad", "workgroupUniformLoad"):
+                written += filter(pointers.is_pointer, node.arguments)
+        if written:
+            found.stored.update(filter(None, map(pointers.root, written)))
+    return found
