@@ -51,7 +51,7 @@ class Program:
         """At most how many loop passes one invocation makes in all. None if the text does not say."""
         return loops.loop_passes(self.semantics, self.functions)
 
-    def check_bodies(self) -> None:
+    def check(self) -> None:
         """Type-check the functions that run. `analyze` leaves that to whatever compiles them."""
         for function in self.functions:
             self.semantics.check_function(function)
