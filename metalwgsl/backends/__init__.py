@@ -1,0 +1,1 @@
+"""The `GpuBackend` protocol, the checks that all backends share, and the backends themselves."""

@@ -1,0 +1,46 @@
+"""What an adapter reports about itself."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Literal
+
+
+@dataclass(frozen=True)
+class Limits:
+    """An adapter's limits. Sizes are in bytes, and the defaults are the ones that WebGPU guarantees."""
+
+    max_workgroup_size: tuple[int, int, int] = (256, 256, 64)
+    max_workgroup_invocations: int = 256
+    max_workgroup_memory: int = 16384
+    max_workgroups_per_dimension: int = 65535
+    max_buffer_size: int = 256 << 20
+    max_storage_binding_size: int = 128 << 20
+    max_uniform_binding_size: int = 65536
+    max_storage_buffers: int = 8
+    max_uniform_buffers: int = 12
+    max_bind_groups: int = 4
+    max_immediate_size: int = 0
+    storage_offset_alignment: int = 256
+    uniform_offset_alignment: int = 256
+
+
+@dataclass(frozen=True)
+class Capabilities:
+    """An adapter's identity, limits and features. Whatever it does not report is None.
+
+    `features` may hold "f16", "f64", "i64", "subgroups", "immediates", "f32-atomics", "i64-atomics"
+    and "timestamps".
+    """
+
+    adapter: str
+    api: str
+    limits: Limits
+    features: frozenset[str]
+    device_type: Literal["discrete", "integrated", "virtual", "software"] | None = None
+    driver: str | None = None
+    subgroup_size: int | None = None  # also None where it can vary from kernel to kernel
+    subgroup_size_range: tuple[int, int] | None = None
+    gpu_family: str | None = None
+    metal3: bool | None = None
+    simdgroup_matrix: bool | None = None

@@ -1,0 +1,111 @@
+"""Choosing a backend and an adapter."""
+
+from __future__ import annotations
+
+import importlib
+import os
+import sys
+import threading
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+from numbers import Integral
+
+from metalwgsl.backends.base import Backend
+from metalwgsl.backends.protocol import GpuBackend
+from metalwgsl.errors import GpuWarning, InitError
+
+# Backends are imported on first use, because importing wgpu takes most of a second.
+BACKEND_CLASSES = {"wgpu": "WgpuBackend", "metal": "MetalBackend", "interpreter": "InterpreterBackend"}
+GET_A_DRIVER = (
+    "install your GPU's Vulkan driver, or a software one with "
+    "`sudo apt-get install libvulkan1 mesa-vulkan-drivers`"
+    if sys.platform == "linux"
+    else "install or update your GPU's driver"
+)
+
+BackendChoice = GpuBackend | str | None
+
+_chosen: ContextVar[Backend | None] = ContextVar("backend", default=None)
+_opened: dict[tuple[str | None, int | str | None], Backend] = {}
+_opening = threading.RLock()
+
+
+class NoAdapterError(InitError):
+    """The machine has no adapter at all."""
+
+
+def init(backend: str | None = None, adapter: int | str | None = None) -> Backend:
+    """Open "wgpu", "metal" or "interpreter", or the best backend here. Each adapter is opened once.
+
+    `adapter` is an index or part of a name, as `metalwgsl devices` lists them.
+    """
+    if backend is None and adapter is None and (chosen := _chosen.get()) is not None:
+        return chosen
+    if backend is not None and (not isinstance(backend, str) or backend not in BACKEND_CLASSES):
+        raise InitError(f"There is no backend {backend!r}. Choose from {', '.join(BACKEND_CLASSES)}.")
+    if adapter is not None and (isinstance(adapter, bool) or not isinstance(adapter, str | Integral)):
+        raise InitError(f"An adapter is an index or part of a name, not {adapter!r}.")
+    default = os.environ.get("METALWGSL_BACKEND") or None
+    if backend is None and default is not None:
+        if default not in BACKEND_CLASSES:
+            raise InitError(
+                f"METALWGSL_BACKEND is {default!r}. Set it to one of {', '.join(BACKEND_CLASSES)}."
+            )
+        backend = default
+    # The variable names an adapter of the default backend, which means nothing to another.
+    if adapter is None and backend in (None, default or "wgpu"):
+        adapter = os.environ.get("METALWGSL_ADAPTER") or None
+    key = backend, adapter
+    with _opening:
+        if key not in _opened or _opened[key]._lost:
+            _opened[key] = _open(backend, adapter)
+        return _opened[key]
+
+
+@contextmanager
+def use(backend: BackendChoice) -> Iterator[Backend]:
+    """Make a backend the default in this block, for this thread."""
+    chosen = resolve(backend)
+    token = _chosen.set(chosen)
+    try:
+        yield chosen
+    finally:
+        _chosen.reset(token)
+
+
+def resolve(backend: BackendChoice) -> Backend:
+    """The backend that a `backend=` argument means."""
+    if isinstance(backend, Backend):
+        return backend
+    if backend is None or isinstance(backend, str):
+        return init(backend)
+    raise InitError(f"{backend!r} is not a backend. Pass the result of mw.init(), or a backend's name.")
+
+
+def pick_adapter(names: Sequence[str], adapter: int | str | None) -> int:
+    """The index of the adapter that was asked for, or of the first."""
+    if adapter is None:
+        return 0
+    if isinstance(adapter, str) and not adapter.isdecimal():
+        matches = [index for index, name in enumerate(names) if adapter.casefold() in name.casefold()]
+    else:
+        matches = [int(adapter)] if 0 <= int(adapter) < len(names) else []
+    if not matches:
+        listed = "".join(f"\n  {index}: {name}" for index, name in enumerate(names))
+        raise InitError(f"There is no adapter {adapter!r}. Give an index or part of a name from:{listed}")
+    return matches[0]
+
+
+def _open(name: str | None, adapter: int | str | None) -> Backend:
+    module = importlib.import_module(f"metalwgsl.backends.{name or 'wgpu'}")
+    backend_class: type[Backend] = getattr(module, BACKEND_CLASSES[name or "wgpu"])
+    try:
+        return backend_class.init(adapter)
+    except NoAdapterError:
+        if name is not None or adapter is not None:
+            raise
+    message = f"No GPU driver was found, so kernels run on the slow interpreter. For speed, {GET_A_DRIVER}."
+    warnings.warn(message, GpuWarning, stacklevel=3)
+    return _open("interpreter", None)

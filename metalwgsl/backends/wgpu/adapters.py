@@ -1,0 +1,102 @@
+"""Finding wgpu's adapters, and reading their capabilities."""
+
+from __future__ import annotations
+
+import functools
+import os
+import sys
+from typing import Any, Literal, NamedTuple
+
+import wgpu
+
+from metalwgsl.backends.capabilities import Capabilities, Limits
+from metalwgsl.backends.wgpu import native
+
+# Ours to wgpu's. Only these are requested: asking for all that an adapter lists can fail.
+FEATURES = {
+    "f16": ("shader-f16",),
+    "f64": ("shader-f64",),
+    "i64": ("shader-int64",),
+    "subgroups": ("subgroup",),
+    "immediates": ("immediates",),
+    "f32-atomics": ("shader-float32-atomic",),
+    "i64-atomics": ("shader-int64-atomic-all-ops", "shader-int64-atomic-min-max"),
+    "timestamps": ("timestamp-query",),
+}
+EXTRA_FEATURES = ("subgroup-barrier",)
+DEVICE_TYPES: dict[str, Literal["discrete", "integrated", "virtual", "software"]] = {
+    "DiscreteGPU": "discrete",
+    "IntegratedGPU": "integrated",
+    "VirtualGPU": "virtual",
+    "CPU": "software",
+}
+TYPES_BEST_FIRST = ("discrete", "integrated", "virtual", None, "software")
+APIS_BEST_FIRST = ("Metal", "Vulkan", "D3D12")
+
+
+class Adapter(NamedTuple):
+    public: Any
+    capabilities: Capabilities
+
+    @property
+    def name(self) -> str:
+        return f"{self.capabilities.adapter}, {self.capabilities.api}"
+
+    def request_device(self) -> Any:
+        wanted = [name for feature in self.capabilities.features for name in FEATURES[feature]]
+        wanted += [name for name in EXTRA_FEATURES if name in self.public.features]
+        return self.public.request_device_sync(required_features=wanted)
+
+
+@functools.cache
+def list_adapters() -> tuple[Adapter, ...]:
+    """Best first."""
+    # Mesa looks for a display, and prints "error:" lines if it has nowhere to look.
+    quiet = sys.platform == "linux" and "XDG_RUNTIME_DIR" not in os.environ
+    if quiet:
+        os.environ["XDG_RUNTIME_DIR"] = os.devnull
+    try:
+        found = [Adapter(public, _capabilities(public)) for public in wgpu.gpu.enumerate_adapters_sync()]
+    finally:
+        if quiet:
+            del os.environ["XDG_RUNTIME_DIR"]
+    usable = [adapter for adapter in found if adapter.capabilities.limits.max_workgroup_invocations]
+    return tuple(sorted(usable, key=lambda adapter: rank(adapter.capabilities)))
+
+
+def rank(capabilities: Capabilities) -> tuple[bool, bool, int, int]:
+    """Hardware comes before software, and then any other API before OpenGL, which has few features."""
+    api = APIS_BEST_FIRST.index(capabilities.api) if capabilities.api in APIS_BEST_FIRST else None
+    device_type = capabilities.device_type
+    return device_type == "software", api is None, TYPES_BEST_FIRST.index(device_type), api or 0
+
+
+def _capabilities(public: Any) -> Capabilities:
+    info, limits = public.info, public.limits
+    features = frozenset(ours for ours, theirs in FEATURES.items() if set(theirs) <= public.features)
+    sizes = native.subgroup_sizes(public) if "subgroups" in features else None
+    x, y, z = (limits[f"max-compute-workgroup-size-{axis}"] for axis in "xyz")
+    return Capabilities(
+        adapter=info["device"],
+        api=info["backend_type"],
+        device_type=DEVICE_TYPES.get(info["adapter_type"]),
+        driver=info["description"] or None,
+        features=features,
+        subgroup_size=sizes[0] if sizes and sizes[0] == sizes[1] else None,
+        subgroup_size_range=sizes,
+        limits=Limits(
+            max_workgroup_size=(x, y, z),
+            max_workgroup_invocations=limits["max-compute-invocations-per-workgroup"],
+            max_workgroup_memory=limits["max-compute-workgroup-storage-size"],
+            max_workgroups_per_dimension=limits["max-compute-workgroups-per-dimension"],
+            max_buffer_size=limits["max-buffer-size"],
+            max_storage_binding_size=limits["max-storage-buffer-binding-size"],
+            max_uniform_binding_size=limits["max-uniform-buffer-binding-size"],
+            max_storage_buffers=limits["max-storage-buffers-per-shader-stage"],
+            max_uniform_buffers=limits["max-uniform-buffers-per-shader-stage"],
+            max_bind_groups=limits["max-bind-groups"],
+            max_immediate_size=limits["max-immediate-size"] if "immediates" in features else 0,
+            storage_offset_alignment=limits["min-storage-buffer-offset-alignment"],
+            uniform_offset_alignment=limits["min-uniform-buffer-offset-alignment"],
+        ),
+    )

@@ -1,0 +1,48 @@
+"""Recording launches into a compute pass."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from metalwgsl.backends.base import Batch
+from metalwgsl.backends.wgpu.native import NULL, dispatch, set_bind_group, set_immediates, set_pipeline
+from metalwgsl.backends.wgpu.pipelines import Bound
+
+# Each launch gets its own copy of its uniforms in the arena, which is rewritten for each submission.
+ARENA_BYTES = 1 << 20
+# A pass stops here, which leaves room for the largest launch's values.
+ARENA_FULL_BYTES = ARENA_BYTES - (64 << 10)
+
+
+def encode(compute_pass: Any, batch: Batch, alignment: int) -> tuple[int, bytearray]:
+    """Record launches until the arena is full. Give their count, and what the arena must hold."""
+    arena = bytearray()
+    compiled = last_bound = last_values = None
+    for count, (launch, values) in enumerate(batch):
+        bound: Bound = launch.bound
+        if bound is not last_bound or values != last_values:
+            if len(arena) > ARENA_FULL_BYTES:
+                return count, arena
+            if bound.compiled is not compiled:
+                compiled = bound.compiled
+                set_pipeline(compute_pass, compiled.pipeline.raw)
+            for number, group, dynamic in bound.groups:
+                if dynamic:
+                    offsets = []
+                    for index in dynamic:
+                        if index is None:
+                            offsets.append(0)
+                        else:
+                            offsets.append(len(arena))
+                            arena += values[index]
+                            arena += bytes(-len(arena) % alignment)
+                    set_bind_group(compute_pass, number, group, len(offsets), offsets)
+                elif bound is not last_bound:
+                    set_bind_group(compute_pass, number, group, 0, NULL)
+            if bound.immediate is not None:
+                data = values[bound.immediate]
+                data += bytes(-len(data) % 4)
+                set_immediates(compute_pass, 0, data, len(data))
+            last_bound, last_values = bound, values
+        dispatch(compute_pass, *launch.workgroups)
+    return len(batch), arena

@@ -1,0 +1,84 @@
+"""Compiling a shader with an explicit layout, and making its bind groups."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import wgpu
+
+from metalwgsl.backends.pipeline import WORD_BYTES, Range, Shader, Slot
+from metalwgsl.backends.wgpu import native
+from metalwgsl.wgsl.layout import round_up
+from metalwgsl.wgsl.naga_errors import naga_error
+
+
+@dataclass(eq=False)
+class Compiled:
+    pipeline: native.Handle
+    layouts: list[native.Handle]  # by group
+    slots: tuple[Slot, ...]
+
+
+class Group(NamedTuple):
+    number: int
+    raw: Any
+    # For each dynamic uniform in binding order: the index of the launch's value, or None for a buffer.
+    dynamic: tuple[int | None, ...]
+
+
+@dataclass(eq=False, slots=True)
+class Bound:
+    compiled: Compiled
+    groups: tuple[Group, ...]
+    immediate: int | None  # the index of its value
+    handles: list[native.Handle]  # They keep the groups alive.
+
+
+def compile_shader(device: native.Device, shader: Shader) -> Compiled:
+    source = shader.rewritten()
+    public = device.public
+    group_count = max((slot.group + 1 for slot in shader.slots if slot.group is not None), default=0)
+    immediate_bytes = sum(slot.min_size for slot in shader.slots if slot.group is None)
+    try:
+        if shader.trusted:
+            module = device.trusted_module(source.text)
+        else:
+            module = public.create_shader_module(code=source.text)
+        layouts = [
+            public.create_bind_group_layout(entries=[_entry(s) for s in shader.slots if s.group == group])
+            for group in range(group_count)
+        ]
+        layout = public.create_pipeline_layout(
+            bind_group_layouts=layouts, immediate_size=round_up(immediate_bytes, WORD_BYTES)
+        )
+        stage = {"module": module, "entry_point": shader.program.info.entry_point}
+        pipeline = public.create_compute_pipeline(layout=layout, compute=stage)
+    except (wgpu.GPUError, wgpu.GPUPipelineError) as error:
+        raise naga_error(str(error), source, shader.program) from None
+    return Compiled(device.adopt(pipeline), [device.adopt(layout) for layout in layouts], shader.slots)
+
+
+def bind(
+    device: native.Device, compiled: Compiled, ranges: tuple[Range | None, ...], arena: native.Handle
+) -> Bound:
+    """Slots that take a value are bound to the arena, at an offset that each launch gives."""
+    by_value = [slot for slot, range_ in zip(compiled.slots, ranges, strict=True) if range_ is None]
+    filled = {
+        slot: range_ or Range(arena, 0, round_up(slot.min_size, WORD_BYTES))
+        for slot, range_ in zip(compiled.slots, ranges, strict=True)
+    }
+    groups, handles = [], []
+    for number, layout in enumerate(compiled.layouts):
+        slots = sorted((slot for slot in filled if slot.group == number), key=lambda slot: slot.binding or 0)
+        handles.append(device.bind_group(layout, [(slot.binding, *filled[slot]) for slot in slots]))
+        dynamic = [by_value.index(slot) if slot in by_value else None for slot in slots if slot.takes_value]
+        groups.append(Group(number, handles[-1].raw, tuple(dynamic)))
+    immediate = next((index for index, slot in enumerate(by_value) if slot.group is None), None)
+    return Bound(compiled, tuple(groups), immediate, handles)
+
+
+def _entry(slot: Slot) -> dict[str, Any]:
+    kind = "uniform" if slot.space == "uniform" else "storage" if slot.writable else "read-only-storage"
+    buffer = {"type": kind, "has_dynamic_offset": slot.takes_value, "min_binding_size": slot.min_size}
+    return {"binding": slot.binding, "visibility": wgpu.ShaderStage.COMPUTE, "buffer": buffer}

@@ -1,0 +1,1 @@
+"""`Kernel`: arguments by name, grids, capture and replay, timing."""

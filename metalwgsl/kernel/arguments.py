@@ -1,0 +1,112 @@
+"""Putting a call's arguments on the device, and bringing results back."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Callable, Mapping
+
+import numpy as np
+
+from metalwgsl.backends.binding_checks import binding_error, check_size, mismatch_error, overlap, pack_for
+from metalwgsl.backends.buffer import Buffer, DeviceArray
+from metalwgsl.backends.conversion import HostArray, Mismatch, convert
+from metalwgsl.backends.listening import is_capturing
+from metalwgsl.backends.packing import layout_of
+from metalwgsl.backends.pipeline import Pipeline
+from metalwgsl.wgsl.info import Binding
+
+
+class StagedArguments:
+    """A buffer for each used binding that does not take its value with the launch."""
+
+    def __init__(self, pipeline: Pipeline, arguments: Mapping[str, object]) -> None:
+        self.buffers: dict[str, Buffer] = {}
+        self.reusable = True  # whether they are the arguments' own memory, so that a later call has the same
+        self._backend = pipeline._backend
+        self._arguments = arguments
+        self._write_backs: dict[str, Callable[[], None]] = {}
+        self._host_outputs: list[tuple[Binding, list[HostArray]]] = []
+        on_device = []
+        for binding in pipeline._used:
+            argument = arguments[binding.name]
+            if isinstance(argument, DeviceArray):
+                on_device.append((binding, argument))
+                self._stage_device_array(binding, argument, copy=False)
+            elif binding.name not in pipeline._packers:
+                self._stage_host_data(binding, argument)
+        self._separate(on_device)
+
+    def finish(self) -> None:
+        """After the launch, give results to the arguments that were bound through a copy."""
+        for write_back in self._write_backs.values():
+            write_back()
+        # All are converted before any is stored, so that a refusal changes none.
+        results = [pair for binding, _ in self._host_outputs for pair in self._results(binding)]
+        for result, target in results:
+            target[...] = result
+
+    def _stage_device_array(self, binding: Binding, argument: DeviceArray, copy: bool) -> None:
+        if argument._memory.block is None:
+            raise binding_error(binding, "got a buffer that was released. Create a new one.")
+        buffer, write_back = argument._for_binding(binding, copy)
+        self.buffers[binding.name] = buffer
+        self.reusable &= buffer._memory is argument._memory
+        if write_back is not None:
+            self._write_backs[binding.name] = write_back
+
+    def _stage_host_data(self, binding: Binding, value: object) -> None:
+        if isinstance(value, np.ndarray) and value.dtype.names is None:
+            # At least this much, known before a huge array is copied to be converted.
+            check_size(binding, value.size * 2, self._backend.capabilities.limits)
+        packed, length = pack_for(binding, value)
+        if binding.writable and binding._stored:
+            self._expect_output(binding, packed, value)
+        self.buffers[binding.name] = self._backend._packed_buffer(binding, packed, length)
+        self.reusable = False
+
+    def _expect_output(self, binding: Binding, packed: HostArray, value: object) -> None:
+        keep = f'keep it on the device with kernel.buffer("{binding.name}", data)'
+        if is_capturing():
+            raise binding_error(binding, f"is writable, and a replay cannot copy back to the host: {keep}.")
+        pairs = [] if isinstance(value, bytes | bytearray) else layout_of(binding.type).results(packed, value)
+        if not pairs:
+            raise binding_error(
+                binding,
+                f"is writable, but a {type(value).__name__} cannot receive its result. "
+                f"Pass a NumPy array, or {keep}.",
+            )
+        for result, target in pairs:
+            if not target.flags.writeable:
+                raise binding_error(binding, "is writable, but its array is read-only. Pass a copy.")
+            if result.dtype.kind == "f" and target.dtype.kind != "f":
+                raise binding_error(
+                    binding,
+                    f"is {binding.type} and writable, but its array is {target.dtype}, which would truncate "
+                    f"the results. Pass an array of {result.dtype}.",
+                )
+        targets = [target for _, target in pairs]
+        for other, others in self._host_outputs:
+            if any(np.shares_memory(a, b) for a, b in itertools.product(targets, others)):
+                raise binding_error(
+                    binding, f"and `{other.name}` are aliased: both are writable. Pass separate arrays."
+                )
+        self._host_outputs.append((binding, targets))
+
+    def _separate(self, on_device: list[tuple[Binding, DeviceArray]]) -> None:
+        """WebGPU refuses one allocation bound both ways even in disjoint parts, so copy the part read."""
+        for (reader, argument), (writer, _) in itertools.permutations(on_device, 2):
+            read, written = self.buffers[reader.name], self.buffers[writer.name]
+            shared = writer.writable and not reader.writable and read._memory is written._memory
+            if shared and not overlap(read, written):
+                self._stage_device_array(reader, argument, copy=True)
+
+    def _results(self, binding: Binding) -> list[tuple[HostArray, HostArray]]:
+        buffer = self.buffers[binding.name]
+        packed = np.empty(buffer.nbytes, np.uint8)
+        self._backend._download(buffer._memory, 0, packed)
+        pairs = layout_of(binding.type).results(packed, self._arguments[binding.name])
+        try:
+            return [(convert(result, target.dtype), target) for result, target in pairs]
+        except Mismatch as mismatch:
+            mismatch.problem += " That result does not fit the array, which is unchanged. Pass a wider one."
+            raise mismatch_error(binding, mismatch) from None

@@ -1,0 +1,49 @@
+"""Turning the grid of a call into workgroups."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from metalwgsl.backends.grid import Grid, as_grid
+from metalwgsl.errors import DispatchError
+from metalwgsl.wgsl.info import KernelInfo
+
+
+@dataclass(frozen=True, slots=True, init=False)
+class Workgroups:
+    """A grid counted in workgroups, not in threads."""
+
+    x: int
+    y: int
+    z: int
+
+    def __init__(self, x: int | Sequence[int], y: int = 1, z: int = 1) -> None:
+        counts = as_grid(x if (y, z) == (1, 1) else (x, y, z), "workgroups")
+        for name, count in zip("xyz", counts, strict=True):
+            object.__setattr__(self, name, count)
+
+
+GridArgument = int | Sequence[int] | Workgroups | None
+
+
+def workgroups_for(info: KernelInfo, grid: GridArgument, lengths: Mapping[str, int]) -> Grid:
+    """`lengths` has the length of each runtime-sized array."""
+    if isinstance(grid, Workgroups):
+        return grid.x, grid.y, grid.z
+    size = info.workgroup_size
+    if grid is None:
+        if size[1:] != (1, 1):
+            raise _needs_grid(info, f"its workgroup is {size}", "kernel((width, height), ...)")
+        if not lengths:
+            raise _needs_grid(info, "it has no runtime-sized array", "kernel(n, ...)")
+        grid = max(lengths.values())
+    x, y, z = (-(-threads // side) for threads, side in zip(as_grid(grid, "threads"), size, strict=True))
+    return x, y, z
+
+
+def _needs_grid(info: KernelInfo, reason: str, example: str) -> DispatchError:
+    return DispatchError(
+        f"The kernel `{info.entry_point}` needs an explicit grid, because {reason}. "
+        f"Pass the threads first, as in {example}, or mw.Workgroups(n)."
+    )

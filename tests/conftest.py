@@ -1,0 +1,52 @@
+"""Fixtures that make a backend the default for one test. Tests that use one get the marker `device`."""
+
+import os
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+import metalwgsl as mw
+from tests.targets import DRIVER_TARGETS, TARGETS, open_target
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    max_examples=25,
+    suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow],
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(params=TARGETS)
+def gpu(request):
+    """Every backend."""
+    with mw.use(open_target(request.param)) as backend:
+        yield backend
+
+
+@pytest.fixture(params=DRIVER_TARGETS)
+def driver(request):
+    """Every backend but the interpreter."""
+    with mw.use(open_target(request.param)) as backend:
+        yield backend
+
+
+@pytest.fixture(params=["native"])
+def native(request):
+    """wgpu's best adapter alone."""
+    with mw.use(open_target(request.param)) as backend:
+        yield backend
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _private_disk_cache(tmp_path_factory):
+    os.environ["METALWGSL_CACHE_DIR"] = str(tmp_path_factory.mktemp("cache"))
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if {"gpu", "driver", "native"} & set(item.fixturenames):
+            item.add_marker(pytest.mark.device)

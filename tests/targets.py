@@ -1,0 +1,23 @@
+"""The backends that device tests run on. A missing one is a failure, never a skip."""
+
+import os
+import sys
+
+import metalwgsl as mw
+
+# "native" is wgpu's best adapter: lavapipe in CI. OpenGL has no optional features.
+DEFAULT_TARGETS = "native,opengl,interpreter" if sys.platform == "linux" else "native,interpreter"
+TARGETS = os.environ.get("METALWGSL_TEST_TARGETS", DEFAULT_TARGETS).split(",")
+DRIVER_TARGETS = [target for target in TARGETS if target != "interpreter"]
+
+
+def open_target(target):
+    if target == "native":
+        gpu = mw.init("wgpu")
+        assert gpu.capabilities.api != "OpenGL", (
+            "No Vulkan driver: run the tests with nox, which installs one."
+        )
+        return gpu
+    if target == "opengl":
+        return mw.init("wgpu", adapter="OpenGL")
+    return mw.init(target)
