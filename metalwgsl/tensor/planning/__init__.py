@@ -1,0 +1,1 @@
+"""Shapes and limits in, plans out. Nothing here touches a device."""
