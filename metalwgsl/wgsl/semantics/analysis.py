@@ -83,7 +83,7 @@ class Semantics:
     def workgroup_size(self, function: tree.Function) -> tuple[int, int, int]:
         attribute = function.attribute("workgroup_size")
         if attribute is None or not 1 <= len(attribute.arguments) <= 3:
-            message = f"`{function.name}` needs @workgroup_size with one to three sizes, such as @workgroup_size(64)."
+            message = f"`{function.name}` needs @workgroup_size with one to three sizes, such as (64)."
             raise self.source.error(attribute.start if attribute else function.name_start, message)
         sizes = [self.integer(each, "a workgroup size", 1, overridable=True) for each in attribute.arguments]
         if rules.common_type(self.value(each).type for each in attribute.arguments) is None:

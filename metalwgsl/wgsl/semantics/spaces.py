@@ -67,7 +67,7 @@ def _check_uniform_layout(name: str, type_: Type) -> None:
             if isinstance(member.type, Array | Struct) and member.offset % UNIFORM_ALIGNMENT:
                 raise Invalid(
                     f"{label} starts at byte {member.offset}, but in a uniform an array or a struct must "
-                    f"start at a multiple of {UNIFORM_ALIGNMENT} bytes. Mark it @align(16), or use var<storage>."
+                    f"start at a multiple of {UNIFORM_ALIGNMENT}. Mark it @align(16), or use var<storage>."
                 )
         for member, following in pairwise(struct.members):
             if not isinstance(member.type, Struct):

@@ -1,9 +1,9 @@
 """WGSL values as NumPy arrays, for constant evaluation and the interpreter alike.
 
-The last axis is the lane, one for each invocation; it has length 1 where all lanes agree, as in a constant.
-A scalar has shape (lanes,), a vector (size, lanes) and a matrix (columns, rows, lanes), so each component is
-contiguous and a scalar broadcasts against a vector. A struct is a tuple of its members. An array puts one more
-axis in front of its element, or of every member of its element. Values are shared: never change one.
+The last axis is the lane, one for each invocation. It has length 1 where all lanes agree, as in a constant.
+A scalar has shape (lanes,), a vector (size, lanes) and a matrix (columns, rows, lanes), so each component
+is contiguous and a scalar broadcasts against a vector. A struct is a tuple of its members. An array puts one
+more axis in front of its element, or of every member of its element. Values are shared: never change one.
 """
 
 from __future__ import annotations
@@ -74,8 +74,8 @@ def pick(array: Lanes, indices: Sequence[int | Lanes]) -> Lanes:
     """Index the leading axes. An index is one int for all lanes, or an array with one for each."""
     if all(type(index) is int for index in indices):
         return array[tuple(indices)]  # type: ignore[no-any-return]
-    lane = 0 if array.shape[-1] == 1 else np.arange(array.shape[-1])
-    picked: Lanes = array[(*indices, ..., lane)] if array.shape[-1] > 1 else array[..., 0][tuple(indices)]
+    width = array.shape[-1]
+    picked: Lanes = array[..., 0][tuple(indices)] if width == 1 else array[(*indices, ..., np.arange(width))]
     return picked if picked.ndim == 1 else np.moveaxis(picked, 0, -1)
 
 

@@ -1,0 +1,196 @@
+"""The interpreter behind the `GpuBackend` protocol."""
+
+from __future__ import annotations
+
+from functools import cache, partial
+from typing import ClassVar, NamedTuple, Self
+
+import numpy as np
+
+from metalwgsl.backends.base import Backend, Batch
+from metalwgsl.backends.capabilities import Capabilities, Limits
+from metalwgsl.backends.conversion import HostArray
+from metalwgsl.backends.grid import Grid
+from metalwgsl.backends.interpreter.executable import Bytes, Executable, Watch
+from metalwgsl.backends.interpreter.findings import Finding
+from metalwgsl.backends.interpreter.memory import UNWRITTEN_BYTE, WRITTEN_BY_HOST
+from metalwgsl.backends.interpreter.worker import Worker
+from metalwgsl.backends.pipeline import Launch, Range, Shader
+from metalwgsl.backends.selection import pick_adapter
+from metalwgsl.errors import AllocationError, InitError, UnsupportedError
+
+ADAPTER = "NumPy interpreter"
+SUBGROUP_SIZES = (4, 8, 16, 32, 64, 128)
+DEFAULT_SUBGROUP_SIZE = 32
+# Passes of loops, counted for workgroups that run together. An endless loop spends it in a few seconds.
+DEFAULT_STEP_BUDGET = 250_000
+# Queued launches keep their buffers alive, so past either bound they run before more are taken.
+MAX_QUEUED_LAUNCHES = 256
+MAX_QUEUED_BYTES = 256 << 20
+
+FEATURES = frozenset({"f16", "f64", "i64", "immediates", "f32-atomics", "i64-atomics"})
+LIMITS = Limits(
+    max_workgroup_size=(1024, 1024, 1024),
+    max_workgroup_invocations=1024,
+    max_workgroup_memory=65536,
+    max_workgroups_per_dimension=2**32 - 1,
+    max_buffer_size=1 << 30,
+    max_storage_binding_size=1 << 30,
+    max_storage_buffers=32,
+    max_uniform_buffers=32,
+    max_bind_groups=8,
+    max_immediate_size=256,
+)
+
+
+class Allocation:
+    def __init__(self, nbytes: int, watched: bool) -> None:
+        self.contents: Bytes | None = Bytes(
+            np.empty(nbytes, np.uint8), np.zeros(nbytes, np.uint8) if watched else None
+        )
+        self.launched = False  # whether a queued launch may use it
+        self._filled = False
+
+    def part(self, offset: int, size: int) -> Bytes:
+        assert self.contents is not None
+        data, states = self.contents
+        if not self._filled:
+            data[:], self._filled = UNWRITTEN_BYTE, True
+        return Bytes(data[offset : offset + size], None if states is None else states[offset : offset + size])
+
+
+class Compiled:
+    def __init__(self, shader: Shader, subgroup_size: int | None) -> None:
+        self.slots = shader.slots
+        self.executable = Executable(shader.program, subgroup_size, shader.trusted)
+
+
+class Bound(NamedTuple):
+    compiled: Compiled
+    ranges: tuple[Range | None, ...]
+
+
+class InterpreterBackend(Backend):
+    """Runs kernels with NumPy. With `subgroup_size=None` it lacks subgroups, as some adapters do.
+
+    With `sanitize`, it watches every launch, and `take_findings` gives the faults.
+    """
+
+    name = "interpreter"
+    _reuses_memory: ClassVar[bool] = False  # so that an uninitialised buffer never holds a lucky value
+    _binds_any_size: ClassVar[bool] = True
+    _survives_fork: ClassVar[bool] = True
+
+    def __init__(
+        self,
+        *,
+        subgroup_size: int | None = DEFAULT_SUBGROUP_SIZE,
+        sanitize: bool = False,
+        step_budget: int = DEFAULT_STEP_BUDGET,
+    ) -> None:
+        if subgroup_size is not None and subgroup_size not in SUBGROUP_SIZES:
+            raise InitError(
+                f"The subgroup size must be one of {SUBGROUP_SIZES}, or None. Got {subgroup_size!r}."
+            )
+        super().__init__(
+            Capabilities(
+                adapter=ADAPTER if subgroup_size == DEFAULT_SUBGROUP_SIZE else _adapter_name(subgroup_size),
+                api="NumPy",
+                limits=LIMITS,
+                features=FEATURES | {"subgroups"} if subgroup_size else FEATURES,
+                device_type="software",
+                driver=f"NumPy {np.__version__}",
+                subgroup_size=subgroup_size,
+                subgroup_size_range=(subgroup_size, subgroup_size) if subgroup_size else None,
+            )
+        )
+        self._watch = Watch({}, step_budget) if sanitize else None
+        self._worker = Worker()
+        self._queued_bytes = 0
+
+    @classmethod
+    def init(cls, adapter: int | str | None = None) -> Self:
+        """The adapters differ in their subgroup size, as in `adapter="subgroups of 4"` or "no subgroups"."""
+        others = (size for size in (*SUBGROUP_SIZES, None) if size != DEFAULT_SUBGROUP_SIZE)
+        sizes = [DEFAULT_SUBGROUP_SIZE, *others]
+        return _opened(cls, sizes[pick_adapter(list(map(_adapter_name, sizes)), adapter)])  # type: ignore[return-value]
+
+    def take_findings(self) -> list[Finding]:
+        """Wait for all launches, and give the faults that were found since the last call."""
+        if self._watch is None:
+            raise UnsupportedError("This interpreter does not sanitize. Use metalwgsl.testing.sanitize.")
+        with self._exclusive():
+            self.synchronize()
+            findings = list(self._watch.findings.values())
+            self._watch.findings.clear()
+        return findings
+
+    def _allocate(self, nbytes: int) -> Allocation:
+        return Allocation(nbytes, self._watch is not None)
+
+    def _free(self, handle: Allocation) -> None:
+        handle.contents = None
+
+    def _compile_shader(self, shader: Shader) -> Compiled:
+        return Compiled(shader, self.capabilities.subgroup_size)
+
+    def _bind(self, compiled: Compiled, ranges: tuple[Range | None, ...]) -> Bound:
+        return Bound(compiled, ranges)
+
+    def _submit(self, batch: Batch) -> None:
+        if len(self._worker.jobs) >= MAX_QUEUED_LAUNCHES or self._queued_bytes >= MAX_QUEUED_BYTES:
+            self._wait()
+        while batch:
+            self._queue(*batch.pop(0))
+
+    def _wait(self) -> None:
+        self._worker.wait()
+        self._queued_bytes = 0
+
+    def _write(self, handle: Allocation, offset: int, data: HostArray) -> None:
+        if handle.launched:
+            self._wait()
+        target = handle.part(offset, data.size)
+        target.data[:] = data
+        if target.states is not None:
+            target.states[:] = WRITTEN_BY_HOST
+
+    def _read(self, batch: Batch, handle: Allocation, offset: int, out: HostArray) -> None:
+        self._submit(batch)
+        self._wait()
+        out[:] = handle.part(offset, out.size).data
+
+    def _queue(self, launch: Launch, values: list[bytes]) -> None:
+        compiled, ranges = launch.bound
+        given, bindings = iter(values), {}
+        for slot, range_ in zip(compiled.slots, ranges, strict=True):
+            if range_ is None:
+                bindings[slot.name] = Bytes(np.frombuffer(next(given), np.uint8), None)
+            else:
+                range_.handle.launched = True
+                bindings[slot.name] = range_.handle.part(range_.offset, range_.size)
+                self._queued_bytes += range_.size
+        self._worker.jobs.append(partial(self._run, compiled.executable, launch.workgroups, bindings))
+
+    def _run(self, executable: Executable, workgroups: Grid, bindings: dict[str, Bytes]) -> None:
+        name = executable.program.source.name
+        try:
+            with np.errstate(all="ignore"):
+                executable.run(workgroups, bindings, self._watch, self._worker.pause)
+        except MemoryError:
+            message = f"{name}: the interpreter ran out of memory. Use smaller arrays or a smaller workgroup."
+            raise AllocationError(message) from None
+        except RecursionError:
+            message = (
+                f"{name}: calls and expressions nest too deeply for the interpreter. Flatten some of them."
+            )
+            raise UnsupportedError(message) from None
+
+
+def _adapter_name(subgroup_size: int | None) -> str:
+    return f"{ADAPTER}, " + (f"subgroups of {subgroup_size}" if subgroup_size else "no subgroups")
+
+
+@cache
+def _opened(backend_class: type[InterpreterBackend], subgroup_size: int | None) -> InterpreterBackend:
+    return backend_class(subgroup_size=subgroup_size)

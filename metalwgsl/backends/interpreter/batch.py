@@ -1,0 +1,54 @@
+"""The state of some whole workgroups that run together, in lockstep."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from metalwgsl.backends.grid import Grid
+from metalwgsl.backends.interpreter.geometry import Geometry
+from metalwgsl.backends.interpreter.masks import Mask
+from metalwgsl.wgsl import tree
+from metalwgsl.wgsl.semantics.values import Value
+
+if TYPE_CHECKING:
+    from metalwgsl.backends.interpreter.sanitizer import Sanitizer
+
+
+class Batch:
+    def __init__(
+        self, geometry: Geometry, workgroups: range, sanitizer: Sanitizer | None, pause: Callable[[], None]
+    ) -> None:
+        self.geometry = geometry
+        self.workgroups = workgroups
+        self.sanitizer = sanitizer
+        self.pause = pause  # returns at once unless the caller has stopped waiting
+        self.width = len(workgroups) * geometry.workgroup_lanes
+        real = np.arange(geometry.workgroup_lanes) < geometry.workgroup_invocations
+        self.everyone = Mask(np.tile(real, len(workgroups)), len(workgroups) * geometry.workgroup_invocations)
+        # The lanes that the expression in hand is evaluated for. Other lanes compute values that go unused.
+        self.mask = self.everyone
+        # WGSL has no recursion, so each declaration needs one slot: a value, or a variable's reference.
+        self.slots: dict[tree.Declaration, Any] = {}
+        # The lanes that have left the innermost loop, switch or function, and what they returned.
+        self.broken: Mask | None = None
+        self.continued: Mask | None = None
+        self.result: Value = None
+        self.steps = 0  # passes of loops
+        self.step_budget = math.inf if sanitizer is None else sanitizer.step_budget
+
+    def invocation(self, lane: int) -> Grid:
+        slot, local = divmod(int(lane), self.geometry.workgroup_lanes)
+        return self.geometry.global_id(self.workgroups[slot], local)
+
+
+class OutOfSteps(Exception):
+    """The step budget is spent. The loops that it passes through on its way out say which is to blame."""
+
+    def __init__(self, lane: int) -> None:
+        self.lane = lane
+        self.offset = 0
+        self.blamed = False

@@ -1,0 +1,152 @@
+"""An entry point that is ready to run, and the running of it, one batch of workgroups at a time."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from metalwgsl.backends.grid import Grid
+from metalwgsl.backends.interpreter.batch import Batch, OutOfSteps
+from metalwgsl.backends.interpreter.expressions import Evaluate
+from metalwgsl.backends.interpreter.geometry import Geometry
+from metalwgsl.backends.interpreter.memory import UNWRITTEN_BYTE, Address, Memory
+from metalwgsl.backends.interpreter.races import History, Stamps
+from metalwgsl.backends.interpreter.sanitizer import Findings, Sanitizer
+from metalwgsl.backends.interpreter.sites import location_bytes
+from metalwgsl.backends.interpreter.statements import StatementCompiler
+from metalwgsl.wgsl import tree
+from metalwgsl.wgsl.entry_point import Input, builtin_of, input_struct
+from metalwgsl.wgsl.layout import size_of, stride_of
+from metalwgsl.wgsl.program import Program
+from metalwgsl.wgsl.semantics.rules import is_plain
+from metalwgsl.wgsl.semantics.values import Lanes
+
+# Enough lanes to hide NumPy's cost for a call, and few enough for a statement's arrays to stay in cache.
+BATCH_LANES = 16_384
+# A batch is narrower if its variables would take more than this.
+BATCH_BYTES = 32 << 20
+# About as many lanes as cost the same as one. Used where a batch may make very many passes of a loop: one
+# lane wins each round of compare-exchange, and the sanitizer spends its whole budget on an endless loop.
+NARROW_BATCH_LANES = 1024
+# A sanitized byte of workgroup memory comes with this many, for stamps and states.
+SHADOWED_BYTES = 8
+
+
+class Bytes(NamedTuple):
+    """What fills a binding."""
+
+    data: Lanes
+    states: Lanes | None
+
+
+class Watch(NamedTuple):
+    """Asks for a launch to be sanitized."""
+
+    findings: Findings
+    step_budget: int
+
+
+class Executable:
+    def __init__(self, program: Program, subgroup_size: int | None, trusted: bool) -> None:
+        self.program = program
+        self._trusted = trusted
+        self._subgroup_size = subgroup_size if subgroup_size and "subgroups" in program.info.features else 1
+        program.check()
+        semantics = program.semantics
+        self._compiler = compiler = StatementCompiler(semantics)
+        for function in program.functions:
+            compiler.bodies[function] = compiler.statement(function.body)
+        self._inputs = {each: _input(each) for each in program.entry.parameters}
+        variables = [each for each in program.declarations if isinstance(each, tree.Var)]
+        private = [each for each in variables if each.space == "private"]
+        self._declare_private = [compiler.statement(each) for each in private]
+        self._shared = {each: semantics.declared_type(each) for each in variables if each.space != "private"}
+
+        named = (node for node in program.nodes if isinstance(node, tree.Let | tree.Var | tree.Parameter))
+        types = (semantics.declared_type(each) for each in named if each not in self._shared)
+        self._invocation_bytes = sum(size_of(type_) for type_ in types if is_plain(type_))
+
+    def run(
+        self, workgroups: Grid, bindings: Mapping[str, Bytes], watch: Watch | None, pause: Callable[[], None]
+    ) -> None:
+        geometry = Geometry(workgroups, self.program.info.workgroup_size, self._subgroup_size)
+        sanitizer = None
+        if watch is not None:
+            sites = self._compiler.sites
+            stamps = Stamps(geometry, len(sites), "subgroupBarrier" in self._compiler.intrinsics)
+            sanitizer = Sanitizer(self.program.source, sites, geometry, stamps, *watch)
+        buffers = {
+            variable: self._buffer(variable, bindings[variable.name], watch is not None)
+            for variable in self._shared
+            if variable.space != "workgroup"
+        }
+        contended = "atomicCompareExchangeWeak" in self._compiler.intrinsics
+        start, total = 0, math.prod(workgroups)
+        while start < total:
+            pause()
+            narrow = contended or (sanitizer is not None and start == 0)
+            count = self._batch_workgroups(geometry, NARROW_BATCH_LANES if narrow else BATCH_LANES)
+            batch = Batch(geometry, range(start, min(start + count, total)), sanitizer, pause)
+            batch.slots.update(buffers)
+            try:
+                self._run_batch(batch)
+            except OutOfSteps as stop:
+                assert sanitizer is not None
+                sanitizer.nontermination(batch, stop)
+                return
+            start += count
+
+    def _batch_workgroups(self, geometry: Geometry, lanes: int) -> int:
+        nbytes = self._invocation_bytes * geometry.workgroup_lanes
+        nbytes += self.program.info.workgroup_memory * SHADOWED_BYTES
+        return max(1, min(lanes // geometry.workgroup_lanes, BATCH_BYTES // max(nbytes, 1)))
+
+    def _run_batch(self, batch: Batch) -> None:
+        if batch.sanitizer is not None:
+            batch.sanitizer.stamps.start(batch.workgroups)
+        for variable in self._shared:
+            if variable.space == "workgroup":
+                batch.slots[variable] = self._workgroup_variable(variable, batch)
+        for declare in self._declare_private:
+            declare(batch, batch.everyone)
+        for parameter, value in self._inputs.items():
+            batch.slots[parameter] = value(batch)
+        self._compiler.bodies[self.program.entry](batch, batch.everyone)
+
+    def _buffer(self, variable: tree.Var, contents: Bytes, watched: bool) -> Address:
+        memory = Memory(variable.name, variable.space, self._shared[variable], *contents)
+        binding = self.program.info.bindings[variable.name]
+        if watched and binding.writable and binding._stored:
+            _watch_for_races(memory)
+        return Address(memory, 0, 0, ())
+
+    def _workgroup_variable(self, variable: tree.Var, batch: Batch) -> Address:
+        type_, copies = self._shared[variable], len(batch.workgroups)
+        stride = stride_of(type_)
+        data, states = np.zeros(copies * stride, np.uint8), None
+        # GPUs skip the zeroing for a trusted kernel, so this holds it to its promise not to rely on that.
+        if self._trusted:
+            states = None if batch.sanitizer is None else data.copy()
+            data[:] = UNWRITTEN_BYTE
+        memory = Memory(variable.name, "workgroup", type_, data, states)
+        if batch.sanitizer is not None:
+            _watch_for_races(memory)
+        starts = 0 if copies == 1 else (np.arange(copies) * stride).repeat(batch.geometry.workgroup_lanes)
+        return Address(memory, starts, starts, ())
+
+
+def _input(declaration: Input) -> Evaluate:
+    """The value of an entry point's parameter: a built-in input, or a struct of them."""
+    if struct := input_struct(declaration):
+        members = list(map(_input, struct.members))
+        return lambda batch: tuple(member(batch) for member in members)
+    name = builtin_of(declaration)
+    assert name is not None
+    return lambda batch: batch.geometry.built_in(name, batch.workgroups)
+
+
+def _watch_for_races(memory: Memory) -> None:
+    memory.history = History(memory.data.size, location_bytes(memory.type))

@@ -1,0 +1,117 @@
+"""Variables that invocations share, held as bytes in WGSL's layout: buffers and workgroup memory."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from metalwgsl.backends.interpreter.batch import Batch
+from metalwgsl.backends.interpreter.masks import Mask
+from metalwgsl.backends.interpreter.references import Index, Overrun, Reference, bounded
+from metalwgsl.backends.interpreter.sites import Leaf, Site
+from metalwgsl.wgsl.layout import runtime_array, stride_of
+from metalwgsl.wgsl.semantics.values import Lanes, Value
+from metalwgsl.wgsl.types import Type
+
+if TYPE_CHECKING:
+    from metalwgsl.backends.interpreter.races import History
+
+# What memory holds before anything writes it. As a float it is a NaN, so a read of it shows in the results.
+UNWRITTEN_BYTE = 0xFF
+# What the sanitizer knows of each byte.
+UNWRITTEN, WRITTEN_BY_HOST, WRITTEN_BY_KERNEL = range(3)
+
+
+class Memory:
+    """The bytes of one variable, or of a workgroup variable's copies, one after another."""
+
+    def __init__(self, name: str, space: str, type_: Type, data: Lanes, states: Lanes | None) -> None:
+        self.name = name
+        self.space = space
+        self.type = type_
+        self.data = data
+        self.states = states  # one for each byte, if the sanitizer is to follow them
+        self.has_unwritten = states is not None and not states.all()
+        self.history: History | None = None  # if the sanitizer is to look for races
+        tail = runtime_array(type_)
+        self.length = 0 if tail is None else max(0, (data.size - tail[0]) // stride_of(tail[1]))
+        self.length_value = np.array([self.length], np.uint32)
+        self._views: dict[np.dtype[Any], Lanes] = {}
+
+    def view(self, dtype: np.dtype[Any]) -> Lanes:
+        if dtype not in self._views:
+            self._views[dtype] = _view(self.data, dtype)
+        return self._views[dtype]
+
+
+def _view(data: Lanes, dtype: np.dtype[Any]) -> Lanes:
+    return data[: data.size - data.size % dtype.itemsize].view(dtype)
+
+
+class Address(Reference):
+    __slots__ = ("location", "memory", "offset", "overruns")
+
+    def __init__(self, memory: Memory, offset: Index, location: Index, overruns: tuple[Overrun, ...]) -> None:
+        self.memory = memory
+        self.offset = offset  # in bytes
+        self.location = location  # the same, but of the whole vector if this is a component
+        self.overruns = overruns
+
+    @property
+    def name(self) -> str:
+        return self.memory.name
+
+    def member(self, position: int, offset: int) -> Reference:
+        offset_ = self.offset + offset if offset else self.offset
+        return Address(self.memory, offset_, offset_, self.overruns)
+
+    def element(self, index: Lanes, count: int | None, stride: int, component: bool) -> Reference:
+        position, overruns = bounded(index, self.memory.length if count is None else count)
+        offset = position * stride
+        if type(self.offset) is not int or self.offset:
+            offset = offset + self.offset
+        return Address(self.memory, offset, self.offset if component else offset, self.overruns + overruns)
+
+    def positions(self, leaf: Leaf) -> Lanes:
+        """Where the scalars of `leaf` are in the view of its dtype."""
+        return (leaf.offsets + self.offset) >> (leaf.dtype.itemsize.bit_length() - 1)
+
+    def read(self, batch: Batch, mask: Mask, site: Site) -> Value:
+        if self.memory.history is not None and batch.sanitizer is not None:
+            batch.sanitizer.access(batch, mask, site, self)
+        return self._gather(batch, mask, site, site.leaves)
+
+    def write(self, batch: Batch, mask: Mask, site: Site, value: Value) -> None:
+        if self.memory.history is not None and batch.sanitizer is not None:
+            batch.sanitizer.access(batch, mask, site, self)
+        self._scatter(mask, site.leaves, value)
+
+    def check_written(self, batch: Batch, mask: Mask, site: Site, leaf: Leaf, positions: Lanes) -> None:
+        memory, size = self.memory, leaf.dtype.itemsize
+        if memory.has_unwritten and memory.states is not None and batch.sanitizer is not None:
+            offsets = mask.compress(positions) * size
+            unwritten = memory.states.take(offsets) == UNWRITTEN
+            if unwritten.any():
+                batch.sanitizer.uninitialized(batch, mask, site, memory, offsets, unwritten)
+
+    def put(self, dtype: np.dtype[Any], positions: Lanes, values: Lanes) -> None:
+        self.memory.view(dtype)[positions] = values
+        if self.memory.states is not None:
+            mark = int.from_bytes(bytes([WRITTEN_BY_KERNEL]) * dtype.itemsize)
+            _view(self.memory.states, np.dtype(f"u{dtype.itemsize}"))[positions] = mark
+
+    def _gather(self, batch: Batch, mask: Mask, site: Site, leaves: Any) -> Value:
+        if type(leaves) is list:
+            return tuple(self._gather(batch, mask, site, member) for member in leaves)
+        positions = self.positions(leaves)
+        if self.memory.has_unwritten:
+            self.check_written(batch, mask, site, leaves, positions)
+        return self.memory.view(leaves.dtype).take(positions)
+
+    def _scatter(self, mask: Mask, leaves: Any, value: Value) -> None:
+        if type(leaves) is list:
+            for member, part in zip(leaves, value, strict=True):
+                self._scatter(mask, member, part)
+        else:
+            self.put(leaves.dtype, mask.compress(self.positions(leaves)), mask.compress(value))

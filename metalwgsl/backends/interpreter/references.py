@@ -1,0 +1,168 @@
+"""References to variables, and the rule for an index that is out of bounds: reads give zero, writes vanish."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from typing import NamedTuple
+
+import numpy as np
+
+from metalwgsl.backends.interpreter.batch import Batch
+from metalwgsl.backends.interpreter.masks import Mask
+from metalwgsl.backends.interpreter.sites import Site
+from metalwgsl.wgsl.semantics.values import Lanes, Value, each, pick, zero
+
+Index = int | Lanes
+_UNSIGNED = {4: np.uint32, 8: np.uint64}
+_EVERY_LANE = np.ones(1, np.bool_)
+
+
+class Overrun(NamedTuple):
+    """An index that is out of bounds in some lanes. It is a fault only if one of them goes on to use it."""
+
+    index: Lanes
+    count: int
+    outside: Lanes
+
+
+def bounded(index: Lanes, count: int) -> tuple[Index, tuple[Overrun, ...]]:
+    """`index`, with zero wherever it is not below `count`."""
+    if len(index) == 1:
+        position = index.item()
+        return (position, ()) if 0 <= position < count else (0, (Overrun(index, count, _EVERY_LANE),))
+    outside = index.view(_UNSIGNED[index.itemsize]) >= count
+    positions = index.astype(np.intp)
+    if not np.count_nonzero(outside):
+        return positions, ()
+    positions[outside] = 0
+    return positions, (Overrun(index, count, outside),)
+
+
+class Reference(ABC):
+    __slots__ = ()
+    overruns: tuple[Overrun, ...]
+
+    @property
+    @abstractmethod
+    def name(self) -> str: ...
+
+    @abstractmethod
+    def member(self, position: int, offset: int) -> Reference: ...
+
+    @abstractmethod
+    def element(self, index: Lanes, count: int | None, stride: int, component: bool) -> Reference: ...
+
+    @abstractmethod
+    def read(self, batch: Batch, mask: Mask, site: Site) -> Value: ...
+
+    @abstractmethod
+    def write(self, batch: Batch, mask: Mask, site: Site, value: Value) -> None: ...
+
+    def in_bounds(self, batch: Batch, site: Site) -> Mask | None:
+        """The active lanes whose indices are all in bounds."""
+        mask: Mask | None = batch.mask
+        for overrun in self.overruns:
+            if mask is not None:
+                outside, mask = mask.split(overrun.outside)
+                if outside is not None and batch.sanitizer is not None:
+                    batch.sanitizer.out_of_bounds(batch, outside, site, self.name, overrun)
+        return mask
+
+    def load(self, batch: Batch, site: Site) -> Value:
+        mask = self.in_bounds(batch, site) if self.overruns else batch.mask
+        if mask is None:
+            return zero(site.type)
+        value = self.read(batch, mask, site)
+        return value if mask is batch.mask else mask.blend(value, zero(site.type))
+
+    def store(self, batch: Batch, site: Site, value: Value) -> None:
+        mask = self.in_bounds(batch, site) if self.overruns else batch.mask
+        if mask is not None:
+            self.write(batch, mask, site, value)
+
+
+class Cell(Reference):
+    """A function or private variable: a value with a lane for each invocation."""
+
+    __slots__ = ("_name", "owned", "overruns", "value", "visible_to")
+
+    def __init__(self, name: str, value: Value, visible_to: Mask) -> None:
+        self._name = name
+        self.value = value
+        self.visible_to = visible_to  # the lanes that declared it
+        self.owned = False  # whether `value` is a full-width copy that nothing else refers to
+        self.overruns = ()
+
+    @property
+    def name(self) -> str:
+        return self._name
+
+    def member(self, position: int, offset: int) -> Reference:
+        return CellPart(self, (position,), (), ())
+
+    def element(self, index: Lanes, count: int | None, stride: int, component: bool) -> Reference:
+        position, overruns = bounded(index, count or 0)
+        return CellPart(self, (), (position,), overruns)
+
+    def read(self, batch: Batch, mask: Mask, site: Site) -> Value:
+        self.owned = False
+        return self.value
+
+    def write(self, batch: Batch, mask: Mask, site: Site, value: Value) -> None:
+        # Not blending keeps a value that all lanes share, such as a loop counter, one lane wide.
+        self.value = value if mask is self.visible_to else mask.blend(value, self.value)
+        self.owned = False
+
+
+class CellPart(Reference):
+    """Arrays of structs are held as structs of arrays, so members and indices can be followed separately."""
+
+    __slots__ = ("_cell", "_indices", "_members", "overruns")
+
+    def __init__(
+        self, cell: Cell, members: tuple[int, ...], indices: tuple[Index, ...], overruns: tuple[Overrun, ...]
+    ) -> None:
+        self._cell = cell
+        self._members = members
+        self._indices = indices
+        self.overruns = overruns
+
+    @property
+    def name(self) -> str:
+        return self._cell.name
+
+    def member(self, position: int, offset: int) -> Reference:
+        return CellPart(self._cell, (*self._members, position), self._indices, self.overruns)
+
+    def element(self, index: Lanes, count: int | None, stride: int, component: bool) -> Reference:
+        position, overruns = bounded(index, count or 0)
+        return CellPart(self._cell, self._members, (*self._indices, position), self.overruns + overruns)
+
+    def read(self, batch: Batch, mask: Mask, site: Site) -> Value:
+        value = each(lambda array: pick(array, self._indices), self._arrays())
+        return each(np.ndarray.copy, value) if self._cell.owned else value
+
+    def write(self, batch: Batch, mask: Mask, site: Site, value: Value) -> None:
+        cell, indices = self._cell, self._indices
+
+        def widen(array: Lanes) -> Lanes:
+            wide = np.empty((*array.shape[:-1], batch.width), array.dtype)
+            wide[...] = array
+            return wide
+
+        def put(array: Lanes, new: Lanes) -> None:
+            if all(type(index) is int for index in indices):
+                np.copyto(array[indices], new, where=mask is cell.visible_to or mask.bits)
+            else:
+                chosen = (index if isinstance(index, int) else mask.compress(index) for index in indices)
+                array[(*chosen, ..., mask.lanes)] = np.moveaxis(mask.compress(new), -1, 0)
+
+        if not cell.owned:
+            cell.value, cell.owned = each(widen, cell.value), True
+        each(put, self._arrays(), value)
+
+    def _arrays(self) -> Value:
+        value = self._cell.value
+        for position in self._members:
+            value = value[position]
+        return value

@@ -1,0 +1,198 @@
+"""Watches one launch, and words what goes wrong in it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from metalwgsl.backends.grid import Grid
+from metalwgsl.backends.interpreter.batch import Batch, OutOfSteps
+from metalwgsl.backends.interpreter.findings import Finding, Kind
+from metalwgsl.backends.interpreter.geometry import Geometry
+from metalwgsl.backends.interpreter.masks import Mask
+from metalwgsl.backends.interpreter.memory import Address, Memory
+from metalwgsl.backends.interpreter.races import SPACES, Conflict, Stamps
+from metalwgsl.backends.interpreter.references import Overrun
+from metalwgsl.backends.interpreter.sites import Site, path_to
+from metalwgsl.wgsl.layout import stride_of
+from metalwgsl.wgsl.semantics.values import Lanes
+from metalwgsl.wgsl.source import Source
+
+# Findings by what makes them the same fault.
+Findings = dict[Hashable, Finding]
+
+_ORDERED_SPACE = {
+    "workgroupBarrier": "workgroup",
+    "workgroupUniformLoad": "workgroup",
+    "storageBarrier": "storage",
+}
+_READ_OUTSIDE = "A GPU may give zero, or any other element of the variable."
+_WRITE_OUTSIDE = "A GPU may drop the write, or let it land on any other element of the variable."
+
+
+class Sanitizer:
+    def __init__(
+        self,
+        source: Source,
+        sites: Sequence[Site],
+        geometry: Geometry,
+        stamps: Stamps,
+        findings: Findings,
+        step_budget: int,
+    ) -> None:
+        self._source = source
+        self._sites = sites
+        self._geometry = geometry
+        self._findings = findings
+        self.stamps = stamps
+        self.step_budget = step_budget
+
+    def out_of_bounds(self, batch: Batch, outside: Mask, site: Site, name: str, overrun: Overrun) -> None:
+        def describe() -> Finding:
+            index, invocation = int(outside.compress(overrun.index)[0]), batch.invocation(outside.lanes[0])
+            explanation = (
+                f"invocation {invocation} {site.action} `{name}` at index {index}, but the length is "
+                f"{overrun.count}. {_READ_OUTSIDE if site.action == 'reads' else _WRITE_OUTSIDE} Guard the index."
+            )
+            return self._finding("out-of-bounds", site.offset, explanation, [invocation], name, index)
+
+        self._record("out-of-bounds", name, [site.offset], outside.count, describe)
+
+    def uninitialized(
+        self, batch: Batch, mask: Mask, site: Site, memory: Memory, offsets: Lanes, unwritten: Lanes
+    ) -> None:
+        by_lane = unwritten.reshape(-1, mask.count)
+
+        def describe() -> Finding:
+            lane, scalar = np.argwhere(by_lane.T)[0]
+            path, index = _path(memory, int(offsets.reshape(by_lane.shape)[scalar, lane]))
+            invocation = batch.invocation(mask.lanes[lane])
+            explanation = (
+                f"invocation {invocation} {site.action} `{path}`, which nothing has written. On a GPU it holds "
+                "whatever was there before. Write it first, or start from zeros."
+            )
+            return self._finding("uninitialized", site.offset, explanation, [invocation], memory.name, index)
+
+        self._record("uninitialized", memory.name, [site.offset], int(by_lane.any(0).sum()), describe)
+
+    def access(self, batch: Batch, mask: Mask, site: Site, address: Address) -> None:
+        memory, history = address.memory, address.memory.history
+        assert history is not None
+        offsets = mask.compress(site.locations + address.location)
+        stamps = mask.compress(self.stamps.current[memory.space]) | site.number
+        record = history.read if site.action == "reads" else history.write
+        locations = offsets.ravel() >> (history.location_bytes.bit_length() - 1)
+        conflicts = record(
+            self.stamps, locations, stamps if len(offsets) == 1 else np.tile(stamps, len(offsets))
+        )
+        if conflicts:
+            self._races(site, memory, Conflict(*map(np.concatenate, zip(*conflicts, strict=True))))
+
+    def barrier(self, batch: Batch, name: str, offset: int) -> None:
+        geometry = self._geometry
+        if name == "subgroupBarrier":
+            for space in SPACES:
+                self.stamps.pass_barrier(
+                    space, batch.mask.bits.reshape(-1, geometry.subgroup_size).any(1), True
+                )
+            return
+        arrived = batch.mask.bits.reshape(-1, geometry.workgroup_lanes)[:, : geometry.workgroup_invocations]
+        passing = arrived.any(1)
+        if name in _ORDERED_SPACE:
+            self.stamps.pass_barrier(_ORDERED_SPACE[name], passing)
+        if batch.mask is batch.everyone or not len(split := np.flatnonzero(passing & ~arrived.all(1))):
+            return
+
+        def describe() -> Finding:
+            flags, workgroup = arrived[split[0]], batch.workgroups[split[0]]
+            present, absent = (
+                geometry.global_id(workgroup, int(at)) for at in (flags.argmax(), flags.argmin())
+            )
+            explanation = (
+                f"only {flags.sum()} of a workgroup's {len(flags)} invocations reach this {name}(): {present} "
+                f"does and {absent} does not. A GPU may hang or carry on unsynchronised. Move it out of the "
+                "branch, and let no invocation return or leave the loop before it."
+            )
+            return self._finding("divergent-barrier", offset, explanation, [present, absent])
+
+        self._record("divergent-barrier", None, [offset], len(split), describe)
+
+    def nontermination(self, batch: Batch, stop: OutOfSteps) -> None:
+        invocation = batch.invocation(stop.lane)
+        explanation = (
+            f"invocation {invocation} was still in this loop when the budget of {self.step_budget:,} loop passes "
+            "ran out, so the launch was stopped. If the loop does end, sanitize a smaller input. If it waits "
+            "for another invocation, WGSL does not promise that the other one runs meanwhile."
+        )
+        describe = partial(self._finding, "nontermination", stop.offset, explanation, [invocation])
+        self._record("nontermination", None, [stop.offset], 1, describe)
+
+    def _races(self, site: Site, memory: Memory, conflict: Conflict) -> None:
+        other_sites = conflict.earlier & self.stamps.site.mask
+        for number in np.unique(other_sites):
+            chosen = other_sites == number
+            location, earlier, later = (int(column[chosen.argmax()]) for column in conflict)
+            other = self._sites[number]
+            describe = partial(self._race, memory, location, site, later, other, earlier)
+            count = len(np.unique(conflict.later[chosen]))
+            self._record("race", memory.name, [site.offset, other.offset], count, describe)
+
+    def _race(
+        self, memory: Memory, location: int, site: Site, stamp: int, other: Site, other_stamp: int
+    ) -> Finding:
+        assert memory.history is not None
+        path, index = _path(memory, location * memory.history.location_bytes)
+        parties = self.stamps.invocation(stamp), self.stamps.invocation(other_stamp)
+        first, second = (self._geometry.global_id(*party) for party in parties)
+        there = self._source.locate(other.offset)
+        same_file = there.file == self._source.locate(site.offset).file
+        where = f"line {there.line}" if same_file else f"{there.file}:{there.line}"
+        explanation = (
+            f"invocation {first} {site.action} `{path}`, which invocation {second} {other.action} at {where}"
+        )
+        if parties[0][0] != parties[1][0]:
+            explanation += (
+                ". They are in different workgroups, which no barrier orders. Use an atomic, a separate output "
+                "buffer, or a second launch."
+            )
+        else:
+            explanation += f", with no {memory.space}Barrier() between them. Add one, or use an atomic."
+        if any(each.component and each.action == "writes" for each in (site, other)):
+            explanation += " Writing one component of a vector may write the whole vector."
+        finding = self._finding("race", site.offset, explanation, [first, second], memory.name, index)
+        return replace(finding, other_line=there.line)
+
+    def _finding(
+        self,
+        kind: Kind,
+        offset: int,
+        explanation: str,
+        invocations: list[Grid],
+        variable: str | None = None,
+        index: int | None = None,
+    ) -> Finding:
+        file, line, _, text = self._source.locate(offset)
+        explanation += f"\n  {text.strip()}"
+        return Finding(kind, file, line, variable, index, tuple(invocations), None, 0, explanation)
+
+    def _record(
+        self,
+        kind: Kind,
+        variable: str | None,
+        offsets: list[int],
+        count: int,
+        describe: Callable[[], Finding],
+    ) -> None:
+        key = kind, variable, frozenset(self._source.locate(offset)[:2] for offset in offsets)
+        finding = self._findings.get(key) or describe()
+        self._findings[key] = replace(finding, count=finding.count + count)
+
+
+def _path(memory: Memory, offset: int) -> tuple[str, int | None]:
+    if memory.space == "workgroup":
+        offset %= stride_of(memory.type)
+    path, index = path_to(memory.type, offset)
+    return memory.name + path, index

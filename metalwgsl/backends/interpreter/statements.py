@@ -1,0 +1,245 @@
+"""Turns statements into closures that run them for the lanes of a mask."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from metalwgsl.backends.interpreter.batch import Batch, OutOfSteps
+from metalwgsl.backends.interpreter.expressions import Evaluate, Execute, ExpressionCompiler
+from metalwgsl.backends.interpreter.masks import Mask
+from metalwgsl.backends.interpreter.references import Cell
+from metalwgsl.wgsl import tree
+from metalwgsl.wgsl.semantics.values import zero
+
+
+class StatementCompiler(ExpressionCompiler):
+    def statement(self, statement: tree.Statement | None) -> Execute:
+        match statement:
+            case tree.Let():
+                return self._let(statement)
+            case tree.Var():
+                return self._variable(statement)
+            case tree.Assign(target=None):
+                return _discarding(self.operand(statement.value))
+            case tree.Assign() | tree.Increment():
+                return self._store(statement)
+            case tree.CallStatement():
+                return _discarding(self.operand(statement.call))
+            case tree.Block():
+                return _sequence(list(map(self.statement, statement.statements)))
+            case tree.If():
+                return self._if(statement)
+            case tree.Switch():
+                return self._switch(statement)
+            case tree.While():
+                return _loop(
+                    statement, self.operand(statement.condition), self.statement(statement.body), _skip
+                )
+            case tree.For():
+                condition = None if statement.condition is None else self.operand(statement.condition)
+                loop = _loop(
+                    statement, condition, self.statement(statement.body), self.statement(statement.update)
+                )
+                return _sequence([self.statement(statement.initializer), loop])
+            case tree.Loop():
+                return _loop(statement, None, self.statement(statement.body), self._continuing(statement))
+            case tree.Return():
+                return _stop if statement.value is None else _return(self.operand(statement.value))
+            case tree.Break():
+                return _break
+            case tree.Continue():
+                return _continue
+            case tree.Discard():
+                message = "`discard` works only in a fragment shader. Use `return`."
+                raise self.semantics.source.error(statement.start, message)
+        return _skip
+
+    def _let(self, declaration: tree.Let) -> Execute:
+        value = self.operand(declaration.initializer)
+
+        def execute(batch: Batch, mask: Mask) -> Mask:
+            batch.mask = mask
+            batch.slots[declaration] = value(batch)
+            return mask
+
+        return execute
+
+    def _variable(self, declaration: tree.Var) -> Execute:
+        name, initializer = declaration.name, declaration.initializer
+        blank = zero(self.semantics.declared_type(declaration))
+        value: Evaluate = (lambda batch: blank) if initializer is None else self.operand(initializer)
+
+        def execute(batch: Batch, mask: Mask) -> Mask:
+            batch.mask = mask
+            batch.slots[declaration] = Cell(name, value(batch), mask)
+            return mask
+
+        return execute
+
+    def _store(self, statement: tree.Assign | tree.Increment) -> Execute:
+        store = self.semantics.stores[statement]
+        place, value, combine = self.compile(store.place), self.compile(store.value), store.combine
+        writing = self.site(statement, "writes", store.place.type, store.place)
+
+        def assign(batch: Batch, mask: Mask) -> Mask:
+            batch.mask = mask
+            place(batch).store(batch, writing, value(batch))
+            return mask
+
+        if combine is None:
+            return assign
+        reading = self.site(statement, "reads", store.place.type, store.place)
+
+        def update(batch: Batch, mask: Mask) -> Mask:
+            batch.mask = mask
+            reference = place(batch)
+            reference.store(batch, writing, combine(reference.load(batch, reading), value(batch)))
+            return mask
+
+        return update
+
+    def _if(self, statement: tree.If) -> Execute:
+        clauses = [(self.operand(each.condition), self.statement(each.body)) for each in statement.clauses]
+        otherwise = self.statement(statement.otherwise)
+
+        def execute(batch: Batch, mask: Mask) -> Mask | None:
+            done, remaining = None, mask
+            for condition, body in clauses:
+                batch.mask = remaining
+                taken, rest = remaining.split(condition(batch))
+                if taken is not None:
+                    done = mask.join(done, body(batch, taken))
+                if rest is None:
+                    return done
+                remaining = rest
+            return mask.join(done, otherwise(batch, remaining))
+
+        return execute
+
+    def _switch(self, statement: tree.Switch) -> Execute:
+        selector = self.operand(statement.selector)
+        cases = [
+            (list(map(self.operand, case.selectors)), self.statement(case.body))
+            for case in statement.cases
+            if not case.is_default
+        ]
+        default = next(self.statement(case.body) for case in statement.cases if case.is_default)
+
+        def execute(batch: Batch, mask: Mask) -> Mask | None:
+            batch.mask = mask
+            value = selector(batch)
+            outer_broken, batch.broken = batch.broken, None
+            done = None
+            remaining: Mask | None = mask
+            for labels, body in cases:
+                taken = None
+                for label in labels:
+                    if remaining is not None:
+                        matching, remaining = remaining.split(value == label(batch))
+                        taken = mask.join(taken, matching)
+                if taken is not None:
+                    done = mask.join(done, body(batch, taken))
+            if remaining is not None:
+                done = mask.join(done, default(batch, remaining))
+            done, batch.broken = mask.join(done, batch.broken), outer_broken
+            return done
+
+        return execute
+
+    def _continuing(self, loop: tree.Loop) -> Execute:
+        block = self.statement(loop.continuing)
+        if loop.break_if is None:
+            return block
+        condition = self.operand(loop.break_if)
+
+        def break_if(batch: Batch, mask: Mask) -> Mask | None:
+            batch.mask = mask
+            leaving, staying = mask.split(condition(batch))
+            batch.broken = batch.everyone.join(batch.broken, leaving)
+            return staying
+
+        return _sequence([block, break_if])
+
+
+def _skip(batch: Batch, mask: Mask) -> Mask:
+    return mask
+
+
+def _stop(batch: Batch, mask: Mask) -> None:
+    return None
+
+
+def _break(batch: Batch, mask: Mask) -> None:
+    batch.broken = batch.everyone.join(batch.broken, mask)
+
+
+def _continue(batch: Batch, mask: Mask) -> None:
+    batch.continued = batch.everyone.join(batch.continued, mask)
+
+
+def _return(value: Evaluate) -> Execute:
+    def execute(batch: Batch, mask: Mask) -> None:
+        batch.mask = mask
+        result = value(batch)
+        batch.result = result if batch.result is None else mask.blend(result, batch.result)
+
+    return execute
+
+
+def _discarding(evaluate: Evaluate) -> Execute:
+    def execute(batch: Batch, mask: Mask) -> Mask:
+        batch.mask = mask
+        evaluate(batch)
+        return mask
+
+    return execute
+
+
+def _sequence(statements: Sequence[Execute]) -> Execute:
+    if len(statements) == 1:
+        return statements[0]
+
+    def execute(batch: Batch, mask: Mask) -> Mask | None:
+        for statement in statements:
+            going_on = statement(batch, mask)
+            if going_on is None:
+                return None
+            mask = going_on
+        return mask
+
+    return execute
+
+
+def _loop(loop: tree.Node, condition: Evaluate | None, body: Execute, continuing: Execute) -> Execute:
+    def run_passes(batch: Batch, entering: Mask) -> None:
+        mask: Mask | None = entering
+        while mask is not None:
+            if condition is not None:
+                batch.mask = mask
+                mask, leaving = mask.split(condition(batch))
+                batch.broken = entering.join(batch.broken, leaving)
+                if mask is None:
+                    return
+            batch.pause()
+            batch.steps += 1
+            if batch.steps > batch.step_budget:
+                raise OutOfSteps(int(mask.lanes[0]))
+            batch.continued = None
+            mask = mask.join(body(batch, mask), batch.continued)
+            if mask is not None:
+                mask = continuing(batch, mask)
+
+    def execute(batch: Batch, mask: Mask) -> Mask | None:
+        outer, batch.broken, first_step = (batch.broken, batch.continued), None, batch.steps
+        try:
+            run_passes(batch, mask)
+        except OutOfSteps as stop:
+            # The innermost loop may be a short one inside an endless one.
+            if not stop.blamed:
+                stop.offset, stop.blamed = loop.start, batch.steps - first_step > batch.step_budget / 2
+            raise
+        done = batch.broken
+        batch.broken, batch.continued = outer
+        return mask if done is not None and done.count == mask.count else done
+
+    return execute
