@@ -15,6 +15,7 @@ from metalwgsl.errors import (
     GpuError,
     GpuWarning,
     InitError,
+    KernelAssertionError,
     ShapeError,
     UnsupportedError,
 )
@@ -22,6 +23,15 @@ from metalwgsl.kernel.graph import Graph, capture
 from metalwgsl.kernel.grids import Workgroups
 from metalwgsl.kernel.kernel import Kernel, load
 from metalwgsl.kernel.timing import Timer, timer
+from metalwgsl.tensor import Tensor, asarray, from_dlpack
+from metalwgsl.tensor.dtypes import BOOL as bool
+from metalwgsl.tensor.dtypes import FLOAT16 as float16
+from metalwgsl.tensor.dtypes import FLOAT32 as float32
+from metalwgsl.tensor.dtypes import FLOAT64 as float64
+from metalwgsl.tensor.dtypes import INT32 as int32
+from metalwgsl.tensor.dtypes import INT64 as int64
+from metalwgsl.tensor.dtypes import UINT8 as uint8
+from metalwgsl.tensor.dtypes import UINT32 as uint32
 from metalwgsl.wgsl.info import KernelInfo
 from metalwgsl.wgsl.reflect import reflect
 
@@ -43,17 +53,29 @@ __all__ = [
     "Graph",
     "InitError",
     "Kernel",
+    "KernelAssertionError",
     "KernelInfo",
     "Limits",
     "Pipeline",
     "ShapeError",
+    "Tensor",
     "Timer",
     "UnsupportedError",
     "Workgroups",
+    "asarray",
+    "bool",
     "capture",
+    "float16",
+    "float32",
+    "float64",
+    "from_dlpack",
     "init",
+    "int32",
+    "int64",
     "load",
     "reflect",
     "timer",
+    "uint8",
+    "uint32",
     "use",
 ]

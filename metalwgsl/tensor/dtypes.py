@@ -1,0 +1,90 @@
+"""The data types of tensors: how they lie in memory, what they need, and how they promote.
+
+Every type lies in memory as it does in NumPy, so bool and uint8 are four to a word and float16 two.
+"""
+
+from __future__ import annotations
+
+import functools
+from typing import Any
+
+import numpy as np
+
+from metalwgsl.backends.base import Backend
+from metalwgsl.errors import DTypeError, UnsupportedError
+
+DType = np.dtype[Any]
+
+BOOL: DType = np.dtype(np.bool_)
+UINT8: DType = np.dtype(np.uint8)
+INT32: DType = np.dtype(np.int32)
+UINT32: DType = np.dtype(np.uint32)
+INT64: DType = np.dtype(np.int64)
+FLOAT16: DType = np.dtype(np.float16)
+FLOAT32: DType = np.dtype(np.float32)
+FLOAT64: DType = np.dtype(np.float64)
+
+# The WGSL type of one value. bool and uint8 have no such type in memory.
+WGSL_TYPES: dict[DType, str] = {
+    BOOL: "bool",
+    UINT8: "u32",
+    INT32: "i32",
+    UINT32: "u32",
+    INT64: "i64",
+    FLOAT16: "f16",
+    FLOAT32: "f32",
+    FLOAT64: "f64",
+}
+# The feature that arithmetic on a type needs, and the type to use without it.
+FEATURES: dict[DType, tuple[str, DType]] = {
+    FLOAT16: ("f16", FLOAT32),
+    FLOAT64: ("f64", FLOAT32),
+    INT64: ("i64", INT32),
+}
+PYTHON_DTYPES: dict[type, DType] = {bool: BOOL, int: INT32, float: FLOAT32}
+
+_CANONICAL = {(dtype.kind, dtype.itemsize): dtype for dtype in WGSL_TYPES}
+
+
+def as_dtype(dtype: Any) -> DType:
+    """One of the constants above. Python's `float` and `int` mean the defaults, float32 and int32."""
+    if isinstance(dtype, type) and dtype in PYTHON_DTYPES:
+        return PYTHON_DTYPES[dtype]
+    try:
+        found = None if dtype is None else np.dtype(dtype)
+    except (TypeError, ValueError):
+        found = None
+    if found is None:
+        raise DTypeError(f"{dtype!r} is not a data type. Pass one such as mw.float32.")
+    if (found.kind, found.itemsize) not in _CANONICAL:
+        raise DTypeError(
+            f"A Tensor cannot hold {found}. Convert it to one of {', '.join(map(str, WGSL_TYPES))}, "
+            "for example with mw.asarray(data, dtype=mw.int32)."
+        )
+    return _CANONICAL[found.kind, found.itemsize]
+
+
+def can_compute(backend: Backend, dtype: DType) -> bool:
+    return dtype not in FEATURES or FEATURES[dtype][0] in backend.capabilities.features
+
+
+def require_compute(backend: Backend, dtype: DType, operation: str) -> None:
+    """Refuse arithmetic on a type whose feature the adapter lacks."""
+    if not can_compute(backend, dtype):
+        feature, fallback = FEATURES[dtype]
+        raise UnsupportedError(
+            f"{operation} would compute in {dtype}, and {backend.capabilities.adapter} lacks the feature "
+            f'"{feature}". Convert the operands first, with .astype(mw.{fallback}).'
+        )
+
+
+def promote(*dtypes: DType) -> DType:
+    """The array API's promotion, and NumPy's between kinds, where the standard has none."""
+    return as_dtype(functools.reduce(np.promote_types, dtypes))
+
+
+def as_floating(dtype: DType) -> DType:
+    """The type of a result that cannot be whole, such as a quotient or a mean."""
+    if dtype.kind == "f":
+        return dtype
+    return FLOAT64 if dtype == INT64 else FLOAT32

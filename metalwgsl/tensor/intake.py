@@ -1,0 +1,126 @@
+"""Tensors from arrays, lists, bytes and buffers."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from metalwgsl.backends.buffer import Buffer
+from metalwgsl.backends.conversion import HostArray, Mismatch, as_numbers
+from metalwgsl.backends.packing import as_bytes
+from metalwgsl.backends.selection import BackendChoice, resolve
+from metalwgsl.errors import DTypeError, ShapeError
+from metalwgsl.tensor.dtypes import BOOL, FLOAT32, INT32, INT64, UINT8, DType, as_dtype
+from metalwgsl.tensor.layout import dense
+from metalwgsl.tensor.tensor import Tensor, allocate
+
+
+def asarray(
+    obj: Any, /, dtype: DTypeLike | None = None, *, copy: bool | None = None, backend: BackendChoice = None
+) -> Tensor:
+    """A tensor with the values of an array, a nested list, a number, a Buffer or raw bytes.
+
+    An array keeps its dtype. Python's floats become float32, and its integers int32 if all fit, else int64.
+    Bytes are read as `dtype`, by default uint8. A Tensor or a Buffer is shared where it can be.
+    """
+    if type(obj) is Tensor and dtype is None and backend is None and not copy:
+        return obj
+    wanted = None if dtype is None else as_dtype(dtype)
+    if isinstance(obj, Buffer):
+        obj = _over_buffer(obj, wanted)
+    if isinstance(obj, Tensor) and (backend is None or resolve(backend) is obj.backend):
+        if not copy and (wanted is None or wanted == obj.dtype):
+            return obj
+        if copy is not False:
+            return obj.astype(obj.dtype if wanted is None else wanted)
+    if copy is False:
+        raise ValueError("asarray: this data must be copied or converted, so copy=False cannot be honoured.")
+    values = host_values(obj, wanted)
+    tensor = allocate(resolve(backend), values.shape, as_dtype(values.dtype))
+    tensor.backend._upload(tensor._memory, 0, as_bytes(values))
+    return tensor
+
+
+def from_dlpack(x: Any, /, *, backend: BackendChoice = None) -> Tensor:
+    """A copy of any array in host memory that supports DLPack."""
+    return asarray(x if isinstance(x, Tensor) else np.from_dlpack(x), backend=backend)
+
+
+def host_values(data: Any, dtype: DType | None) -> HostArray:
+    """`data` as a contiguous array of `dtype`, or of the tensor dtype that suits it."""
+    if isinstance(data, bytes | bytearray) or (isinstance(data, memoryview) and data.format == "B"):
+        element = UINT8 if dtype is None else dtype
+        raw = data.tobytes() if isinstance(data, memoryview) else data
+        _check_whole_elements(len(raw), element)
+        return _with_clean_truth(np.frombuffer(raw, element))
+    try:
+        values = as_numbers(data)
+    except Mismatch as mismatch:
+        raise DTypeError(f"asarray {mismatch.problem}") from None
+    if _is_python_data(data):
+        return checked_cast(values, _default_dtype(data, values) if dtype is None else dtype)
+    with np.errstate(all="ignore"):
+        target = as_dtype(values.dtype) if dtype is None else dtype
+        return _with_clean_truth(np.asarray(values, target, order="C"))
+
+
+def checked_cast(values: HostArray, dtype: DType) -> HostArray:
+    """Python's numbers as `dtype`. They round or truncate as in NumPy, but must be in its range."""
+    if dtype.kind in "iu" and values.size:
+        limits = np.iinfo(dtype)
+        for extreme in (values.min().item(), values.max().item()):
+            if not limits.min - 1 < extreme < limits.max + 1:
+                raise DTypeError(f"{extreme} is out of range for {dtype}. Use a dtype that holds it.")
+    with np.errstate(all="ignore"):
+        result = np.asarray(values, dtype, order="C")
+    if dtype.kind == "f" and (overflowed := np.isinf(result) & np.isfinite(values)).any():
+        raise DTypeError(f"{values[overflowed].flat[0]} is out of range for {dtype}. Use a wider dtype.")
+    return result
+
+
+def _is_python_data(data: Any) -> bool:
+    """Whether it has no dtype of its own to keep."""
+    if isinstance(data, list | tuple):
+        kinds = set(map(type, data))
+        return kinds <= {bool, int, float} or all(map(_is_python_data, data))
+    return isinstance(data, int | float | range) and not isinstance(data, np.generic)
+
+
+def _default_dtype(data: Any, values: HostArray) -> DType:
+    if values.dtype.kind == "b":
+        return BOOL
+    # NumPy turns integers that are too wide for it into floats.
+    if not values.size or (values.dtype.kind == "f" and _has_float(data)):
+        return FLOAT32
+    limits = np.iinfo(INT32)
+    return INT32 if limits.min <= values.min() and values.max() <= limits.max else INT64
+
+
+def _has_float(data: Any) -> bool:
+    return any(map(_has_float, data)) if isinstance(data, list | tuple) else isinstance(data, float)
+
+
+def _with_clean_truth(values: HostArray) -> HostArray:
+    """Shaders count on True being the byte 1, and bytes that were viewed as bool may be anything."""
+    if values.dtype == BOOL and values.size and values.view(UINT8).max() > 1:
+        return np.asarray(values.view(UINT8) != 0)
+    return values
+
+
+def _over_buffer(buffer: Buffer, dtype: DType | None) -> Tensor:
+    if buffer._raw and dtype is not None and dtype != BOOL:
+        _check_whole_elements(buffer.nbytes, dtype)
+        return Tensor(buffer._memory, dense((buffer.nbytes // dtype.itemsize,), dtype))
+    if buffer.dtype.names or buffer._offset or buffer.nbytes != buffer.size * buffer.dtype.itemsize:
+        raise DTypeError(
+            f"asarray: {buffer!r} holds records or padding, and a Tensor holds plain numbers. "
+            "Read it with gpu.read_buffer, and pass the part that you want."
+        )
+    return Tensor(buffer._memory, dense(buffer.shape, as_dtype(buffer.dtype)))
+
+
+def _check_whole_elements(nbytes: int, dtype: DType) -> None:
+    if nbytes % dtype.itemsize:
+        raise ShapeError(f"asarray: {nbytes} bytes are not a whole number of {dtype}, {dtype.itemsize} each.")

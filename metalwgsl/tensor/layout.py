@@ -1,0 +1,225 @@
+"""Where a tensor's elements lie in its allocation, and the views that need no copy. No device code."""
+
+from __future__ import annotations
+
+import functools
+import math
+import operator
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from metalwgsl.errors import ShapeError
+from metalwgsl.tensor.dtypes import DType
+
+Shape = tuple[int, ...]
+
+MAX_CACHED_LAYOUTS = 1 << 14
+MAX_DIMENSIONS = 64  # NumPy's limit, so that every tensor can be read
+
+
+class Layout:
+    """Counts are in elements, and strides may be zero or negative.
+
+    It is hashed by identity, which makes it a cheap key for plans. `strided` and `dense` give the same
+    object for the same arguments, so get one from them.
+    """
+
+    __slots__ = ("contiguous", "dtype", "extent", "nbytes", "offset", "shape", "size", "strides")
+
+    def __init__(self, shape: Shape, dtype: DType, strides: Shape, offset: int, extent: int) -> None:
+        if len(shape) > MAX_DIMENSIONS:
+            raise ShapeError(f"A Tensor has at most {MAX_DIMENSIONS} axes, but this one has {len(shape)}.")
+        self.shape = shape
+        self.dtype = dtype
+        self.size = math.prod(shape)
+        self.nbytes = self.size * dtype.itemsize
+        self.offset = offset if self.size else 0
+        self.extent = extent  # the elements in the whole allocation
+        packed = dense_strides(shape)
+        self.contiguous = not self.size or all(
+            side == 1 or stride == wanted for side, stride, wanted in zip(shape, strides, packed, strict=True)
+        )
+        self.strides = packed if self.contiguous else strides
+
+    @property
+    def span(self) -> tuple[int, int]:
+        """The lowest element's place in the allocation, and one past the highest's."""
+        return span_of(self.shape, self.strides, self.offset) if self.size else (0, 0)
+
+    @property
+    def repeats(self) -> bool:
+        """Whether it is a broadcast, in which several indices name one element."""
+        return any(side > 1 and not stride for side, stride in zip(self.shape, self.strides, strict=True))
+
+    def restrided(self, shape: Sequence[int], strides: Sequence[int], shift: int = 0) -> Layout:
+        """Another view of the allocation, which starts `shift` elements after this one."""
+        return strided(tuple(shape), self.dtype, tuple(strides), self.offset + shift, self.extent)
+
+    def __repr__(self) -> str:
+        return f"Layout({self.shape}, {self.dtype}, strides={self.strides}, offset={self.offset})"
+
+
+strided = functools.lru_cache(MAX_CACHED_LAYOUTS)(Layout)
+
+
+@functools.lru_cache(MAX_CACHED_LAYOUTS)
+def dense(shape: Shape, dtype: DType) -> Layout:
+    """The layout of a new tensor."""
+    return strided(shape, dtype, dense_strides(shape), 0, math.prod(shape))
+
+
+def dense_strides(shape: Sequence[int]) -> Shape:
+    strides, step = [], 1
+    for side in reversed(shape):
+        strides.append(step)
+        step *= max(side, 1)
+    return tuple(reversed(strides))
+
+
+def span_of(shape: Sequence[int], strides: Sequence[int], offset: int) -> tuple[int, int]:
+    reaches = [(side - 1) * stride for side, stride in zip(shape, strides, strict=True)]
+    return offset + sum(r for r in reaches if r < 0), offset + sum(r for r in reaches if r > 0) + 1
+
+
+def as_axis(axis: Any, shape: Shape, operation: str, ndim: int | None = None) -> int:
+    """An axis of `shape` counted from the front. Give `ndim` if it counts the result's axes instead."""
+    ndim = len(shape) if ndim is None else ndim
+    if isinstance(axis, bool | np.bool_) or not hasattr(axis, "__index__"):
+        raise ShapeError(f"{operation}: an axis is a whole number, but got {axis!r} for shape {shape}.")
+    index = operator.index(axis)
+    if not -ndim <= index < ndim:
+        advice = f"Pass one from {-ndim} to {ndim - 1}." if ndim else "It has no axes."
+        raise ShapeError(f"{operation}: axis {index} is out of range for shape {shape}. {advice}")
+    return index % ndim
+
+
+def as_axes(axes: Any, shape: Shape, operation: str, ndim: int | None = None) -> tuple[int, ...]:
+    """One axis, several, or all for None, in the order given."""
+    if axes is None:
+        return tuple(range(len(shape)))
+    given = axes if isinstance(axes, tuple | list | range) else [axes]
+    found = tuple(as_axis(axis, shape, operation, ndim) for axis in given)
+    if len(set(found)) < len(found):
+        raise ShapeError(f"{operation}: the axes {tuple(given)} of shape {shape} name one axis twice.")
+    return found
+
+
+def broadcast_shapes(operation: str, *shapes: Shape) -> Shape:
+    result = [1] * max(map(len, shapes), default=0)
+    for shape in shapes:
+        for axis, side in enumerate(shape, len(result) - len(shape)):
+            if result[axis] == 1:
+                result[axis] = side
+            elif side not in (1, result[axis]):
+                raise ShapeError(
+                    f"{operation}: the shapes {' and '.join(map(str, shapes))} do not broadcast. "
+                    "Counted from the last axis, sides must be equal or 1."
+                )
+    return tuple(result)
+
+
+def broadcast(layout: Layout, shape: Shape, operation: str) -> Layout:
+    if layout.shape == shape:
+        return layout
+    added = len(shape) - len(layout.shape)
+    if added < 0 or any(
+        side not in (1, goal) for side, goal in zip(layout.shape, shape[added:], strict=True)
+    ):
+        raise ShapeError(
+            f"{operation}: shape {layout.shape} does not broadcast to shape {shape}. "
+            "Counted from the last axis, each side must be equal to the target's or 1."
+        )
+    kept = [0 if side == 1 else stride for side, stride in zip(layout.shape, layout.strides, strict=True)]
+    return layout.restrided(shape, [0] * added + kept)
+
+
+def permuted(layout: Layout, axes: Sequence[int]) -> Layout:
+    return layout.restrided([layout.shape[axis] for axis in axes], [layout.strides[axis] for axis in axes])
+
+
+def coalesce(shape: Sequence[int], *strides: Sequence[int]) -> tuple[Shape, list[Shape]]:
+    """The same walk over each set of strides, in as few axes as possible. Sides of 1 are dropped."""
+    sides: list[int] = []
+    steps: list[list[int]] = []
+    for side, *column in zip(shape, *strides, strict=True):
+        if side == 1:
+            continue
+        if sides and all(outer == inner * side for outer, inner in zip(steps[-1], column, strict=True)):
+            sides[-1] *= side
+            steps[-1] = column
+        else:
+            sides.append(side)
+            steps.append(column)
+    return tuple(sides), [tuple(column[index] for column in steps) for index in range(len(strides))]
+
+
+def reshape_target(layout: Layout, shape: Any, operation: str) -> Shape:
+    """`shape` checked against the size, with a side of -1 worked out."""
+    try:
+        sides = tuple(map(operator.index, shape if np.iterable(shape) else [shape]))
+    except TypeError:
+        raise ShapeError(f"{operation}: a shape is a tuple of whole numbers, but got {shape!r}.") from None
+    known = math.prod(side for side in sides if side != -1)
+    result = sides
+    if sides.count(-1) == 1 and known > 0:
+        result = tuple(layout.size // known if side == -1 else side for side in sides)
+    if any(side < 0 for side in result) or math.prod(result) != layout.size:
+        raise ShapeError(
+            f"{operation}: shape {layout.shape} has {layout.size} elements, which do not make shape {sides}. "
+            "Keep the size; one side may be -1."
+        )
+    return result
+
+
+def reshaped(layout: Layout, shape: Shape) -> Layout | None:
+    """The same elements in the same order under another shape, if strides can express that."""
+    if layout.contiguous:
+        return layout.restrided(shape, dense_strides(shape))
+    sides, (steps,) = coalesce(layout.shape, layout.strides)
+    runs = list(zip(sides, steps, strict=True))
+    strides, left, step = [], 1, 1
+    for side in reversed(shape):
+        if left == 1 and side > 1:
+            left, step = runs.pop()
+        if left % side:
+            return None
+        strides.append(step)
+        left, step = left // side, step * side
+    return layout.restrided(shape, strides[::-1])
+
+
+def indexed(layout: Layout, key: Sequence[Any]) -> Layout:
+    """Basic indexing, by integers, slices, None and an ellipsis."""
+    ellipses = sum(part is Ellipsis for part in key)
+    named = sum(part is not None for part in key) - ellipses
+    if ellipses > 1:
+        raise IndexError("An index may have only one ellipsis (...).")
+    if named > len(layout.shape):
+        raise IndexError(f"Too many indices for shape {layout.shape}: got {named}.")
+    shape: list[int] = []
+    strides: list[int] = []
+    shift = axis = 0
+    for part in key if ellipses else (*key, Ellipsis):
+        if part is None:
+            shape.append(1)
+            strides.append(0)
+        elif part is Ellipsis:
+            stop = axis + len(layout.shape) - named
+            shape += layout.shape[axis:stop]
+            strides += layout.strides[axis:stop]
+            axis = stop
+        else:
+            side, stride = layout.shape[axis], layout.strides[axis]
+            if isinstance(part, slice):
+                chosen = range(side)[part]
+                shape.append(len(chosen))
+                strides.append(stride * chosen.step if len(chosen) > 1 else stride)
+                shift += stride * chosen.start
+            elif -side <= (index := operator.index(part)) < side:
+                shift += stride * (index % side)
+            else:
+                raise IndexError(f"Index {index} is out of range for axis {axis} of shape {layout.shape}.")
+            axis += 1
+    return layout.restrided(shape, strides, shift)

@@ -1,0 +1,80 @@
+"""Python's operators on a Tensor, each a call of the function that the array API pairs it with."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from metalwgsl import tensor as operations
+from metalwgsl.backends.buffer import DeviceArray
+
+if TYPE_CHECKING:
+    from metalwgsl.tensor.tensor import Tensor
+
+Unary = Callable[[Any], "Tensor"]
+Binary = Callable[[Any, Any], "Tensor"]
+
+# For anything else, the other operand gets its turn.
+OPERANDS = (DeviceArray, int, float, np.generic, np.ndarray, list, tuple)
+
+
+def _unary(name: str) -> Unary:
+    def method(self: Any) -> Any:
+        return getattr(operations, name)(self)
+
+    return method
+
+
+def _binary(name: str) -> Binary:
+    def method(self: Any, other: Any) -> Any:
+        return getattr(operations, name)(self, other) if isinstance(other, OPERANDS) else NotImplemented
+
+    return method
+
+
+def _arithmetic(name: str) -> tuple[Binary, Binary, Binary]:
+    """The plain, reflected and in-place forms."""
+
+    def reflected(self: Any, other: Any) -> Any:
+        return getattr(operations, name)(other, self) if isinstance(other, OPERANDS) else NotImplemented
+
+    def in_place(self: Any, other: Any) -> Any:
+        if not isinstance(other, OPERANDS):
+            return NotImplemented
+        return getattr(operations, name)(self, other, out=self)
+
+    return _binary(name), reflected, in_place
+
+
+class Operators:
+    __slots__ = ()
+    # NumPy then leaves `array + tensor` to the reflected operator, and does not read the tensor back.
+    __array_priority__ = 100.0
+    __hash__ = None  # type: ignore[assignment]
+
+    __add__, __radd__, __iadd__ = _arithmetic("add")
+    __sub__, __rsub__, __isub__ = _arithmetic("subtract")
+    __mul__, __rmul__, __imul__ = _arithmetic("multiply")
+    __truediv__, __rtruediv__, __itruediv__ = _arithmetic("divide")
+    __floordiv__, __rfloordiv__, __ifloordiv__ = _arithmetic("floor_divide")
+    __mod__, __rmod__, __imod__ = _arithmetic("remainder")
+    __pow__, __rpow__, __ipow__ = _arithmetic("pow")
+    __and__, __rand__, __iand__ = _arithmetic("bitwise_and")
+    __or__, __ror__, __ior__ = _arithmetic("bitwise_or")
+    __xor__, __rxor__, __ixor__ = _arithmetic("bitwise_xor")
+    __lshift__, __rlshift__, __ilshift__ = _arithmetic("bitwise_left_shift")
+    __rshift__, __rrshift__, __irshift__ = _arithmetic("bitwise_right_shift")
+
+    __eq__ = _binary("equal")  # type: ignore[assignment]
+    __ne__ = _binary("not_equal")  # type: ignore[assignment]
+    __lt__ = _binary("less")
+    __le__ = _binary("less_equal")
+    __gt__ = _binary("greater")
+    __ge__ = _binary("greater_equal")
+
+    __neg__ = _unary("negative")
+    __pos__ = _unary("positive")
+    __abs__ = _unary("abs")
+    __invert__ = _unary("bitwise_invert")

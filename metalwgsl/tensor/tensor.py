@@ -1,0 +1,248 @@
+"""An n-dimensional array on a device.
+
+The operations import this module, so its methods reach them through the package, at the time of the call.
+"""
+
+from __future__ import annotations
+
+import math
+import operator
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from metalwgsl import tensor as operations
+from metalwgsl.backends.base import Backend
+from metalwgsl.backends.binding_checks import binding_error
+from metalwgsl.backends.buffer import Buffer, DeviceArray
+from metalwgsl.backends.conversion import HostArray
+from metalwgsl.backends.listening import is_capturing
+from metalwgsl.backends.memory import Memory
+from metalwgsl.backends.packing import as_bytes
+from metalwgsl.backends.pipeline import WORD_BYTES
+from metalwgsl.errors import DTypeError, ShapeError
+from metalwgsl.tensor.dtypes import DType
+from metalwgsl.tensor.layout import Layout, Shape, as_axes, dense, permuted, reshape_target, reshaped
+from metalwgsl.tensor.operators import Operators
+from metalwgsl.wgsl.info import Binding
+
+DLPACK_HOST = (1, 0)  # kDLCPU, device 0
+
+
+class Tensor(Operators, DeviceArray):
+    """An array on a device. Make one with `mw.asarray`, `mw.zeros` and the like."""
+
+    __slots__ = ("__weakref__", "_layout", "_memory")
+
+    def __init__(self, memory: Memory, layout: Layout | None = None) -> None:
+        if layout is None or type(memory) is not Memory:
+            raise TypeError("Make a Tensor with mw.asarray(data), mw.zeros(shape) or the like.")
+        self._memory = memory
+        self._layout = layout
+
+    @property
+    def shape(self) -> Shape:
+        return self._layout.shape
+
+    @property
+    def dtype(self) -> DType:
+        return self._layout.dtype
+
+    @property
+    def ndim(self) -> int:
+        return len(self._layout.shape)
+
+    @property
+    def size(self) -> int:
+        return self._layout.size
+
+    @property
+    def nbytes(self) -> int:
+        return self._layout.nbytes
+
+    @property
+    def backend(self) -> Backend:
+        return self._memory.backend
+
+    @property
+    def T(self) -> Tensor:
+        """A view with the axes reversed."""
+        return self._permuted(range(self.ndim)[::-1])
+
+    @property
+    def mT(self) -> Tensor:
+        """A view with the last two axes swapped."""
+        if self.ndim < 2:
+            raise ShapeError(f"mT needs at least two axes, but the shape is {self.shape}.")
+        return self._permuted((*range(self.ndim - 2), self.ndim - 1, self.ndim - 2))
+
+    def transpose(self, *axes: Any) -> Tensor:
+        """A view with the axes in the order given, or reversed."""
+        given = _unwrapped(axes)
+        if given is None or not axes:
+            return self.T
+        order = as_axes(given, self.shape, "transpose")
+        if len(order) != self.ndim:
+            raise ShapeError(f"transpose: the axes {given} must name each axis of shape {self.shape} once.")
+        return self._permuted(order)
+
+    def reshape(self, *shape: Any) -> Tensor:
+        """The same elements in another shape: a view where that is possible, and otherwise a copy."""
+        sides = reshape_target(self._layout, _unwrapped(shape), "reshape")
+        layout = reshaped(self._layout, sides)
+        return self.copy().view(sides) if layout is None else Tensor(self._memory, layout)
+
+    def view(self, *shape: Any) -> Tensor:
+        """A reshape that shares memory, or raises."""
+        sides = reshape_target(self._layout, _unwrapped(shape), "view")
+        layout = reshaped(self._layout, sides)
+        if layout is None:
+            raise ShapeError(
+                f"view: this tensor of shape {self.shape} is not contiguous, and its strides cannot express "
+                f"shape {sides}. Use reshape, which copies."
+            )
+        return Tensor(self._memory, layout)
+
+    def astype(self, dtype: DTypeLike, *, copy: bool = True) -> Tensor:
+        return operations.astype(self, dtype, copy=copy)
+
+    def copy(self) -> Tensor:
+        """A contiguous copy on the same device."""
+        return operations.astype(self, self.dtype)
+
+    def fill(self, value: Any) -> Tensor:
+        """Set every element to one number, and return the tensor."""
+        return operations.fill(self, value)
+
+    def numpy(self) -> HostArray:
+        """Wait for the values, and give them as a new array."""
+        if not self._layout.contiguous and not is_capturing():
+            return self.copy().numpy()
+        result = np.empty(self.shape, self.dtype)
+        self.backend._download(self._memory, self._layout.offset * self.dtype.itemsize, as_bytes(result))
+        return result
+
+    def tolist(self) -> Any:
+        return self.numpy().tolist()
+
+    def item(self) -> Any:
+        """The only element, as a Python number."""
+        if self.size != 1:
+            raise ShapeError(
+                f"Only a tensor of one element is a number or a truth value, but the shape is {self.shape}. "
+                "Index it, reduce it with mw.any, mw.all or mw.sum, or read it with .numpy()."
+            )
+        return self.numpy().item()
+
+    def __getitem__(self, key: Any) -> Tensor:
+        return operations.get_item(self, key)
+
+    def __setitem__(self, key: Any, value: Any) -> None:
+        operations.set_item(self, key, value)
+
+    def __len__(self) -> int:
+        if not self.ndim:
+            raise TypeError("A tensor with no axes has no length. Read it with .item().")
+        return self.shape[0]
+
+    def __iter__(self) -> Iterator[Tensor]:
+        return map(self.__getitem__, range(len(self)))
+
+    def __contains__(self, value: Any) -> bool:
+        return bool((self == value).numpy().any())
+
+    def __bool__(self) -> bool:
+        return bool(self.item())
+
+    def __float__(self) -> float:
+        return float(self.item())
+
+    def __int__(self) -> int:
+        return int(self.item())
+
+    def __index__(self) -> int:
+        if self.ndim or self.dtype.kind not in "iu":
+            raise DTypeError(f"An index is one integer, but this is {self.dtype} of shape {self.shape}.")
+        return operator.index(self.item())
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> HostArray:
+        if copy is False:
+            raise ValueError("A Tensor is on a device, so NumPy cannot see it without a copy.")
+        return np.asarray(self.numpy(), dtype)
+
+    def __dlpack__(self, *, copy: bool | None = None, **options: Any) -> Any:
+        """Export a copy in host memory."""
+        if copy is False:
+            raise BufferError("A Tensor is exported through the host, so copy=False cannot be honoured.")
+        return self.numpy().__dlpack__(
+            **{name: value for name, value in options.items() if value is not None}
+        )
+
+    def __dlpack_device__(self) -> tuple[int, int]:
+        return DLPACK_HOST
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """It pickles by value, and lands on the default backend of the process that loads it."""
+        return operations.asarray, (self.numpy(),)
+
+    def __copy__(self) -> Tensor:
+        return self.copy()
+
+    def __deepcopy__(self, memo: object) -> Tensor:
+        return self.copy()
+
+    def __format__(self, specification: str) -> str:
+        return format(self.item(), specification) if specification else str(self)
+
+    def __repr__(self) -> str:
+        return operations.describe(self)
+
+    @property
+    def _token(self) -> Hashable:  # type: ignore[override]
+        block = self._memory.block
+        return None if block is None else (block.serial, self._layout)
+
+    def _permuted(self, axes: Sequence[int]) -> Tensor:
+        return Tensor(self._memory, permuted(self._layout, axes))
+
+    def _restrided(self, shape: Sequence[int], strides: Sequence[int], shift: int = 0) -> Tensor:
+        """Any view, unchecked. It starts `shift` elements after this one."""
+        return Tensor(self._memory, self._layout.restrided(shape, strides, shift))
+
+    def _for_binding(self, binding: Binding, copy: bool) -> tuple[Buffer, Callable[[], None] | None]:
+        layout, limits = self._layout, self.backend.capabilities.limits
+        written = binding.writable and binding._stored
+        if written and layout.repeats:
+            raise binding_error(
+                binding, "is writable, but its tensor is a broadcast, whose elements repeat. Pass a .copy()."
+            )
+        uniform = binding.space == "uniform"
+        alignment = limits.uniform_offset_alignment if uniform else limits.storage_offset_alignment
+        offset = layout.offset * layout.dtype.itemsize
+        # A binding is whole words, and the rest of the last one may belong to another view.
+        shares_a_word = layout.nbytes % WORD_BYTES and layout.offset + layout.size < layout.extent
+        if layout.contiguous and not (copy or offset % math.lcm(alignment, WORD_BYTES) or shares_a_word):
+            return Buffer(self._memory, layout.shape, layout.dtype, offset), None
+        staged = self.copy()
+        write_back = (lambda: self.__setitem__(..., staged)) if written else None
+        return Buffer(staged._memory, layout.shape, layout.dtype), write_back
+
+
+def allocate(backend: Backend, shape: Shape, dtype: DType) -> Tensor:
+    """A contiguous tensor that nothing has written. Its memory is a whole number of 32-byte units."""
+    layout = dense(shape, dtype)
+    return Tensor(backend._pool.lease(layout.nbytes), layout)
+
+
+def contiguous(tensor: Tensor, dtype: DType | None = None) -> Tensor:
+    """`tensor` itself if it is contiguous and of `dtype`, and otherwise a copy that is."""
+    if tensor._layout.contiguous and (dtype is None or dtype == tensor.dtype):
+        return tensor
+    return tensor.astype(tensor.dtype if dtype is None else dtype)
+
+
+def _unwrapped(arguments: tuple[Any, ...]) -> Any:
+    """Lets a method take `(2, 3)` or `2, 3`."""
+    return arguments[0] if len(arguments) == 1 else arguments

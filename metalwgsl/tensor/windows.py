@@ -1,0 +1,64 @@
+"""Binding part of a tensor's allocation, since one storage binding may be smaller than a tensor."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from metalwgsl.backends.base import Backend
+from metalwgsl.backends.buffer import Buffer
+from metalwgsl.backends.capabilities import Limits
+from metalwgsl.backends.memory import Memory
+from metalwgsl.errors import BindingError
+from metalwgsl.tensor.dtypes import UINT8, DType
+from metalwgsl.wgsl.layout import round_up
+
+if TYPE_CHECKING:
+    from metalwgsl.tensor.tensor import Tensor
+
+# A window starts and ends on a multiple of this, so it suits arrays of any scalar or vector.
+WIDEST_ELEMENT_BYTES = 32
+# Shaders count bytes and elements in 32 bits, and some drivers in signed ones.
+MAX_WINDOW_BYTES = 1 << 31
+
+
+def window_capacity(limits: Limits, dtype: DType) -> int:
+    """The most elements that one window is sure to hold, wherever they start."""
+    usable = min(limits.max_storage_binding_size, MAX_WINDOW_BYTES) - _alignment(limits)
+    return usable // WIDEST_ELEMENT_BYTES * WIDEST_ELEMENT_BYTES // dtype.itemsize
+
+
+def window_bounds(limits: Limits, dtype: DType, start: int, stop: int) -> tuple[int, int]:
+    """The byte offset and size of the window over an allocation's elements from `start` to `stop`."""
+    alignment = _alignment(limits)
+    offset = start * dtype.itemsize // alignment * alignment
+    return offset, round_up(max(stop * dtype.itemsize - offset, 1), WIDEST_ELEMENT_BYTES)
+
+
+def raw_window(memory: Memory, offset: int, nbytes: int) -> Buffer:
+    return Buffer(memory, (nbytes,), UINT8, offset, nbytes=nbytes, raw=True)
+
+
+def window(tensor: Tensor) -> tuple[Buffer, int]:
+    """A buffer that suits any runtime-sized array and holds all of `tensor`, which may be strided.
+
+    Also gives the index in it of the tensor's first element, counted in the tensor's dtype. The buffer
+    may hold other data at both ends, so a shader must not trust `arrayLength`.
+    """
+    layout, memory = tensor._layout, tensor._memory
+    offset, nbytes = window_bounds(memory.backend.capabilities.limits, layout.dtype, *layout.span)
+    return raw_window(memory, offset, nbytes), layout.offset - offset // layout.dtype.itemsize
+
+
+def common_backend(operation: str, *tensors: Tensor) -> Backend:
+    backend = tensors[0]._memory.backend
+    for tensor in tensors:
+        if tensor._memory.backend is not backend:
+            raise BindingError(
+                f"{operation}: one tensor is on {backend!r} and another on {tensor._memory.backend!r}. "
+                "Move one with mw.asarray(tensor, backend=...)."
+            )
+    return backend
+
+
+def _alignment(limits: Limits) -> int:
+    return max(limits.storage_offset_alignment, WIDEST_ELEMENT_BYTES)
