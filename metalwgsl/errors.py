@@ -36,6 +36,22 @@ class DispatchError(GpuError):
     """A launch has a bad grid, failed on the device, or did not finish in time."""
 
 
+class KernelAssertionError(DispatchError, AssertionError):
+    """An `//! assert` was false. `invocation` is the global id of the one that the message shows."""
+
+    def __init__(
+        self,
+        message: str,
+        file: str | None = None,
+        line: int | None = None,
+        invocation: tuple[int, int, int] | None = None,
+    ) -> None:
+        super().__init__(message)
+        self.file = file
+        self.line = line
+        self.invocation = invocation
+
+
 class DeviceLostError(GpuError):
     """The device can take no more work, and its buffers are gone."""
 

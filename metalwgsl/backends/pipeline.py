@@ -6,7 +6,7 @@ import itertools
 import math
 import struct
 import warnings
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -86,6 +86,7 @@ class Launch:
     packers: tuple[tuple[str, Packer], ...]  # for the slots that take a value, in order
     hidden_values: list[bytes]  # These follow the caller's.
     outputs: tuple[Block, ...]
+    enqueue: Callable[..., None] | None = None  # what a replay calls in place of the backend's `_enqueue`
 
     def values(self, arguments: Mapping[str, object]) -> list[bytes]:
         return [pack(arguments[name]) for name, pack in self.packers] + self.hidden_values

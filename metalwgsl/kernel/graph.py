@@ -33,7 +33,8 @@ class Graph(Listener):
         if any(array._memory.block is None for *_, arrays in self._launches for array in arrays):
             raise BindingError("A buffer that this graph uses was released. Capture it again with a new one.")
         steps = [
-            (launch.backend._enqueue, launch, values, arrays) for launch, values, arrays in self._launches
+            (launch.enqueue or launch.backend._enqueue, launch, values, arrays)
+            for launch, values, arrays in self._launches
         ]
         for _ in range(times):
             for enqueue, launch, values, arrays in steps:

@@ -17,6 +17,7 @@ from metalwgsl.backends.pipeline import Launch, Pipeline
 from metalwgsl.backends.selection import BackendChoice, resolve
 from metalwgsl.errors import CompileError
 from metalwgsl.kernel.arguments import StagedArguments
+from metalwgsl.kernel.debug import Debugger
 from metalwgsl.kernel.grids import GridArgument, workgroups_for
 from metalwgsl.wgsl.info import KernelInfo
 from metalwgsl.wgsl.preprocess import preprocess
@@ -55,7 +56,7 @@ class Kernel:
     @property
     def info(self) -> KernelInfo:
         """Its bindings, workgroup size, overrides and features."""
-        return self._program.info
+        return self._program.info if self._debugger is None else self._debugger.info
 
     def __call__(self, grid: GridArgument = None, /, **arguments: object) -> None:
         """Launch it. Results reach NumPy arguments before this returns; otherwise it does not wait."""
@@ -80,7 +81,7 @@ class Kernel:
 
     def __getstate__(self) -> dict[str, Any]:
         """It pickles by source, includes and all, and compiles on first use wherever it lands."""
-        dropped = ("_program", "_pipelines", "_launches", "_backend")
+        dropped = ("_program", "_debugger", "_pipelines", "_launches", "_backend")
         return {name: value for name, value in vars(self).items() if name not in dropped}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -146,6 +147,7 @@ class Kernel:
 
     def _analyze(self) -> None:
         self._program = analyze(self._source, self._entry_point, self._overrides)
+        self._debugger = Debugger.of(self._program) if self._debug else None
         self._backend: Backend | None = None
         self._pipelines: dict[Backend, Pipeline] = {}
         self._launches: BoundedCache[Launch] = BoundedCache(MAX_CACHED_LAUNCHES)
@@ -157,7 +159,8 @@ class Kernel:
 
     def _pipeline_on(self, backend: Backend) -> Pipeline:
         if backend not in self._pipelines:
-            self._pipelines[backend] = backend._pipeline(self._program, self._trusted)
+            program = self._program if self._debugger is None else self._debugger.program
+            self._pipelines[backend] = backend._pipeline(program, self._trusted)
         return self._pipelines[backend]
 
     def _backend_for(self, arguments: Mapping[str, object]) -> Backend:
@@ -170,6 +173,9 @@ class Kernel:
         check_names(self.info, arguments)
         backend = self._backend_for(arguments)
         pipeline = self._pipeline_on(backend)
+        if self._debugger is not None:
+            self._debugger.launch(pipeline, grid, arguments)
+            return
         staged = StagedArguments(pipeline, arguments)
         lengths = pipeline._measure(staged.buffers)
         launch = pipeline._prepare(staged.buffers, lengths, workgroups_for(self.info, grid, lengths))

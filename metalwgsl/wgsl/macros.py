@@ -110,13 +110,16 @@ class Macros:
     def _replacements(
         self, file: Source, start: int, end: int, everywhere: bool, top: bool
     ) -> Iterator[Edit]:
-        text, position = file.text, start
+        text, position, note_end = file.text, start, 0
         while match := _LEXEME.search(text, position, end):
             lexeme, position = match[0], match.end()
-            if lexeme == "/*":
+            if lexeme == "/*" and position > note_end:
                 position = block_comment_end(file, match.start())
+            elif match.lastgroup == "note":
+                note_end = (text.find("\n", position) + 1 or len(text) + 1) - 1
             if match.lastgroup != "pasted" and lexeme not in self.table:
                 continue
+            in_note = match.start() < note_end
             if top:
                 self.place = match.start()
             result = self.fill(lexeme) if match.lastgroup == "pasted" else lexeme
@@ -124,12 +127,12 @@ class Macros:
             if macro and result not in self._active and (everywhere or result not in self._only_in_braces):
                 if macro.parameters is None:
                     result = self._rescan(result, macro.body, everywhere)
-                elif opening := _CALL_OPENING.match(text, position, end):
-                    arguments, position = _arguments(file, result, opening.end(), end)
+                elif opening := _CALL_OPENING.match(text, position, note_end if in_note else end):
+                    arguments, position = _arguments(file, result, opening.end(), opening.endpos)
                     result = self._call(result, macro, arguments, everywhere)
             # `a-N` must not become `a--1`.
             gap = " " if result.startswith("-") and text.endswith("-", 0, match.start()) else ""
-            yield Edit(match.start(), position, gap + result)
+            yield Edit(match.start(), position, gap + (result.replace("\n", " ") if in_note else result))
 
     def _rescan(self, name: str, body: str, everywhere: bool) -> str:
         self.spend(len(body))

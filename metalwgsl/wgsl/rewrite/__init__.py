@@ -6,6 +6,7 @@ from metalwgsl.wgsl import tree
 from metalwgsl.wgsl.program import Program
 from metalwgsl.wgsl.rewrite.editor import Editor
 from metalwgsl.wgsl.rewrite.mends import literal, mend
+from metalwgsl.wgsl.rewrite.pointers import without_shared_pointer_parameters
 from metalwgsl.wgsl.rewrite.wrapper import Wrapper
 from metalwgsl.wgsl.rewrite.zeroing import workgroup_zeroing, zero_function_variables
 from metalwgsl.wgsl.source import Source
@@ -34,6 +35,7 @@ def rewrite(
     """
     if launch_slot is None and (folded_grid or exact_lengths):
         raise ValueError("folded_grid and exact_lengths need a launch_slot")
+    program = without_shared_pointer_parameters(program)
     editor = Editor(program)
     _drop_unused(editor)
     _bake_overrides(editor)

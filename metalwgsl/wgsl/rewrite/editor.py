@@ -9,26 +9,28 @@ from metalwgsl.wgsl.program import Program
 from metalwgsl.wgsl.source import Edit, Source
 
 _SIZES = (2, 3, 4)
+_BARE_SHAPES = {f"vec{c}" for c in _SIZES} | {f"mat{c}x{r}" for c in _SIZES for r in _SIZES}
 # Every predeclared name that injected code may use. A user's declaration that hides one is renamed.
 _RELIED_ON = frozenset(
     (
-        *("bool", "i32", "u32", "i64", "u64", "f16", "f32", "f64", "array", "atomic", "ptr"),
-        *("function", "private", "workgroup", "uniform", "storage", "read", "read_write"),
-        *("atomicAdd", "atomicLoad", "atomicMax", "atomicStore", "bitcast", "workgroupBarrier"),
-        *("pack2x16float", "unpack2x16float", "subgroupExclusiveAdd"),
-        *(f"vec{size}{suffix}" for size in _SIZES for suffix in ("", "i", "u", "f", "h")),
-        *(f"mat{c}x{r}{suffix}" for c in _SIZES for r in _SIZES for suffix in ("", "f", "h")),
+        *("bool", "i32", "u32", "i64", "u64", "f16", "f32", "f64", "array"),
+        *("atomicAdd", "atomicMax", "atomicStore", "bitcast", "workgroupBarrier"),
+        "subgroupExclusiveAdd",
+        *(shape + suffix for shape in _BARE_SHAPES for suffix in ("", "i", "u", "f", "h")),
     )
 )
 
 
 class Editor:
-    def __init__(self, program: Program) -> None:
+    """With `keep_interface`, bindings and overrides keep their names, so the result can be analyzed again."""
+
+    def __init__(self, program: Program, *, keep_interface: bool = False) -> None:
         self.program = program
         self.edits: list[Edit] = []
         prefixes = (f"mw{number or ''}_" for number in count())
         self._prefix = next(prefix for prefix in prefixes if prefix not in program.source.text)
         self._renames: list[Edit] = []
+        self._hiders = _hiders(program, keep_interface)
         self._rename_hiders()
 
     def fresh(self, word: str) -> str:
@@ -37,8 +39,7 @@ class Editor:
 
     def name(self, declaration: tree.Declaration) -> str:
         """What the declaration is called in the result."""
-        hides = declaration.name in _RELIED_ON and declaration is not self.program.entry
-        return self.fresh(f"user_{declaration.name}") if hides else declaration.name
+        return self.fresh(f"user_{declaration.name}") if declaration in self._hiders else declaration.name
 
     def spell(self, type_: types.Type) -> str:
         if isinstance(type_, types.Struct):
@@ -73,13 +74,31 @@ class Editor:
     def finish(self) -> Source:
         return self.program.source.edited(self.edits + self._renames)
 
+    def excerpt(self, node: tree.Node, edits: list[Edit]) -> Source:
+        """The text of `node` alone, with `edits` made."""
+        source = self.program.source
+        outside = [Edit(0, node.start, ""), Edit(node.end, len(source.text), "")]
+        return source.edited(edits + outside + self._renames)
+
     def _rename_hiders(self) -> None:
-        for node in self.program.nodes:
-            if isinstance(node, tree.Name):
-                declaration, start = node.declaration, node.start
-            elif isinstance(node, tree.Declaration) and not isinstance(node, tree.StructMember):
-                declaration, start = node, node.name_start
-            else:
-                continue
-            if declaration is not None and self.name(declaration) != declaration.name:
-                self._renames.append(Edit(start, start + len(declaration.name), self.name(declaration)))
+        for node in tree.walk(self.program.module) if self._hiders else ():
+            if isinstance(node, tree.Name) and node.declaration in self._hiders:
+                self._renames.append(
+                    Edit(node.start, node.start + len(node.name), self.name(node.declaration))
+                )
+            elif node in self._hiders and isinstance(node, tree.Declaration):
+                self._renames.append(Edit(node.name_start, node.name_start + len(node.name), self.name(node)))
+
+
+def _hiders(program: Program, keep_interface: bool) -> set[tree.Declaration]:
+    declarations = (*program.module.declarations, *program.nodes)
+    hiders = {each for each in declarations if isinstance(each, tree.Declaration) and each.name in _RELIED_ON}
+    interface = (*program.info.bindings, *program.info.overrides) if keep_interface else ()
+    # Only a folded constant says `vec3(...)`. Not renaming a variable for that keeps its name in the MSL.
+    hiders -= {
+        each
+        for each in hiders
+        if isinstance(each, tree.Var) and each.name in _BARE_SHAPES and each.space != "function"
+    }
+    kept = {program.entry, *(program.module.by_name[name] for name in interface)}
+    return {each for each in hiders - kept if not isinstance(each, tree.StructMember)}

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from typing import Any
 
+from metalwgsl.errors import UnsupportedError
 from metalwgsl.wgsl import tree, types
 from metalwgsl.wgsl.rewrite.editor import Editor
 from metalwgsl.wgsl.source import Edit
@@ -22,8 +24,13 @@ _NOT_FOLDED = (
     *("refract", "faceForward", "quantizeToF16", "extractBits", "insertBits", "pack", "unpack"),
 )
 _SUFFIXES = {
-    types.I32: "i", types.U32: "u", types.I64: "li", types.U64: "lu",
-    types.F16: "h", types.F32: "f", types.F64: "lf",
+    types.I32: "i",
+    types.U32: "u",
+    types.I64: "li",
+    types.U64: "lu",
+    types.F16: "h",
+    types.F32: "f",
+    types.F64: "lf",
 }
 _LEAST = {types.I32: -(2**31), types.I64: -(2**63)}
 
@@ -81,7 +88,8 @@ def _mend_ending(editor: Editor, function: tree.Function) -> None:
     """naga wants a last `return` even where control cannot get there, as after an endless `loop`."""
     if not _ends_in_return(function.body):
         semantics = editor.program.semantics
-        semantics.check_function(function)
+        with suppress(UnsupportedError):
+            semantics.check_function(function)
         zero = f"{editor.spell(semantics.declared_type(function))}()"
         editor.insert(function.body.end - 1, f" return {zero}; ")
 

@@ -82,7 +82,9 @@ class Wrapper:
             f"let {flat} = {_linear(self._input('workgroup_id'), self._input('num_workgroups'))};",
             f"if {flat} >= {total} {{ return; }}",
             f"var {group} = vec3u({flat}, 0u, 0u);",
-            f"if {x} != {total} {{ {group} = vec3u({flat} % {x}, {flat} / {x} % {y}, {flat} / ({x} * {y})); }}",
+            f"if {x} != {total} {{",
+            f"    {group} = vec3u({flat} % {x}, {flat} / {x} % {y}, {flat} / ({x} * {y}));",
+            "}",
         ]
 
 

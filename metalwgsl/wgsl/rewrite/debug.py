@@ -1,0 +1,240 @@
+"""Turns print and assert comments into WGSL that writes records to a log, a hidden array of atomic words.
+
+A record is the probe's number, the global invocation id, and the values. Failed assertions have a region of
+their own, so that printing cannot crowd them out.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import count, islice
+from typing import NamedTuple
+
+from metalwgsl.errors import GpuError
+from metalwgsl.wgsl import tree, types
+from metalwgsl.wgsl.names import reachable
+from metalwgsl.wgsl.probes import Probe, read_probes
+from metalwgsl.wgsl.program import Program, analyze, survey
+from metalwgsl.wgsl.rewrite.editor import Editor
+from metalwgsl.wgsl.rewrite.wrapper import Wrapper
+from metalwgsl.wgsl.source import Edit
+from metalwgsl.wgsl.usage import accesses, builtin_called, component_types
+
+# The log opens with these counters.
+PRINTED, FAILED, FAILURES_KEPT, LOWEST_FAILURE = range(4)
+COUNTER_WORDS = 4
+RECORD_HEAD_WORDS = 4
+PRINT_WORDS = 1 << 19
+FAILURE_RECORDS = 1024
+MAX_VALUE_WORDS = 256
+MAX_OPERANDS = 16
+
+_COMPARISONS = ("==", "!=", "<", "<=", ">", ">=")
+_EFFECT_PREFIXES = ("subgroup", "quad", "workgroup", "storageBarrier", "texture")
+_WORDS_OF_SCALAR = {
+    types.BOOL: ("u32({})",),
+    types.F16: ("bitcast<u32>(f32({}))",),
+    **dict.fromkeys(
+        (types.I64, types.U64, types.F64), ("u32(bitcast<u64>({}))", "u32(bitcast<u64>({}) >> 32u)")
+    ),
+}
+
+
+class Site(NamedTuple):
+    """A probe and the types of what it records: its arguments, and then an assertion's operands."""
+
+    probe: Probe
+    types: tuple[types.Type, ...]
+    operands: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Instrumented:
+    program: Program
+    log: str  # the name of the hidden binding
+    sites: tuple[Site, ...]
+    record_words: int
+
+    @property
+    def prints_start(self) -> int:
+        return COUNTER_WORDS + FAILURE_RECORDS * self.record_words
+
+    @property
+    def print_records(self) -> int:
+        return PRINT_WORDS // self.record_words
+
+
+def instrument(program: Program) -> Instrumented | None:
+    """None if the entry point runs no print and no assertion."""
+    probes = read_probes(program)
+    if not probes:
+        return None
+    # First each comment becomes a call, so that its expressions get their scope and their types.
+    stem = Editor(program).fresh("probe")
+    calls = (Edit(p.note.start, p.note.end, _statement(p, f"{stem}{i}")) for i, p in enumerate(probes))
+    called = survey(program.source.edited(calls), program.entry.name, program.overrides)
+    editor = Editor(called, keep_interface=True)
+    found = dict(_calls(called, stem))
+    sites = tuple(_site(editor, probe, *found[number]) for number, probe in enumerate(probes))
+
+    log, words = editor.fresh("log"), [_site_words(editor, site) for site in sites]
+    record_words = RECORD_HEAD_WORDS + max(map(len, words))
+    layout = Instrumented(called, log, sites, record_words)
+    for number, site in enumerate(sites):
+        editor.declare(_recorder(editor, layout, f"{stem}{number}", site, [f"{number}u", *words[number]]))
+    _declare_log(editor, log)
+    return Instrumented(
+        analyze(editor.finish(), program.entry.name, program.overrides), log, sites, record_words
+    )
+
+
+def _statement(probe: Probe, recorder: str) -> str:
+    call = f"{recorder}({', '.join(probe.arguments)});"
+    return call if probe.condition is None else f"if !({probe.condition}) {{ {call} }}"
+
+
+def _calls(program: Program, stem: str) -> Iterator[tuple[int, tuple[tree.Call, tree.Expression]]]:
+    """Each probe's call, with the last condition before it: an assertion's own."""
+    condition = None
+    for node in program.nodes:
+        if isinstance(node, tree.Clause) and isinstance(node.condition, tree.Unary):
+            condition = node.condition.operand
+        elif isinstance(node, tree.Call) and node.callee.name.startswith(stem):
+            yield int(node.callee.name.removeprefix(stem)), (node, condition or node)
+
+
+def _site(editor: Editor, probe: Probe, call: tree.Call, condition: tree.Expression) -> Site:
+    program = editor.program
+    recorded = [program.semantics.type_of(argument) for argument in call.arguments]
+    for text, type_ in zip(probe.arguments, recorded, strict=True):
+        if not _printable(program, type_):
+            raise program.source.error(call.start, f"`{text}` is {type_}, which cannot be printed.")
+    words = (word for type_ in recorded for word in _words("", type_))
+    if any(islice(words, MAX_VALUE_WORDS, None)):
+        message = f"these values are over the limit of {MAX_VALUE_WORDS} words for one line. Print a part."
+        raise program.source.error(call.start, message)
+    if probe.condition is None:
+        return Site(probe, tuple(recorded), ())
+    if (type_ := program.semantics.type_of(condition)) != types.BOOL:
+        advice = " Wrap it in all(...)." if isinstance(type_, types.Vector) else ""
+        raise program.source.error(call.start, f"an assertion needs a bool, but this is {type_}.{advice}")
+    operands = {program.source.text[each.start : each.end]: each for each in _operands(program, condition)}
+    kept = dict(islice(operands.items(), MAX_OPERANDS))
+    if kept:
+        editor.insert(call.end - 1, ", " * bool(recorded) + ", ".join(map(editor.text, kept.values())))
+    recorded += map(program.semantics.type_of, kept.values())
+    return Site(probe, tuple(recorded), tuple(kept))
+
+
+def _operands(program: Program, condition: tree.Expression) -> Iterator[tree.Expression]:
+    """What is worth showing when the condition is false: both sides of comparisons, and named values."""
+    compared: set[tree.Node] = set()
+    hidden: set[tree.Node] = set()
+    for node in tree.walk(condition):
+        if isinstance(node, tree.Binary) and node.operator in _COMPARISONS:
+            compared.update((node.left, node.right))
+        elif isinstance(node, (tree.Index, tree.Access)):
+            hidden.add(node.base)
+        elif isinstance(node, tree.Call):
+            hidden.update(tree.walk(node.callee))
+        elif isinstance(node, tree.Unary) and node.operator in "&*":
+            hidden.add(node.operand)
+        is_place = isinstance(node, (tree.Name, tree.Index, tree.Access)) and node not in hidden
+        if (is_place or node in compared) and isinstance(node, tree.Expression) and _shows(program, node):
+            yield node
+
+
+def _shows(program: Program, node: tree.Expression) -> bool:
+    inside = list(tree.walk(node))
+    named = [each.declaration for each in inside if isinstance(each, tree.Name) and each.declaration]
+    functions = reachable(program.module, (each for each in named if isinstance(each, tree.Function)))
+    try:
+        type_ = program.semantics.type_of(node)
+    except GpuError:  # an abstract number beyond i32
+        return False
+    small = isinstance(type_, (types.Scalar, types.Vector, types.Matrix))
+    return (
+        bool(named) and small and not _has_effects([*inside, *(n for f in functions for n in tree.walk(f))])
+    )
+
+
+def _has_effects(nodes: list[tree.Node]) -> bool:
+    """Whether evaluating it a second time could change anything."""
+    own = set(nodes)
+    stored = accesses(nodes).stored
+    if any(not (isinstance(each, tree.Var) and each.space == "function" and each in own) for each in stored):
+        return True
+    return any((builtin_called(node) or "").startswith(_EFFECT_PREFIXES) for node in nodes)
+
+
+def _printable(program: Program, type_: types.Type) -> bool:
+    for part in component_types(type_):
+        if isinstance(part, types.Struct) and part.name not in program.module.by_name:
+            return False
+        if isinstance(part, (types.Pointer, types.Handle, types.Atomic)):
+            return False
+    return True
+
+
+def _words(value: str, type_: types.Type) -> Iterator[str]:
+    """An expression for each word that records `value`."""
+    match type_:
+        case types.Scalar():
+            yield from (word.format(value) for word in _WORDS_OF_SCALAR.get(type_, ("bitcast<u32>({})",)))
+        case types.Struct():
+            for member in type_.members:
+                yield from _words(f"{value}.{member.name}", member.type)
+        case _:
+            element, length = indexed(type_)
+            for index in range(length):
+                yield from _words(f"{value}[{index}]", element)
+
+
+def indexed(type_: types.Type) -> tuple[types.Type, int]:
+    """The element type and length of a vector, a matrix or a fixed-size array."""
+    if isinstance(type_, types.Vector):
+        return type_.scalar, type_.size
+    if isinstance(type_, types.Matrix):
+        return types.Vector(type_.rows, type_.scalar), type_.columns
+    assert isinstance(type_, types.Array)
+    return type_.element, type_.count or 0
+
+
+def _site_words(editor: Editor, site: Site) -> list[str]:
+    return [word for i, type_ in enumerate(site.types) for word in _words(editor.fresh(f"v{i}"), type_)]
+
+
+def _recorder(editor: Editor, layout: Instrumented, name: str, site: Site, words: list[str]) -> str:
+    log, (slot, at, first, invocation) = layout.log, map(editor.fresh, ("slot", "at", "first", "invocation"))
+    parameters = (f"{editor.fresh(f'v{i}')}: {editor.spell(type_)}" for i, type_ in enumerate(site.types))
+    if site.probe.condition is None:
+        lines, counter, start, capacity = [], PRINTED, layout.prints_start, layout.print_records
+    else:
+        rank = f"~{invocation}.w"
+        # Only a failure in a lower invocation than any so far is kept, so the lowest one finds room.
+        lines = [
+            f"let {first} = atomicAdd(&{log}[{FAILED}], 1u) == 0u;",
+            f"if atomicMax(&{log}[{LOWEST_FAILURE}], {rank}) >= {rank} && !{first} {{ return; }}",
+        ]
+        counter, start, capacity = FAILURES_KEPT, COUNTER_WORDS, FAILURE_RECORDS
+    record = [words[0], *(f"{invocation}.{axis}" for axis in "xyz"), *words[1:]]
+    lines += [
+        f"let {slot} = atomicAdd(&{log}[{counter}], 1u);",
+        f"if {slot} >= {capacity}u {{ return; }}",
+        f"let {at} = {start}u + {slot} * {layout.record_words}u;",
+        *(f"atomicStore(&{log}[{at} + {offset}u], {word});" for offset, word in enumerate(record)),
+    ]
+    return f"fn {name}({', '.join(parameters)}) {{\n" + "".join(f"    {line}\n" for line in lines) + "}"
+
+
+def _declare_log(editor: Editor, log: str) -> None:
+    taken = {binding.binding for binding in editor.program.info.bindings.values() if binding.group == 0}
+    free = next(number for number in count() if number not in taken)
+    invocation = editor.fresh("invocation")
+    editor.declare(f"@group(0) @binding({free}) var<storage, read_write> {log}: array<atomic<u32>>;")
+    editor.declare(f"var<private> {invocation}: vec4u;")
+    wrapper = Wrapper(editor)
+    position, linear = wrapper.value("global_invocation_id"), wrapper.value("global_invocation_index")
+    wrapper.statements.append(f"{invocation} = vec4u({position}, {linear});")
+    wrapper.finish()
