@@ -1,0 +1,5 @@
+"""The native Metal backend, on PyObjC."""
+
+from metalwgsl.backends.metal.backend import MetalBackend
+
+__all__ = ["MetalBackend"]

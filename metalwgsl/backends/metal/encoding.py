@@ -1,0 +1,113 @@
+"""Compiled shaders, their arguments, and the calls that put a launch in a compute encoder."""
+
+from __future__ import annotations
+
+import math
+import struct
+from dataclasses import dataclass
+from typing import Any
+
+from metalwgsl.backends.base import Batch
+from metalwgsl.backends.conversion import HostArray
+from metalwgsl.backends.metal.device import Device
+from metalwgsl.backends.pipeline import Range, Shader
+from metalwgsl.errors import CompileError
+from metalwgsl.msl.translation import Translation, translate_program
+from metalwgsl.wgsl.layout import round_up
+
+# MSL pads a three-component vector to this, and Metal checks an argument's length against MSL's size.
+VALUE_ALIGNMENT = 16
+
+
+@dataclass(eq=False, slots=True)
+class Allocation:
+    buffer: Any  # an MTLBuffer in shared storage, or None once it is freed
+    contents: HostArray
+    last_use: int = 0  # the number of the last submission that binds it
+
+
+@dataclass(eq=False, frozen=True)
+class CompiledShader:
+    state: Any
+    translation: Translation
+    names: tuple[str, ...]  # for each of the shader's slots
+
+
+@dataclass(eq=False, frozen=True)
+class BoundShader:
+    compiled: CompiledShader
+    buffers: tuple[tuple[Allocation, int, int], ...]  # each with its offset and its index
+    value_indices: tuple[int | None, ...]  # None for a value that the function does not take
+    sizes: bytes
+
+
+def compile_shader(device: Device, shader: Shader) -> CompiledShader:
+    program = shader.program
+    # The rewrite shares the clearing of workgroup memory among all threads, where naga leaves it to one.
+    translation = translate_program(
+        program, shader.rewritten(), bounds_checks=not shader.trusted, clear_threadgroup_memory=False
+    )
+    try:
+        state = device.build(translation.source, translation.function_name, translation.language_version)
+    except CompileError as error:
+        raise program.source.error(
+            program.entry.start,
+            f"Metal refused the MSL for `{program.info.entry_point}`, which `metalwgsl msl` prints: {error}",
+        ) from None
+    wanted, allowed = math.prod(translation.workgroup_size), state.maxTotalThreadsPerThreadgroup()
+    if wanted > allowed:
+        raise program.source.error(
+            program.entry.start,
+            f"`{program.info.entry_point}` has {wanted} invocations in a workgroup, but needs so many "
+            f"registers that {device.name} can run only {allowed}. Use a smaller @workgroup_size.",
+        )
+    hidden = next((name for name in translation.slots if name not in program.info.bindings), "")
+    return CompiledShader(state, translation, tuple(slot.name or hidden for slot in shader.slots))
+
+
+def bind(compiled: CompiledShader, ranges: tuple[Range | None, ...]) -> BoundShader:
+    translation = compiled.translation
+    buffers, value_indices, sizes = [], [], {}
+    for name, bound in zip(compiled.names, ranges, strict=True):
+        index = translation.slots.get(name)
+        if bound is None:
+            value_indices.append(index)
+            continue
+        sizes[name] = bound.size
+        if index is not None:
+            buffers.append((bound.handle, bound.offset, index))
+    lengths = [sizes.get(name, 0) for name in translation.sizes]
+    return BoundShader(
+        compiled, tuple(buffers), tuple(value_indices), struct.pack(f"<{len(lengths)}I", *lengths)
+    )
+
+
+def encode(encoder: Any, batch: Batch, submission: int) -> None:
+    """The encoder is serial, so each dispatch sees what the one before it wrote."""
+    previous: BoundShader | None = None
+    for launch, values in batch:
+        bound: BoundShader = launch.bound
+        translation = bound.compiled.translation
+        if previous is None or bound.compiled is not previous.compiled:
+            encoder.setComputePipelineState_(bound.compiled.state)
+            _set_threadgroup_lengths(encoder, translation, previous)
+        if bound is not previous:
+            for allocation, offset, index in bound.buffers:
+                allocation.last_use = submission
+                encoder.setBuffer_offset_atIndex_(allocation.buffer, offset, index)
+            if bound.sizes:
+                encoder.setBytes_length_atIndex_(bound.sizes, len(bound.sizes), translation.sizes_slot)
+        for value, value_index in zip(values, bound.value_indices, strict=True):
+            if value_index is not None:
+                length = round_up(len(value), VALUE_ALIGNMENT)
+                encoder.setBytes_length_atIndex_(value.ljust(length, b"\0"), length, value_index)
+        encoder.dispatchThreadgroups_threadsPerThreadgroup_(launch.workgroups, translation.workgroup_size)
+        previous = bound
+
+
+def _set_threadgroup_lengths(encoder: Any, translation: Translation, previous: BoundShader | None) -> None:
+    lengths = translation.threadgroup_lengths
+    # Lengths stay set in an encoder, and ones left from another shader would count against the limit.
+    left_over = len(previous.compiled.translation.threadgroup_lengths) - len(lengths) if previous else 0
+    for index, length in enumerate((*lengths, *[0] * left_over)):
+        encoder.setThreadgroupMemoryLength_atIndex_(length, index)

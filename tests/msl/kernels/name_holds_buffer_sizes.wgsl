@@ -1,0 +1,10 @@
+@group(0) @binding(0) var<storage, read> x: array<f32>;
+@group(0) @binding(1) var<storage, read_write> y: array<f32>;
+
+@compute @workgroup_size(64)
+fn main(@builtin(global_invocation_id) id: vec3u) {
+    let i = id.x;
+    var my_buffer_sizes = x[i];
+    my_buffer_sizes *= 2.0;
+    y[i] = my_buffer_sizes;
+}
