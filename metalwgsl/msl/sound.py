@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-# Only naga's own names. An array that an alias has named stays a reference, as it does under Borsalino's rules.
+# Only naga's own names: an array named by an alias stays a reference, as under Borsalino's rules.
 _RUNTIME_ARRAY = re.compile(r"^typedef (.+) (type_\d+)\[1\];\n", re.MULTILINE)
 _EMPTY_STRUCT = re.compile(r"^ *struct \w+ \{\};\n", re.MULTILINE)
 _SIZES_READ = re.compile(r"\b_buffer_sizes\.size\d")

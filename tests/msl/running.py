@@ -15,7 +15,7 @@ from tests.sources import ROOT
 KERNELS = {path.stem: path for path in sorted((ROOT / "tests" / "msl" / "kernels").glob("*.wgsl"))}
 WORKGROUPS = (2, 1, 1)
 ELEMENTS = 128
-# Each runtime-sized array has this many elements more than the one before, so that lengths cannot be confused.
+# Each binding has this many elements more than the one before, so that no two lengths are alike.
 EXTRA_ELEMENTS = 3
 
 _runner = Runner()

@@ -61,7 +61,7 @@ class Device:
             return state
 
     def _safe_options(self, language_version: tuple[int, int]) -> Any:
-        """By default Metal assumes that there are no infinities or NaNs, and approximates `exp` and `tanh`."""
+        """By default Metal assumes that nothing is infinite or NaN, and approximates `exp` and `tanh`."""
         options = self.metal.MTLCompileOptions.alloc().init()
         options.setLanguageVersion_(getattr(self.metal, "MTLLanguageVersion{}_{}".format(*language_version)))
         if options.respondsToSelector_("setMathMode:"):  # macOS 15 and later

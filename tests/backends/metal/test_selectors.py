@@ -16,7 +16,7 @@ from tests.msl.tools import require
 from tests.sources import ROOT
 
 # PyObjC records only the methods that Objective-C's runtime cannot describe for itself. These belong to
-# Foundation, or are plain setters of the class MTLCompileOptions. On a Mac they are asked of the real classes.
+# Foundation, or are plain setters of MTLCompileOptions. On a Mac they are asked of the real classes.
 UNRECORDED = {
     "NSError": {"code", "localizedDescription"},
     "MTLCompileOptions": {
