@@ -1,0 +1,1 @@
+"""Users' data files: one module for each kind, reading and writing."""

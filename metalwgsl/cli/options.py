@@ -1,0 +1,161 @@
+"""The groups of flags that commands share. Each group reaches a command as one record."""
+
+from __future__ import annotations
+
+import dataclasses
+import functools
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+if TYPE_CHECKING:
+    from metalwgsl.backends.base import Backend
+
+Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
+
+
+@dataclass(frozen=True)
+class SourceFlags:
+    file: Path
+    entry: str | None = None
+    overrides: tuple[str, ...] = ()
+    defines: tuple[str, ...] = ()
+    include_dirs: tuple[Path, ...] = ()
+
+
+@dataclass(frozen=True)
+class DeviceFlags:
+    backend: str | None = None
+    adapter: str | None = None
+
+    def open(self) -> Backend:
+        from metalwgsl.backends.selection import init  # `--help` does without NumPy.
+
+        return init(self.backend, self.adapter)
+
+
+@dataclass(frozen=True)
+class LaunchFlags:
+    inputs: tuple[str, ...] = ()
+    threads: str | None = None
+    workgroups: str | None = None
+    decimal: str | None = None
+
+
+def examples(*arguments: str) -> str:
+    """The end of a command's help. Click does not rewrap a paragraph that opens with a backspace."""
+    return "\b\nExamples:\n" + "\n".join(f"  metalwgsl {line}" for line in arguments)
+
+
+def stacked(*decorators: Decorator) -> Decorator:
+    return lambda function: functools.reduce(lambda inner, each: each(inner), reversed(decorators), function)
+
+
+def _gathered(parameter: str, record: type[Any], options: Sequence[Decorator]) -> Decorator:
+    def decorate(function: Callable[..., Any]) -> Callable[..., Any]:
+        @functools.wraps(function)
+        def gather(**flags: Any) -> Any:
+            values = {field.name: flags.pop(field.name) for field in dataclasses.fields(record)}
+            return function(**flags, **{parameter: record(**values)})
+
+        return stacked(*options)(gather)
+
+    return decorate
+
+
+def _positive_seconds(context: click.Context, parameter: click.Parameter, value: float | None) -> float | None:
+    if value is not None and not 0 < value < math.inf:
+        raise click.BadParameter(f"{value:g} is not a number of seconds above zero.")
+    return value
+
+
+entry_option = click.option("--entry", metavar="NAME", help="The entry point, if the file has several.")
+set_option = click.option(
+    "--set", "overrides", metavar="OVERRIDE=V", multiple=True, help="Give an `override` its value."
+)
+define_option = click.option(
+    "-D", "defines", metavar="NAME[=V]", multiple=True, help="Define a name for the preprocessor."
+)
+include_option = click.option(
+    "-I",
+    "include_dirs",
+    metavar="DIR",
+    multiple=True,
+    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    help="Look here for included files too.",
+)
+in_option = click.option(
+    "--in",
+    "inputs",
+    metavar="NAME=VALUE",
+    multiple=True,
+    help="Fill a binding, or a field such as params.dt. VALUE is a file, - for standard input, a list such "
+    "as 1,2,3, or zeros:N, ones:N, arange:N, rand:N or randn:N.",
+)
+grid_options = stacked(
+    click.option(
+        "--threads",
+        metavar="X[,Y[,Z]]",
+        help="The grid in threads. The default is one for each element of the longest array.",
+    ),
+    click.option("--workgroups", metavar="X[,Y[,Z]]", help="The grid in workgroups."),
+)
+out_option = click.option(
+    "--out",
+    "outputs",
+    metavar="NAME[=FILE]",
+    multiple=True,
+    help="Print this binding, or save it: .npy, .npz, .csv, .tsv, .txt, .json, .bin, .png, .jpg, or - for "
+    "standard output. The default prints every writable binding.",
+)
+step_options = stacked(
+    click.option("--steps", metavar="N", type=click.IntRange(min=1), help="Launch the kernel N times."),
+    click.option("--swap", "swaps", metavar="A,B", multiple=True, help="Exchange two buffers between steps."),
+)
+timeout_option = click.option(
+    "--timeout",
+    metavar="SECONDS",
+    type=float,
+    callback=_positive_seconds,
+    help="Give up if the kernel takes longer.",
+)
+json_option = click.option(
+    "--json", "as_json", is_flag=True, help="Print JSON, and nothing else, on standard output."
+)
+
+source_options = _gathered(
+    "source",
+    SourceFlags,
+    [
+        click.argument("file", metavar="KERNEL.wgsl", type=click.Path(readable=False, path_type=Path)),
+        entry_option,
+        set_option,
+        define_option,
+        include_option,
+    ],
+)
+device_options = _gathered(
+    "device",
+    DeviceFlags,
+    [
+        click.option("--backend", metavar="B", help="wgpu, metal or interpreter. The default is the best here."),
+        click.option("--adapter", metavar="A", help="An index or part of a name from `metalwgsl devices`."),
+    ],
+)
+launch_options = _gathered(
+    "launch",
+    LaunchFlags,
+    [
+        in_option,
+        grid_options,
+        click.option(
+            "--decimal",
+            type=click.Choice(["point", "comma"]),
+            help="The decimal mark in text tables, where a file leaves it in doubt.",
+        ),
+    ],
+)
