@@ -116,7 +116,7 @@ def _values(site: Site, words: Iterator[int]) -> list[Any]:
 
 
 def _decoded(type_: types.Type, words: Iterator[int]) -> Any:
-    """A bool or a NumPy scalar; a tuple for a vector or a matrix, a list for an array, a dict for a struct."""
+    """A bool or a NumPy scalar. Vectors and matrices are tuples, arrays are lists, structs are dicts."""
     if isinstance(type_, types.Struct):
         return {member.name: _decoded(member.type, words) for member in type_.members}
     if not isinstance(type_, types.Scalar):

@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-from difflib import get_close_matches
-
 from metalwgsl.errors import CompileError
 from metalwgsl.wgsl import tree
+from metalwgsl.wgsl.attributes import did_you_mean
 from metalwgsl.wgsl.semantics import Semantics
 from metalwgsl.wgsl.source import Source
 from metalwgsl.wgsl.types import U32, Struct, Type, Vector
@@ -92,7 +90,3 @@ def builtin_inputs(semantics: Semantics, entry: tree.Function) -> frozenset[str]
                 raise source.error(item.type.start, f"`@builtin({name})` has type {BUILTIN_INPUTS[name]}.")
             found.add(name)
     return frozenset(found)
-
-
-def did_you_mean(name: str, known: Iterable[str]) -> str:
-    return "".join(f" Did you mean `{match}`?" for match in get_close_matches(name, list(known), n=1))

@@ -7,6 +7,7 @@ from typing import TypeVar
 
 from metalwgsl.errors import CompileError
 from metalwgsl.wgsl import tree
+from metalwgsl.wgsl.attributes import STAGES, check_attributes
 from metalwgsl.wgsl.limits import MAX_DEPENDENCY_DEPTH, MAX_TREE_DEPTH
 from metalwgsl.wgsl.source import Source
 
@@ -104,11 +105,17 @@ class _Resolver:
             if node.name in self._globals:
                 node.declaration = found = self._globals[node.name]
                 self.used[found] = None
+                if isinstance(found, tree.Function) and any(each.name in STAGES for each in found.attributes):
+                    message = (
+                        f"`{node.name}` is an entry point, so it cannot be called. Share a plain function."
+                    )
+                    raise self._source.error(node.start, message)
         # A pointer's address space and access mode are fixed words.
         for argument in node.template[1:2] if node.name == "ptr" else node.template:
             self.visit(argument, depth)
 
     def _declaration(self, node: tree.Declaration, depth: int) -> None:
+        check_attributes(self._source, node)
         for child in tree.children(node):
             if not isinstance(child, tree.Block):
                 self.visit(child, depth)

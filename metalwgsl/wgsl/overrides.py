@@ -10,7 +10,7 @@ import numpy as np
 
 from metalwgsl.errors import CompileError
 from metalwgsl.wgsl import tree, types
-from metalwgsl.wgsl.entry_point import did_you_mean
+from metalwgsl.wgsl.attributes import did_you_mean
 from metalwgsl.wgsl.info import Override, OverrideValue
 from metalwgsl.wgsl.layout import dtype_of
 from metalwgsl.wgsl.semantics import Semantics

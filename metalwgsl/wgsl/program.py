@@ -10,6 +10,7 @@ from typing import Any
 
 from metalwgsl.errors import UnsupportedError
 from metalwgsl.wgsl import loops, tree, usage
+from metalwgsl.wgsl.attributes import STAGES
 from metalwgsl.wgsl.entry_point import builtin_inputs, choose_entry, compute_functions
 from metalwgsl.wgsl.info import KernelInfo, OverrideValue
 from metalwgsl.wgsl.layout import round_up
@@ -23,7 +24,6 @@ from metalwgsl.wgsl.source import Source
 # WebGPU rounds each workgroup variable up to this when it counts against the limit.
 WORKGROUP_GRANULE = 16
 
-_RENDER_STAGES = ("vertex", "fragment", "task", "mesh")
 _EXTENSIONS = ("f16", "subgroups", "clip_distances", "dual_source_blending", "primitive_index")
 _VENDOR_PREFIXES = ("wgpu_", "chromium_", "subgroups_")
 
@@ -119,7 +119,7 @@ def _features(
 def _check_uncalled_functions(program: Program) -> None:
     """A function that no entry point calls never reaches a compiler, but a fault in it is still a fault."""
     functions = [each for each in program.module.ordered if isinstance(each, tree.Function)]
-    entries = [each for each in functions if any(map(each.attribute, ("compute", *_RENDER_STAGES)))]
+    entries = [each for each in functions if any(map(each.attribute, STAGES))]
     called = set(reachable(program.module, entries))
     for function in functions:
         if function not in called:

@@ -6,6 +6,7 @@ import os
 from collections.abc import Mapping
 from pathlib import Path
 
+from metalwgsl.errors import CompileError
 from metalwgsl.wgsl.info import KernelInfo
 from metalwgsl.wgsl.preprocess import Folders, preprocess
 from metalwgsl.wgsl.program import survey
@@ -25,6 +26,8 @@ def reflect(
     A str is WGSL text, and a Path is a file. `entry_point` may be left out if there is only one. An override
     with no default needs a value only if a size depends on it.
     """
+    if isinstance(source, str) and source.endswith(".wgsl") and "\n" not in source:
+        raise CompileError(f"reflect takes a str as WGSL text. For a file, pass Path({source!r:.200}).")
     path = Path(source) if isinstance(source, os.PathLike) else None
     text = read_source(source) if isinstance(source, os.PathLike) else source
     expanded = preprocess(text, path=path, defines=defines, include_dirs=include_dirs)

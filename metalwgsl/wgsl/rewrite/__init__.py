@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from metalwgsl.wgsl import tree
 from metalwgsl.wgsl.program import Program
+from metalwgsl.wgsl.rewrite.division import mend_division
 from metalwgsl.wgsl.rewrite.editor import Editor
 from metalwgsl.wgsl.rewrite.mends import literal, mend
 from metalwgsl.wgsl.rewrite.pointers import without_shared_pointer_parameters
@@ -25,13 +26,15 @@ def rewrite(
     launch_slot: tuple[int, int] | None = None,
     folded_grid: bool = False,
     exact_lengths: tuple[str, ...] = (),
+    guard_division: bool = False,
 ) -> Source:
     """The entry point and what it uses, with overrides baked in. It maps back to the user's files.
 
     At `launch_slot`, a (group, binding), the result declares a uniform array of vec4u. The first holds the
     true workgroup counts (x, y, z, x * y * z). The words after it are what `arrayLength` gives for each
     binding named in `exact_lengths`. With `folded_grid`, the caller may dispatch any grid that has at least
-    x * y * z workgroups and fewer than 2^32.
+    x * y * z workgroups and fewer than 2^32. `guard_division` is for targets where naga does not guard
+    against integer division by zero.
     """
     if launch_slot is None and (folded_grid or exact_lengths):
         raise ValueError("folded_grid and exact_lengths need a launch_slot")
@@ -39,8 +42,9 @@ def rewrite(
     editor = Editor(program)
     _drop_unused(editor)
     _bake_overrides(editor)
-    zero_function_variables(editor)
     mend(editor)
+    mend_division(editor, guard_division)
+    zero_function_variables(editor)
     launch = editor.fresh("launch")
     if launch_slot is not None:
         group, binding = launch_slot

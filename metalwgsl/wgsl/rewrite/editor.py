@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from itertools import count
+from typing import TypeGuard
 
 from metalwgsl.wgsl import tree, types
 from metalwgsl.wgsl.program import Program
@@ -15,7 +16,7 @@ _RELIED_ON = frozenset(
     (
         *("bool", "i32", "u32", "i64", "u64", "f16", "f32", "f64", "array"),
         *("atomicAdd", "atomicMax", "atomicStore", "bitcast", "workgroupBarrier"),
-        "subgroupExclusiveAdd",
+        *("pack2x16float", "unpack2x16float", "subgroupExclusiveAdd"),
         *(shape + suffix for shape in _BARE_SHAPES for suffix in ("", "i", "u", "f", "h")),
     )
 )
@@ -29,7 +30,8 @@ class Editor:
         self.edits: list[Edit] = []
         prefixes = (f"mw{number or ''}_" for number in count())
         self._prefix = next(prefix for prefix in prefixes if prefix not in program.source.text)
-        self._renames: list[Edit] = []
+        self._respellings: list[Edit] = []
+        self._helpers: dict[str, str] = {}
         self._hiders = _hiders(program, keep_interface)
         self._rename_hiders()
 
@@ -51,11 +53,13 @@ class Editor:
 
     def text(self, node: tree.Node) -> str:
         """The node's text, fit to be injected where the node stands."""
-        text, position, parts = self.program.source.text, node.start, []
-        for start, end, name in sorted(edit for edit in self._renames if node.start <= edit.start < node.end):
-            parts += text[position:start], name
-            position = end
-        return "".join(parts) + text[position : node.end]
+        inside = (edit for edit in self._respellings if node.start <= edit.start < node.end)
+        moved = (Edit(start - node.start, end - node.start, text) for start, end, text in inside)
+        return Source(self.program.source.text[node.start : node.end]).edited(moved).text
+
+    def respell(self, node: tree.Node, text: str) -> None:
+        """Replace the node with text of the same meaning, also in what `text` gives from here on."""
+        self._respellings.append(Edit(node.start, node.end, text))
 
     def replace(self, node: tree.Node, text: str) -> None:
         self.edits.append(Edit(node.start, node.end, text))
@@ -71,34 +75,43 @@ class Editor:
         """Add a module-scope declaration. An error in it points at the entry point."""
         self.insert(self.program.entry.start, text + "\n")
 
+    def helper(self, definition: str) -> str:
+        """The name of a function that is declared once. `definition` is all that follows its name."""
+        if definition not in self._helpers:
+            self._helpers[definition] = self.fresh(f"helper{len(self._helpers)}")
+            self.declare(f"fn {self._helpers[definition]}{definition}")
+        return self._helpers[definition]
+
     def finish(self) -> Source:
-        return self.program.source.edited(self.edits + self._renames)
+        return self.program.source.edited(self.edits + self._respellings)
 
     def excerpt(self, node: tree.Node, edits: list[Edit]) -> Source:
         """The text of `node` alone, with `edits` made."""
         source = self.program.source
         outside = [Edit(0, node.start, ""), Edit(node.end, len(source.text), "")]
-        return source.edited(edits + outside + self._renames)
+        return source.edited(edits + outside + self._respellings)
 
     def _rename_hiders(self) -> None:
         for node in tree.walk(self.program.module) if self._hiders else ():
             if isinstance(node, tree.Name) and node.declaration in self._hiders:
-                self._renames.append(
-                    Edit(node.start, node.start + len(node.name), self.name(node.declaration))
-                )
-            elif node in self._hiders and isinstance(node, tree.Declaration):
-                self._renames.append(Edit(node.name_start, node.name_start + len(node.name), self.name(node)))
+                self._rename(node.start, node.declaration)
+            elif isinstance(node, tree.Declaration) and node in self._hiders:
+                self._rename(node.name_start, node)
+
+    def _rename(self, offset: int, declaration: tree.Declaration) -> None:
+        self._respellings.append(Edit(offset, offset + len(declaration.name), self.name(declaration)))
 
 
 def _hiders(program: Program, keep_interface: bool) -> set[tree.Declaration]:
-    declarations = (*program.module.declarations, *program.nodes)
-    hiders = {each for each in declarations if isinstance(each, tree.Declaration) and each.name in _RELIED_ON}
     interface = (*program.info.bindings, *program.info.overrides) if keep_interface else ()
-    # Only a folded constant says `vec3(...)`. Not renaming a variable for that keeps its name in the MSL.
-    hiders -= {
-        each
-        for each in hiders
-        if isinstance(each, tree.Var) and each.name in _BARE_SHAPES and each.space != "function"
-    }
     kept = {program.entry, *(program.module.by_name[name] for name in interface)}
-    return {each for each in hiders - kept if not isinstance(each, tree.StructMember)}
+    return {node for node in (*program.module.declarations, *program.nodes) if _hides(node)} - kept
+
+
+def _hides(node: tree.Node) -> TypeGuard[tree.Declaration]:
+    if not isinstance(node, tree.Declaration) or isinstance(node, tree.StructMember):
+        return False
+    # MSL is matched to buffers by name, and only a folded constant has need of a bare `vec3`.
+    if isinstance(node, tree.Var) and node.space != "function" and node.name in _BARE_SHAPES:
+        return False
+    return node.name in _RELIED_ON

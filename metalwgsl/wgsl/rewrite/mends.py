@@ -5,7 +5,7 @@ from __future__ import annotations
 from contextlib import suppress
 from typing import Any
 
-from metalwgsl.errors import UnsupportedError
+from metalwgsl.errors import GpuError, UnsupportedError
 from metalwgsl.wgsl import tree, types
 from metalwgsl.wgsl.rewrite.editor import Editor
 from metalwgsl.wgsl.source import Edit
@@ -32,6 +32,7 @@ _SUFFIXES = {
     types.F32: "f",
     types.F64: "lf",
 }
+_TWO_HALVES, _FOUR_HALVES = types.Vector(2, types.F16), types.Vector(4, types.F16)
 _LEAST = {types.I32: -(2**31), types.I64: -(2**63)}
 
 
@@ -40,8 +41,13 @@ def mend(editor: Editor) -> None:
         match node:
             case tree.Call() if builtin_called(node):
                 _mend_call(editor, node)
-            case tree.Const() | tree.Var(space="private" | "workgroup") | tree.Attribute() | tree.Alias():
+            case tree.Const() | tree.ConstAssert() | tree.Var(space="private") | tree.Attribute():
                 _fold_inside(editor, node)
+            case tree.Name(template=(_, constant, *_)):
+                _fold_inside(editor, constant)
+            case tree.Case():
+                for selector in node.selectors:
+                    _fold_inside(editor, selector)
             case tree.Var(space="immediate"):
                 head = f"var<immediate> {editor.name(node)}: "
                 editor.edits.append(Edit(node.start, node.type.start if node.type else node.end, head))
@@ -69,6 +75,27 @@ def _mend_call(editor: Editor, call: tree.Call) -> None:
         editor.wrap(call.arguments[1], "u32(", ")")
     elif name == "subgroupElect" and not call.arguments:
         editor.replace(call, "(subgroupExclusiveAdd(1u) == 0u)")
+    elif name == "bitcast" and len(call.arguments) == 1 and "f16" in editor.program.info.features:
+        with suppress(GpuError):  # A faulty body is reported by whatever compiles it.
+            _mend_bitcast(editor, call)
+
+
+def _mend_bitcast(editor: Editor, call: tree.Call) -> None:
+    """naga casts component by component, so it cannot put two f16 in a word or take them out."""
+    given, wanted = map(editor.program.semantics.type_of, (call.arguments[0], call))
+    if given == wanted:
+        return
+    if given == _TWO_HALVES:
+        value = f"bitcast<{wanted}>(pack2x16float(vec2f(v)))"
+    elif given == _FOUR_HALVES:
+        value = f"bitcast<{wanted}>(vec2u(pack2x16float(vec2f(v.xy)), pack2x16float(vec2f(v.zw))))"
+    elif wanted == _TWO_HALVES:
+        value = "vec2h(unpack2x16float(bitcast<u32>(v)))"
+    elif wanted == _FOUR_HALVES:
+        value = "vec4h(vec4f(unpack2x16float(bitcast<u32>(v.x)), unpack2x16float(bitcast<u32>(v.y))))"
+    else:
+        return
+    editor.replace(call.callee, editor.helper(f"(v: {given}) -> {wanted} {{ return {value}; }}"))
 
 
 def _fold_inside(editor: Editor, root: tree.Node) -> None:
@@ -81,7 +108,7 @@ def _fold_inside(editor: Editor, root: tree.Node) -> None:
         ):
             value, type_ = semantics.value_of(node), semantics.type_of(node, concrete=False)
             if value is not None and not isinstance(type_, types.Struct):
-                editor.replace(node, literal(type_, value))
+                editor.respell(node, literal(type_, value))
 
 
 def _mend_ending(editor: Editor, function: tree.Function) -> None:

@@ -6,7 +6,6 @@ place of the pointer, and rebuilds the pointer in its first statement.
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -14,13 +13,12 @@ from metalwgsl.errors import UnsupportedError
 from metalwgsl.wgsl import tree
 from metalwgsl.wgsl.program import Program, survey
 from metalwgsl.wgsl.rewrite.editor import Editor
+from metalwgsl.wgsl.rewrite.paths import Steps, packed, spelled, steps_and_indices, unpacked
 from metalwgsl.wgsl.source import Edit, SourceBuilder
 from metalwgsl.wgsl.usage import Pointers, pointer_type, root_name
 
 MAX_COPIES = 1000
 _SHARED_SPACES = ("storage", "uniform", "workgroup")
-
-Steps = tuple[str | None, ...]  # a member's name, or None for an index
 
 
 class _Path(NamedTuple):
@@ -85,10 +83,8 @@ class _Copier:
             if parameter in given:
                 path, pack = given[parameter], editor.fresh(f"indices{parameter.start}")
                 count = path.steps.count(None)
-                known[parameter] = pointer = _Pointer(path, _unpacked(pack, count))
-                built += (
-                    f" let {stand_in} = &{editor.name(path.root)}{_spelled(path.steps, pointer.indices)};"
-                )
+                known[parameter] = pointer = _Pointer(path, unpacked(pack, count))
+                built += f" let {stand_in} = &{editor.name(path.root)}{spelled(path.steps, pointer.indices)};"
                 edits.append(Edit(parameter.start, parameter.end, f"{pack}: array<u32, {count + 1}>"))
             elif parameter.name in roots:
                 edits.append(Edit(parameter.start, parameter.type.start, f"{stand_in}: "))
@@ -109,28 +105,29 @@ class _Copier:
 
     def _let_edits(self, let: tree.Let, known: dict[tree.Declaration, _Pointer]) -> list[Edit]:
         """The indices are kept beside the pointer, with the values that they have at this point."""
-        base, steps, indices = _taken_apart(let.initializer, known)
+        base, (steps, indices) = _base(let.initializer, known), steps_and_indices(let.initializer)
         name = root_name(let.initializer)
         if base is None or name is None:
             return []
         pack = self._editor.fresh(f"indices{let.start}")
-        own = _unpacked(pack, len(indices))
+        own = unpacked(pack, len(indices))
         known[let] = _Pointer(_Path(base.path.root, base.path.steps + steps), base.indices + own)
         if not indices:
             return []
         start = self._editor.text(name)
-        place = (f"(*{start})" if name.declaration in known else start) + _spelled(steps, own)
-        return _packed(let, (), indices, f"let {pack} = ", f"; let {self._editor.name(let)} = &{place};")
+        place = (f"(*{start})" if name.declaration in known else start) + spelled(steps, own)
+        whole = Edit(let.start, let.end, f"let {pack} = ")
+        return packed(whole, indices, f"; let {self._editor.name(let)} = &{place};")
 
     def _call_edits(
         self, call: tree.Call, function: tree.Function, known: dict[tree.Declaration, _Pointer]
     ) -> list[Edit]:
         shared, edits, paths = _shared_parameters(function), [], []
         for parameter, argument in zip(function.parameters, call.arguments, strict=False):
-            base, steps, indices = _taken_apart(argument, known)
+            base, (steps, indices) = _base(argument, known), steps_and_indices(argument)
             if parameter in shared and base is not None:
                 paths.append(_Path(base.path.root, base.path.steps + steps))
-                edits += _packed(argument, base.indices, indices)
+                edits += packed(Edit(argument.start, argument.end, ""), indices, first=base.indices)
         if not shared or len(paths) < len(shared):
             return []
         key = function, tuple(paths)
@@ -140,40 +137,10 @@ class _Copier:
         return [Edit(call.callee.start, call.callee.end, self.names[key]), *edits]
 
 
-def _taken_apart(
-    expression: tree.Expression, known: dict[tree.Declaration, _Pointer]
-) -> tuple[_Pointer | None, Steps, list[tree.Expression]]:
-    """The pointer into shared memory that `expression` starts from, if any, and its own steps and indices."""
-    steps: list[str | None] = []
-    indices: list[tree.Expression] = []
-    while isinstance(expression, (tree.Index, tree.Access, tree.Unary)):
-        if isinstance(expression, tree.Index):
-            indices.insert(0, expression.index)
-            steps.insert(0, None)
-        elif isinstance(expression, tree.Access):
-            steps.insert(0, expression.member)
-        expression = expression.operand if isinstance(expression, tree.Unary) else expression.base
-    start = expression.declaration if isinstance(expression, tree.Name) else None
+def _base(expression: tree.Expression, known: dict[tree.Declaration, _Pointer]) -> _Pointer | None:
+    """The shared variable, or the pointer into one, that `expression` starts from."""
+    name = root_name(expression)
+    start = name.declaration if name else None
     if isinstance(start, tree.Var) and start.space in _SHARED_SPACES:
-        return _Pointer(_Path(start, ()), ()), tuple(steps), indices
-    return known.get(start) if start else None, tuple(steps), indices
-
-
-def _packed(
-    node: tree.Node, earlier: Sequence[str], indices: list[tree.Expression], before: str = "", after: str = ""
-) -> list[Edit]:
-    """Turn `node` into an array of indices, leaving their text in place. A spare 0 keeps it from being empty."""
-    edits, position, text = [], node.start, before + "array(" + ", ".join(("0u", *earlier))
-    for index in indices:
-        edits.append(Edit(position, index.start, text + ", u32("))
-        position, text = index.end, ")"
-    return [*edits, Edit(position, node.end, text + ")" + after)]
-
-
-def _unpacked(pack: str, count: int) -> tuple[str, ...]:
-    return tuple(f"{pack}[{position + 1}]" for position in range(count))
-
-
-def _spelled(steps: Steps, indices: Sequence[str]) -> str:
-    remaining = iter(indices)
-    return "".join(f"[{next(remaining)}]" if step is None else f".{step}" for step in steps)
+        return _Pointer(_Path(start, ()), ())
+    return known.get(start) if start else None

@@ -61,7 +61,7 @@ class Wrapper:
         call = f"{body}({', '.join(map(self._argument, entry.parameters))});"
         inputs = (f"@builtin({key}) {name}: {BUILTIN_INPUTS[key]}" for key, name in self._inputs.items())
         lines = "".join(f"    {line}\n" for line in (*self.statements, call))
-        editor.insert(entry.end, f"\n{stage}\nfn {entry.name}({', '.join(inputs)}) {{\n{lines}}}\n")
+        editor.declare(f"{stage}\nfn {entry.name}({', '.join(inputs)}) {{\n{lines}}}")
 
     def _input(self, builtin: str) -> str:
         return self._inputs.setdefault(builtin, self._editor.fresh(builtin))
