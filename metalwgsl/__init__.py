@@ -23,7 +23,29 @@ from metalwgsl.kernel.graph import Graph, capture
 from metalwgsl.kernel.grids import Workgroups
 from metalwgsl.kernel.kernel import Kernel, load
 from metalwgsl.kernel.timing import Timer, timer
-from metalwgsl.tensor import Tensor, asarray, from_dlpack
+from metalwgsl.tensor import (
+    Tensor,
+    all,
+    any,
+    argmax,
+    argmin,
+    argsort,
+    asarray,
+    cumulative_sum,
+    from_dlpack,
+    max,
+    mean,
+    measure_bandwidth,
+    min,
+    plan_access,
+    plan_dispatch,
+    prod,
+    softmax,
+    sort,
+    sum,
+    take,
+    take_along_axis,
+)
 from metalwgsl.tensor.dtypes import BOOL as bool
 from metalwgsl.tensor.dtypes import FLOAT16 as float16
 from metalwgsl.tensor.dtypes import FLOAT32 as float32
@@ -32,12 +54,15 @@ from metalwgsl.tensor.dtypes import INT32 as int32
 from metalwgsl.tensor.dtypes import INT64 as int64
 from metalwgsl.tensor.dtypes import UINT8 as uint8
 from metalwgsl.tensor.dtypes import UINT32 as uint32
+from metalwgsl.tensor.planning.access import AccessPlan
+from metalwgsl.tensor.planning.dispatch import DispatchPlan
 from metalwgsl.wgsl.info import KernelInfo
 from metalwgsl.wgsl.reflect import reflect
 
 __version__ = "0.1.0"
 
 __all__ = [
+    "AccessPlan",
     "AllocationError",
     "BindingError",
     "Buffer",
@@ -46,6 +71,7 @@ __all__ = [
     "DTypeError",
     "DeviceLostError",
     "DispatchError",
+    "DispatchPlan",
     "DispatchSpec",
     "GpuBackend",
     "GpuError",
@@ -62,9 +88,15 @@ __all__ = [
     "Timer",
     "UnsupportedError",
     "Workgroups",
+    "all",
+    "any",
+    "argmax",
+    "argmin",
+    "argsort",
     "asarray",
     "bool",
     "capture",
+    "cumulative_sum",
     "float16",
     "float32",
     "float64",
@@ -73,7 +105,19 @@ __all__ = [
     "int32",
     "int64",
     "load",
+    "max",
+    "mean",
+    "measure_bandwidth",
+    "min",
+    "plan_access",
+    "plan_dispatch",
+    "prod",
     "reflect",
+    "softmax",
+    "sort",
+    "sum",
+    "take",
+    "take_along_axis",
     "timer",
     "uint8",
     "uint32",

@@ -26,12 +26,13 @@ from metalwgsl.errors import DTypeError, ShapeError
 from metalwgsl.tensor.dtypes import DType
 from metalwgsl.tensor.layout import Layout, Shape, as_axes, dense, permuted, reshape_target, reshaped
 from metalwgsl.tensor.operators import Operators
+from metalwgsl.tensor.reductions.methods import Reductions
 from metalwgsl.wgsl.info import Binding
 
 DLPACK_HOST = (1, 0)  # kDLCPU, device 0
 
 
-class Tensor(Operators, DeviceArray):
+class Tensor(Operators, Reductions, DeviceArray):
     """An array on a device. Make one with `mw.asarray`, `mw.zeros` and the like."""
 
     __slots__ = ("__weakref__", "_layout", "_memory")
