@@ -3,9 +3,7 @@
 from __future__ import annotations
 
 import math
-import os
 import threading
-import weakref
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -20,6 +18,7 @@ from metalwgsl.backends.buffer import Buffer, DeviceArray
 from metalwgsl.backends.capabilities import Capabilities
 from metalwgsl.backends.conversion import HostArray
 from metalwgsl.backends.fit_checks import check_fit
+from metalwgsl.backends.forking import open_backends
 from metalwgsl.backends.grid import as_grid
 from metalwgsl.backends.host_data import (
     RAW_TYPES,
@@ -46,12 +45,11 @@ Batch = list[tuple[Launch, list[bytes]]]
 MAX_CACHED_PIPELINES = 512
 MAX_CACHED_BINDINGS = 4096
 # A batch is submitted once it has this many launches or invocations, so that the device starts on it
-# while the host goes on. A submission costs about as much as ten launches.
+# while the host goes on. A submission leaves a gap of about 20 us, so only an idle device gets a small one.
 BATCH_LAUNCHES = 128
-BATCH_INVOCATIONS = 1 << 25
+IDLE_BATCH_INVOCATIONS = 1 << 22
+BUSY_BATCH_INVOCATIONS = 1 << 29
 LOCK_POLL_SECONDS = 0.01
-
-_open_backends: weakref.WeakSet[Backend] = weakref.WeakSet()
 
 
 class Backend(ABC):
@@ -70,9 +68,9 @@ class Backend(ABC):
         self._pipelines: BoundedCache[Pipeline] = BoundedCache(MAX_CACHED_PIPELINES)
         self._bindings: BoundedCache[Any] = BoundedCache(MAX_CACHED_BINDINGS)
         self._batch: Batch = []
-        self._batch_invocations = 0
+        self._invocations_left = IDLE_BATCH_INVOCATIONS
         self._timers = 0  # While this is not zero, the time of submitted batches is measured.
-        _open_backends.add(self)
+        open_backends.add(self)
 
     @classmethod
     @abstractmethod
@@ -174,6 +172,7 @@ class Backend(ABC):
         with time_limit(timeout), self._exclusive():
             self._flush()
             self._wait()
+            self._invocations_left = IDLE_BATCH_INVOCATIONS
 
     def trim(self) -> None:
         """Give pooled memory that no buffer uses back to the driver."""
@@ -234,13 +233,13 @@ class Backend(ABC):
                 raise DeviceLostError(self._lost)
             batch = self._batch
             batch.append((launch, values))
-            self._batch_invocations += launch.invocations
-            if (len(batch) >= BATCH_LAUNCHES or self._batch_invocations >= BATCH_INVOCATIONS) and not hold:
+            self._invocations_left -= launch.invocations
+            if (len(batch) >= BATCH_LAUNCHES or self._invocations_left <= 0) and not hold:
                 self._flush()
 
     def _flush(self) -> None:
-        self._batch_invocations = 0
         if self._batch:
+            self._invocations_left = BUSY_BATCH_INVOCATIONS
             self._submit(self._batch)
 
     def _upload(self, memory: Memory, offset: int, data: HostArray) -> None:
@@ -265,7 +264,7 @@ class Backend(ABC):
         with self._exclusive():
             block = memory.live_block()
             if out.size:
-                self._batch_invocations = 0
+                self._invocations_left = IDLE_BATCH_INVOCATIONS
                 self._read(self._batch, block.handle, offset - skipped, words)
         if skipped:
             out[:] = words[skipped:]
@@ -316,18 +315,3 @@ def _by_name(pipeline: Pipeline, arguments: Arguments) -> Mapping[str, object]:
         f"({', '.join(f'`{binding.name}`' for binding in declared)}) or a dict by name, "
         f"but got {type(arguments).__name__ if given is None else given}."
     )
-
-
-def _disown_after_fork() -> None:
-    for backend in _open_backends:
-        backend._lock = threading.RLock()  # Its holder does not exist in this process.
-        if not backend._survives_fork:
-            backend._lost = FORKED
-
-
-FORKED = (
-    "This process was forked after the GPU was opened, and a driver does not survive fork. Start workers "
-    'with multiprocessing.get_context("spawn"), or fork before the first use of the GPU.'
-)
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_disown_after_fork)

@@ -68,7 +68,9 @@ def check_names(info: KernelInfo, names: Collection[str]) -> None:
     if missing := [binding for binding in used if binding.name not in names]:
         others = "".join(f", `{binding.name}`" for binding in missing[1:])
         flags = ", ".join(f"{binding.name}=..." for binding in missing)
-        raise binding_error(missing[0], f"({missing[0].type}){others}: missing. Pass {flags}.")
+        raise binding_error(
+            missing[0], f"({missing[0].type}){others}: missing. Pass bindings by name: {flags}."
+        )
 
 
 def check_size(binding: Binding, nbytes: int, limits: Limits) -> None:

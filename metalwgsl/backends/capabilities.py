@@ -40,7 +40,6 @@ class Capabilities:
     device_type: Literal["discrete", "integrated", "virtual", "software"] | None = None
     driver: str | None = None
     subgroup_size: int | None = None  # also None where it can vary from kernel to kernel
-    subgroup_size_range: tuple[int, int] | None = None
     gpu_family: str | None = None
     metal3: bool | None = None
     simdgroup_matrix: bool | None = None

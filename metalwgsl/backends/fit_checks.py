@@ -40,9 +40,9 @@ def limit_errors(program: Program, limits: Limits, owner: str = "this adapter's"
     if too_long or math.prod(size) > limits.max_workgroup_invocations:
         yield source.error(
             program.entry.start,
-            f"the workgroup size of `{info.entry_point}` is {size}, {math.prod(size)} invocations, but {owner} "
-            f"limit is {limits.max_workgroup_invocations} in all and {limits.max_workgroup_size} by side. "
-            "Use a smaller @workgroup_size.",
+            f"the workgroup size of `{info.entry_point}` is {size}, {math.prod(size)} invocations, but "
+            f"{owner} limit is {limits.max_workgroup_invocations} in all and {limits.max_workgroup_size} "
+            "by side. Use a smaller @workgroup_size.",
         )
     if info.workgroup_memory > limits.max_workgroup_memory:
         largest = max(program.workgroup_variables, key=lambda variable: variable.size)

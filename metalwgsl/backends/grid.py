@@ -19,15 +19,16 @@ MAX_WORKGROUPS = (1 << 32) - (1 << 18)
 
 def as_grid(counts: Any, unit: str) -> Grid:
     """One to three counts of `unit`, filled out with ones."""
+    listed = isinstance(counts, tuple | list) or (isinstance(counts, np.ndarray) and counts.ndim == 1)
     try:
-        sides = list(counts) if isinstance(counts, tuple | list) or np.ndim(counts) == 1 else [counts]
+        sides = counts if listed else [counts]
         if 1 <= len(sides) <= 3 and not any(isinstance(side, bool) for side in sides):
             x, y, z = (*map(operator.index, sides), 1, 1)[:3]
             if min(x, y, z) >= 0:
                 return x, y, z
     except TypeError:
         pass
-    raise DispatchError(f"A grid is one to three whole numbers of {unit}, none negative. Got {counts!r}.")
+    raise DispatchError(f"A grid is one to three whole numbers of {unit}, none negative. Got {counts!r:.80}.")
 
 
 def check_grid(workgroups: Grid, workgroup_size: Grid) -> None:

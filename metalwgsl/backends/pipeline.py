@@ -65,13 +65,14 @@ class Shader:
     folded_grid: bool
     exact_lengths: tuple[str, ...]
 
-    def rewritten(self) -> Source:
+    def rewritten(self, guard_division: bool = False) -> Source:
         return rewrite(
             self.program,
             zero_workgroup=not self.trusted,
             launch_slot=self.launch_slot,
             folded_grid=self.folded_grid,
             exact_lengths=self.exact_lengths,
+            guard_division=guard_division,
         )
 
 
@@ -86,6 +87,15 @@ class Launch:
     packers: tuple[tuple[str, Packer], ...]  # for the slots that take a value, in order
     hidden_values: list[bytes]  # These follow the caller's.
     outputs: tuple[Block, ...]
+    serials: tuple[tuple[Block, int], ...]
+
+    def is_current(self) -> bool:
+        """False once one of its buffers has been released."""
+        for block, serial in self.serials:  # noqa: SIM110  (every launch runs this, and all() is slower)
+            if block.serial != serial:
+                return False
+        return True
+
     enqueue: Callable[..., None] | None = None  # what a replay calls in place of the backend's `_enqueue`
 
     def values(self, arguments: Mapping[str, object]) -> list[bytes]:
@@ -163,6 +173,7 @@ class Pipeline:
             hidden.append(struct.pack(f"<{len(words)}I", *words).ljust(round_up(4 * len(words), 16), b"\0"))
             ranges.append(None)
 
+        blocks = {name: buffer._memory.live_block() for name, buffer in buffers.items()}
         with backend._exclusive():
             bound = backend._cached_bind(self._variant(folded, tuple(inexact)), tuple(ranges))
         return Launch(
@@ -172,7 +183,8 @@ class Pipeline:
             invocations=total * math.prod(self.info.workgroup_size),
             packers=tuple((b.name, self._packers[b.name]) for b in self._used if b.name not in buffers),
             hidden_values=hidden,
-            outputs=tuple(buffers[b.name]._memory.live_block() for b in self._used if b.writable),
+            outputs=tuple(blocks[b.name] for b in self._used if b.writable),
+            serials=tuple((block, block.serial) for block in blocks.values()),
         )
 
     def _range(self, binding: Binding, buffer: Buffer) -> Range:

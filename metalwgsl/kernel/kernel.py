@@ -65,7 +65,7 @@ class Kernel:
             launch = self._launches.get(key)
         except TypeError:  # The grid is a list or an array.
             launch = None
-        if launch is None:
+        if launch is None or not launch.is_current():
             self._check_and_launch(grid, arguments, key)
         else:
             launch.backend._enqueue(launch, launch.values(arguments), arguments.values())

@@ -101,7 +101,6 @@ class InterpreterBackend(Backend):
                 device_type="software",
                 driver=f"NumPy {np.__version__}",
                 subgroup_size=subgroup_size,
-                subgroup_size_range=(subgroup_size, subgroup_size) if subgroup_size else None,
             )
         )
         self._watch = Watch({}, step_budget) if sanitize else None

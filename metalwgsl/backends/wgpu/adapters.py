@@ -5,12 +5,15 @@ from __future__ import annotations
 import functools
 import os
 import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from typing import Any, Literal, NamedTuple
 
 import wgpu
 
+from metalwgsl.backends import forking
 from metalwgsl.backends.capabilities import Capabilities, Limits
-from metalwgsl.backends.wgpu import native
 
 # Ours to wgpu's. Only these are requested: asking for all that an adapter lists can fail.
 FEATURES = {
@@ -51,15 +54,9 @@ class Adapter(NamedTuple):
 @functools.cache
 def list_adapters() -> tuple[Adapter, ...]:
     """Best first."""
-    # Mesa looks for a display, and prints "error:" lines if it has nowhere to look.
-    quiet = sys.platform == "linux" and "XDG_RUNTIME_DIR" not in os.environ
-    if quiet:
-        os.environ["XDG_RUNTIME_DIR"] = os.devnull
-    try:
+    forking.claim_drivers()
+    with _runtime_folder():
         found = [Adapter(public, _capabilities(public)) for public in wgpu.gpu.enumerate_adapters_sync()]
-    finally:
-        if quiet:
-            del os.environ["XDG_RUNTIME_DIR"]
     usable = [adapter for adapter in found if adapter.capabilities.limits.max_workgroup_invocations]
     return tuple(sorted(usable, key=lambda adapter: rank(adapter.capabilities)))
 
@@ -71,10 +68,20 @@ def rank(capabilities: Capabilities) -> tuple[bool, bool, int, int]:
     return device_type == "software", api is None, TYPES_BEST_FIRST.index(device_type), api or 0
 
 
+@contextmanager
+def _runtime_folder() -> Iterator[None]:
+    """Mesa looks for a display, and prints "error:" lines if it has no folder to look in."""
+    with ExitStack() as stack:
+        if sys.platform == "linux" and "XDG_RUNTIME_DIR" not in os.environ:
+            with suppress(OSError):
+                os.environ["XDG_RUNTIME_DIR"] = stack.enter_context(tempfile.TemporaryDirectory())
+                stack.callback(os.environ.pop, "XDG_RUNTIME_DIR")
+        yield
+
+
 def _capabilities(public: Any) -> Capabilities:
     info, limits = public.info, public.limits
     features = frozenset(ours for ours, theirs in FEATURES.items() if set(theirs) <= public.features)
-    sizes = native.subgroup_sizes(public) if "subgroups" in features else None
     x, y, z = (limits[f"max-compute-workgroup-size-{axis}"] for axis in "xyz")
     return Capabilities(
         adapter=info["device"],
@@ -82,8 +89,6 @@ def _capabilities(public: Any) -> Capabilities:
         device_type=DEVICE_TYPES.get(info["adapter_type"]),
         driver=info["description"] or None,
         features=features,
-        subgroup_size=sizes[0] if sizes and sizes[0] == sizes[1] else None,
-        subgroup_size_range=sizes,
         limits=Limits(
             max_workgroup_size=(x, y, z),
             max_workgroup_invocations=limits["max-compute-invocations-per-workgroup"],

@@ -8,26 +8,29 @@ import threading
 from collections.abc import Callable
 from typing import Any, ClassVar, Concatenate, ParamSpec, Self, TypeVar
 
+import numpy as np
 import wgpu
 
-from metalwgsl.backends.base import FORKED, Backend, Batch
+from metalwgsl.backends import forking
+from metalwgsl.backends.base import Backend, Batch
 from metalwgsl.backends.conversion import HostArray
 from metalwgsl.backends.pipeline import Range, Shader
 from metalwgsl.backends.selection import GET_A_DRIVER, NoAdapterError, pick_adapter
 from metalwgsl.backends.wgpu import native
 from metalwgsl.backends.wgpu.adapters import Adapter, list_adapters
 from metalwgsl.backends.wgpu.clock import Clock
-from metalwgsl.backends.wgpu.loop_cap import loop_cap_caveat
 from metalwgsl.backends.wgpu.pipelines import Bound, Compiled, bind, compile_shader
+from metalwgsl.backends.wgpu.probes import ProbedCapabilities, loop_cap_caveat
 from metalwgsl.backends.wgpu.submission import Queue
 from metalwgsl.backends.wgpu.transfers import Transfers
 from metalwgsl.backends.wgpu.worker import Worker
-from metalwgsl.errors import DeviceLostError, DispatchError, InitError
+from metalwgsl.errors import AllocationError, DeviceLostError, DispatchError, InitError
 from metalwgsl.wgsl.program import Program
 
 Parameters = ParamSpec("Parameters")
 Result = TypeVar("Result")
 
+CHECKED_ALLOCATION_BYTES = 16 << 20
 BUFFER_USAGE = (
     wgpu.BufferUsage.STORAGE
     | wgpu.BufferUsage.UNIFORM
@@ -46,17 +49,15 @@ def _driver_call(
         self._worker.settle()
         try:
             return hook(self, *args, **kwargs)
-        except native.DeviceLost:
+        except (native.DeviceLost, wgpu.GPUError) as error:
+            self._batch.clear()  # It would fail in the same way each time.
+            if not native.is_loss(error):
+                raise DispatchError(f"The driver refused the waiting launches: {error}") from None
             self._lost = (
-                f"The device {self.capabilities.adapter} was lost, with its buffers. A kernel may have faulted "
+                f"{self.capabilities.adapter} was lost, with its buffers. A kernel may have faulted "
                 "or run too long, or memory ran out. Call mw.init() to open it again."
             )
             raise DeviceLostError(self._lost) from None
-        except wgpu.GPUError as error:
-            self._batch.clear()  # It would fail in the same way each time.
-            raise DispatchError(
-                f"The driver refused the waiting launches, so they did not run: {error}"
-            ) from None
 
     return guarded
 
@@ -65,7 +66,6 @@ class WgpuBackend(Backend):
     name = "wgpu"
     _opened: ClassVar[dict[int, Any]] = {}
     _opening: ClassVar[threading.Lock] = threading.Lock()
-    _process: ClassVar[int | None] = None  # the one that loaded the drivers
 
     def __init__(self, adapter: Adapter) -> None:
         try:
@@ -74,7 +74,7 @@ class WgpuBackend(Backend):
             raise InitError(
                 f"Cannot open {adapter.name}: {error}. `metalwgsl devices` lists others."
             ) from None
-        super().__init__(adapter.capabilities)
+        super().__init__(ProbedCapabilities.of(self, adapter))
         self._worker = Worker()
         self._queue = Queue(self._device, self.capabilities, self._worker)
         self._transfers = Transfers(self._queue)
@@ -82,10 +82,8 @@ class WgpuBackend(Backend):
 
     @classmethod
     def init(cls, adapter: int | str | None = None) -> Self:
-        if cls._process not in (None, os.getpid()):
-            raise InitError(FORKED)
+        forking.claim_drivers()
         with cls._opening:
-            cls._process = os.getpid()
             adapters = list_adapters()
             if not adapters:
                 raise NoAdapterError(f"wgpu found no adapter. To get one, {GET_A_DRIVER}.")
@@ -97,7 +95,15 @@ class WgpuBackend(Backend):
 
     @_driver_call
     def _allocate(self, nbytes: int) -> native.Handle:
-        return self._queue.new_buffer(nbytes, BUFFER_USAGE)
+        handle = self._queue.new_buffer(nbytes, BUFFER_USAGE)
+        if self.capabilities.api.startswith("OpenGL") and nbytes >= CHECKED_ALLOCATION_BYTES:
+            # wgpu does not notice when OpenGL runs out of memory, so see whether the last word holds a value.
+            written, read = np.frombuffer(os.urandom(4), np.uint8), np.empty(4, np.uint8)
+            self._transfers.write(handle, nbytes - 4, written)
+            self._transfers.read([], handle, nbytes - 4, read)
+            if (read != written).any():
+                raise AllocationError(f"Out of memory: cannot allocate {nbytes:,} bytes.")
+        return handle
 
     @_driver_call
     def _free(self, handle: native.Handle) -> None:
@@ -106,7 +112,7 @@ class WgpuBackend(Backend):
 
     @_driver_call
     def _compile_shader(self, shader: Shader) -> Compiled:
-        return self._worker.run(lambda: compile_shader(self._device, shader))
+        return self._worker.run(lambda: compile_shader(self._device, shader, self.capabilities.api))
 
     @_driver_call
     def _bind(self, compiled: Compiled, ranges: tuple[Range | None, ...]) -> Bound:

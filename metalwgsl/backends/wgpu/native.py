@@ -35,8 +35,12 @@ class DeviceLost(Exception):
     pass
 
 
+def is_loss(error: Exception) -> bool:
+    return isinstance(error, DeviceLost) or "device is lost" in str(error)
+
+
 class _LossWatch(logging.Filter, threading.local):
-    """wgpu-py reports a lost device only by logging, from inside the call that met the loss."""
+    """Where the C library reports a loss by callback, wgpu-py only logs it, inside the call that met it."""
 
     seen = False
 
@@ -53,15 +57,6 @@ class _LossWatch(logging.Filter, threading.local):
 
 _loss = _LossWatch()
 logging.getLogger("wgpu").addFilter(_loss)
-
-
-def subgroup_sizes(adapter: Any) -> tuple[int, int]:
-    """The least and greatest size. wgpu-py's `adapter.info` has fixed numbers in their place."""
-    info = ffi.new("WGPUAdapterInfo *")
-    lib.wgpuAdapterGetInfo(adapter._internal, info)
-    sizes = info.subgroupMinSize, info.subgroupMaxSize
-    lib.wgpuAdapterInfoFreeMembers(info[0])
-    return sizes
 
 
 class Handle:

@@ -35,8 +35,8 @@ class Bound:
     handles: list[native.Handle]  # They keep the groups alive.
 
 
-def compile_shader(device: native.Device, shader: Shader) -> Compiled:
-    source = shader.rewritten()
+def compile_shader(device: native.Device, shader: Shader, api: str) -> Compiled:
+    source = shader.rewritten(guard_division=api.startswith("OpenGL"))
     public = device.public
     group_count = max((slot.group + 1 for slot in shader.slots if slot.group is not None), default=0)
     immediate_bytes = sum(slot.min_size for slot in shader.slots if slot.group is None)
@@ -55,6 +55,8 @@ def compile_shader(device: native.Device, shader: Shader) -> Compiled:
         stage = {"module": module, "entry_point": shader.program.info.entry_point}
         pipeline = public.create_compute_pipeline(layout=layout, compute=stage)
     except (wgpu.GPUError, wgpu.GPUPipelineError) as error:
+        if native.is_loss(error):
+            raise
         raise naga_error(str(error), source, shader.program) from None
     return Compiled(device.adopt(pipeline), [device.adopt(layout) for layout in layouts], shader.slots)
 

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 # The host runs this far ahead of a GPU and then waits, so that queued work takes bounded memory.
 MAX_SUBMISSIONS_IN_FLIGHT = 64
+ANCHOR_BYTES = 256
 HARDWARE_SPIN_SECONDS = 0.02
 SOFTWARE_SPIN_SECONDS = 0.0002  # A software adapter needs the core that spinning would take.
 
@@ -39,11 +40,16 @@ class Queue:
         self.clock: Clock | None = None  # While there is one, passes are timed.
         self.unsent_bytes = 0  # Writes that wgpu holds in memory until the next submission
         self.arena = self.new_buffer(ARENA_BYTES, wgpu.BufferUsage.UNIFORM | wgpu.BufferUsage.COPY_DST)
+        # wgpu stages each write in a block of host memory, and frees a block when it is empty. That costs
+        # half a millisecond a write once large staging buffers fill the others, so this keeps one open.
+        self._anchor = self.new_buffer(ANCHOR_BYTES, wgpu.BufferUsage.MAP_WRITE | wgpu.BufferUsage.COPY_SRC)
 
     def new_buffer(self, nbytes: int, usage: int) -> native.Handle:
         try:
             return self.device.adopt(self.device.public.create_buffer(size=nbytes, usage=usage))
-        except wgpu.GPUError:
+        except wgpu.GPUError as error:
+            if native.is_loss(error):
+                raise
             raise AllocationError(
                 f"Out of memory: cannot allocate {nbytes:,} bytes. Drop or release some buffers."
             ) from None

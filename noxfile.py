@@ -1,0 +1,125 @@
+"""`nox` installs what the tests need, lints, and runs every test."""
+
+import os
+import shlex
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import nox
+
+nox.options.sessions = ["lint", "tests", "install"]
+nox.options.reuse_existing_virtualenvs = True
+
+ROOT = Path(__file__).resolve().parent
+TOOLS = ROOT / ".nox" / "tools"
+IN_CI = bool(os.environ.get("CI"))
+
+# The Vulkan loader, lavapipe, llvmpipe's OpenGL, and the compiler that runs MSL on a CPU.
+DEBIAN_PACKAGES = ["libvulkan1", "mesa-vulkan-drivers", "libegl1", "libegl-mesa0", "libgl1-mesa-dri", "clang"]
+NEW_MESA = "mesa-lavapipe=26"
+NAGA_VERSION = "30.0.1"
+PROJECT = ["--editable", ".[testing,dask,metal]"]
+LINTERS = ["ruff~=0.17.8", "mypy~=2.5.0", "import-linter~=2.18"]
+
+
+@nox.session
+def lint(session):
+    """ruff, strict mypy and import-linter."""
+    session.install(*PROJECT, *LINTERS)
+    session.run("ruff", "check")
+    session.run("ruff", "format", "--check")
+    session.run("mypy")
+    session.run("lint-imports")
+
+
+@nox.session
+def tests(session):
+    """All tests on the system's drivers, then the device tests on Mesa 26. Arguments go to pytest."""
+    install_debian_packages(session)
+    session.env["METALWGSL_NAGA"] = str(install_naga(session))
+    session.install(*PROJECT, "pytest-timeout", "pytest-xdist")
+    pytest = ["pytest", "-q", "--numprocesses", "auto", "--maxprocesses", "8", "--dist", "loadfile"]
+    session.run(*pytest, *session.posargs)
+    if not session.posargs and (driver := install_new_mesa(session)):
+        environment = {"VK_DRIVER_FILES": str(driver), "METALWGSL_TEST_TARGETS": "native"}
+        session.run(*pytest, "-m", "device", env=environment)
+
+
+@nox.session(reuse_venv=False)
+def install(session):
+    """The wheel, the sdist and a git URL each give a working copy, outside the checkout."""
+    session.install("build")
+    with tempfile.TemporaryDirectory() as folder:
+        session.run("python", "-m", "build", "--outdir", folder, silent=True)
+        (wheel,), (sdist,) = Path(folder).glob("*.whl"), Path(folder).glob("*.tar.gz")
+        sources = [wheel, sdist] + ([f"git+{ROOT.as_uri()}"] if (ROOT / ".git").exists() else [])
+        check = shutil.copy(ROOT / "tests" / "installed_copy.py", folder)
+        with session.chdir(folder):
+            for source in sources:
+                session.install("--no-cache-dir" if source != wheel else "--quiet", str(source))
+                session.run("python", check)
+                session.run("python", "-m", "pip", "uninstall", "--yes", "metalwgsl", silent=True)
+
+
+def install_debian_packages(session):
+    if sys.platform != "linux":
+        return
+    if not shutil.which("dpkg-query"):
+        session.warn(f"The tests need your distribution's equivalents of: {' '.join(DEBIAN_PACKAGES)}")
+        return
+    missing = [package for package in DEBIAN_PACKAGES if not is_installed(package)]
+    if not missing:
+        return
+    commands = [["apt-get", "update"], ["apt-get", "install", "--yes", "--no-install-recommends", *missing]]
+    sudo = [] if os.geteuid() == 0 else ["sudo", "--non-interactive"]
+    if sudo and not (
+        shutil.which("sudo") and subprocess.run([*sudo, "true"], capture_output=True).returncode == 0
+    ):
+        line = " && ".join(shlex.join(["sudo", *command]) for command in commands)
+        session.error(f"The tests need system packages. Run this, and then nox again:\n    {line}")
+    for command in commands:
+        session.run(*sudo, *command, external=True, silent=True, env={"DEBIAN_FRONTEND": "noninteractive"})
+
+
+def is_installed(package):
+    status = subprocess.run(["dpkg-query", "--show", "--showformat=${Status}", package], capture_output=True)
+    return b"ok installed" in status.stdout
+
+
+def install_naga(session):
+    """The pinned naga, built with cargo unless that version is already here."""
+    built = TOOLS / "naga" / "bin" / "naga"
+    for naga in (shutil.which("naga"), shutil.which(built)):
+        if (
+            naga
+            and subprocess.run([naga, "--version"], capture_output=True, text=True).stdout.strip()
+            == NAGA_VERSION
+        ):
+            return naga
+    command = ["cargo", "install", "naga-cli", "--locked", "--version", NAGA_VERSION]
+    if not shutil.which("cargo"):
+        session.error(
+            f"The tests need naga. Install Rust, and then run nox again or:\n    {shlex.join(command)}"
+        )
+    # A debug build takes a third of the time, and is quick enough for small kernels.
+    session.run(*command, "--debug", "--root", str(built.parent.parent), external=True, silent=True)
+    return shutil.which(built)
+
+
+def install_new_mesa(session):
+    """Mesa 26's lavapipe, which has no loop cap and other features than Debian's."""
+    if sys.platform != "linux":
+        return None
+    prefix = TOOLS / "mesa"
+    command = ["micromamba", "create", "--yes", "--prefix", str(prefix), "--channel", "conda-forge", NEW_MESA]
+    drivers = prefix / "share" / "vulkan" / "icd.d"
+    if not any(drivers.glob("lvp_icd.*.json")):
+        if not shutil.which("micromamba"):
+            message = f"To test on Mesa 26 too, install micromamba and run:\n    {shlex.join(command)}"
+            (session.error if IN_CI else session.warn)(message)
+            return None
+        session.run(*command, external=True, silent=True)
+    return next(drivers.glob("lvp_icd.*.json"))
