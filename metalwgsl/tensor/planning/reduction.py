@@ -40,8 +40,8 @@ MIN_LOADS = 8
 MAX_LOADS = 64
 # Work is spread over this many invocations before any of them is given more than the least.
 BUSY_INVOCATIONS = 1 << 18
-# A team is at most this many invocations across, which leaves the rest of the workgroup to go down the axis.
-MAX_TEAM_ACROSS = 32
+# A team takes a cache line of columns, which leaves the rest of the workgroup to go down the axis.
+TEAM_COLUMNS = 32
 # A team has this many invocations, so that it reads whole cache lines, if each still gets SHORT_ROW_LOADS.
 MIN_TEAM_SIZE = 8
 SHORT_ROW_LOADS = 2
@@ -167,7 +167,7 @@ class _StagePlanner:
         along_loads = ceil_div(along.length, QUAD if in_rows else 1)
 
         size = workgroup_width(self.limits, WORKGROUP_SIZE)
-        across = min(power_of_two_above(sweep.across.length // columns_each), MAX_TEAM_ACROSS, size)
+        across = min(min(power_of_two_above(sweep.across.length), TEAM_COLUMNS) // columns_each, size)
         loads = min(max(power_of_two_below(sweep.size // width // BUSY_INVOCATIONS), MIN_LOADS), MAX_LOADS)
         for_whole_lines = min(MIN_TEAM_SIZE // across, power_of_two_below(along_loads // SHORT_ROW_LOADS))
         lanes = min(max(power_of_two_above(along_loads // loads), for_whole_lines), size // across)

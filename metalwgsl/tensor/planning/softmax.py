@@ -29,10 +29,12 @@ from metalwgsl.tensor.planning.teams import (
 from metalwgsl.tensor.windows import window_capacity
 
 WORKGROUP_SIZE = 256
-# A long row gets a workgroup of up to this many, each holding up to this many bytes, before it is read twice.
-MAX_WORKGROUP_SIZE = 512
-MAX_REGISTER_BYTES = 256
-# What an invocation holds when there are invocations to spare.
+MAX_WORKGROUP_SIZE = 1024
+# The most of a row that an invocation and a workgroup keep in registers. A longer row is read twice.
+MAX_INVOCATION_BYTES = 256
+MAX_WORKGROUP_BYTES = 128 << 10
+# What an invocation loads. It takes up to twice this before the workgroup grows, since only one or two large
+# workgroups fit on a core, and memory is idle while they compute.
 USUAL_VECTOR_LOADS = 4
 USUAL_SCALAR_LOADS = 16
 # Each count of loads is a kernel to compile, so counts are rounded up to one of these.
@@ -101,17 +103,20 @@ def _team_for_whole_rows(
 ) -> tuple[Team, int] | None:
     """A team, and the loads that each of its invocations makes."""
     row_loads = sweep.along.length // width
-    most_loads = min(MAX_REGISTER_BYTES // (width * real_bytes), LOAD_COUNTS[-1])
-    largest = workgroup_width(limits, MAX_WORKGROUP_SIZE)
+    usual, largest = (workgroup_width(limits, size) for size in (WORKGROUP_SIZE, MAX_WORKGROUP_SIZE))
+    held_bytes = min(MAX_INVOCATION_BYTES, MAX_WORKGROUP_BYTES // largest)
+    most_loads = min(held_bytes // (width * real_bytes), LOAD_COUNTS[-1])
     least_lanes = power_of_two_above(ceil_div(row_loads, most_loads))
     columns = power_of_two_above(sweep.across.length)
     if least_lanes * min(columns, MIN_TEAM_ACROSS) > largest:
         return None
     across = min(columns, TEAM_ACROSS, largest // least_lanes)
     for_whole_lines = min(MIN_TEAM_SIZE // across, power_of_two_below(row_loads // SHORT_ROW_LOADS))
-    wanted = max(power_of_two_above(row_loads // _usual_loads(width)), least_lanes, for_whole_lines)
-    lanes = min(wanted, largest // across)
-    size = max(workgroup_width(limits, WORKGROUP_SIZE), across * lanes)
+    wanted = power_of_two_above(row_loads // _usual_loads(width))
+    lanes = max(
+        min(wanted, usual // across), min(wanted // 2, largest // across), least_lanes, for_whole_lines
+    )
+    size = max(usual, across * lanes)
     return Team(size, across, lanes), next(count for count in LOAD_COUNTS if count * lanes >= row_loads)
 
 

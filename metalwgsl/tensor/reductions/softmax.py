@@ -12,9 +12,9 @@ from metalwgsl.tensor.layout import Layout, as_axis, dense
 from metalwgsl.tensor.planning.softmax import plan_softmax
 from metalwgsl.tensor.reductions.functions import MAX_CACHED_PLANS
 from metalwgsl.tensor.reductions.operations import softmax_statistics
-from metalwgsl.tensor.reductions.stages import CompiledStage, Step, compile_stages, compile_step, run_stages
+from metalwgsl.tensor.reductions.stages import CompiledStage, compile_stages, compile_step, run_stages
+from metalwgsl.tensor.repeated_launch import RepeatedLaunch
 from metalwgsl.tensor.tensor import Tensor
-from metalwgsl.tensor.windows import raw_window
 
 
 def softmax(x: Any, /, axis: int = -1) -> Tensor:
@@ -29,19 +29,16 @@ def softmax(x: Any, /, axis: int = -1) -> Tensor:
         axis = as_axis(axis, tensor.shape or (1,), "softmax")
     source = tensor._memory
     stages, steps, layout = _plan(source.backend, tensor._layout, axis)
-    statistics = run_stages(stages, source) if stages else None
+    statistics = [run_stages(stages, source)] if stages else []
     result = source.backend._pool.lease(layout.nbytes)
-    for kernel, grid, params, (source_window, sink_window, statistics_window) in steps:
-        operands = {"source": raw_window(source, *source_window), "sink": raw_window(result, *sink_window)}
-        if statistics is not None:
-            operands["statistics"] = raw_window(statistics, *statistics_window)
-        kernel(grid, params=params, **operands)
+    for step in steps:
+        step(source, result, *statistics)
     return Tensor(result, layout)
 
 
 class _Plan(NamedTuple):
     statistics: tuple[CompiledStage, ...]  # none if each row is read once
-    steps: tuple[Step, ...]
+    steps: tuple[RepeatedLaunch, ...]
     result: Layout
 
 

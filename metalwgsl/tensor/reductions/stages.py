@@ -8,28 +8,21 @@ from typing import NamedTuple
 from metalwgsl.backends.base import Backend
 from metalwgsl.backends.memory import Memory
 from metalwgsl.kernel.builtin import builtin_kernel
-from metalwgsl.kernel.grids import Workgroups
-from metalwgsl.kernel.kernel import Kernel
 from metalwgsl.tensor.dtypes import UINT8
 from metalwgsl.tensor.layout import Layout
 from metalwgsl.tensor.planning.reduction import MAX_VECTOR_ITEM_BYTES, plan_reduction
-from metalwgsl.tensor.planning.teams import Launch
+from metalwgsl.tensor.planning.teams import EXTRA, SINK, SOURCE, Launch
 from metalwgsl.tensor.reductions.operations import Operation
-from metalwgsl.tensor.windows import raw_window, window_bounds
+from metalwgsl.tensor.repeated_launch import RepeatedLaunch
+from metalwgsl.tensor.windows import window_bounds
 
 # WGSL's largest subgroup. A workgroup of a multiple of this has no partly filled ones.
 MAX_SUBGROUP_SIZE = 128
-
-
-class Step(NamedTuple):
-    kernel: Kernel
-    grid: Workgroups
-    params: bytes
-    windows: tuple[tuple[int, int], ...]  # the offset and size of each operand's binding
+OPERAND_OF_BINDING = {"source": SOURCE, "quads": SOURCE, "sink": SINK, "statistics": EXTRA}
 
 
 class CompiledStage(NamedTuple):
-    steps: tuple[Step, ...]
+    steps: tuple[RepeatedLaunch, ...]
     nbytes: int  # of what it writes
 
 
@@ -41,7 +34,7 @@ def compile_step(
     item_bytes: Sequence[int],
     count: int = 0,
     **defines: Hashable,
-) -> Step:
+) -> RepeatedLaunch:
     """`item_bytes` has the size of an element of each operand that the launch binds."""
     capabilities, size = backend.capabilities, launch.team.workgroup_size
     kernel = builtin_kernel(
@@ -59,7 +52,12 @@ def compile_step(
     for operand, ((low, high), each) in enumerate(zip(launch.spans, item_bytes, strict=True)):
         windows.append(window_bounds(capabilities.limits, UINT8, low * each, high * each))
         origins[operand] = windows[-1][0] // each
-    return Step(kernel, Workgroups(launch.workgroups), launch.params(origins, count), tuple(windows))
+    bindings = {
+        name: (operand, *windows[operand])
+        for name, operand in OPERAND_OF_BINDING.items()
+        if name in kernel.info.bindings
+    }
+    return RepeatedLaunch(kernel, (launch.workgroups, 1, 1), bindings, params=launch.params(origins, count))
 
 
 def compile_stages(
@@ -96,8 +94,7 @@ def run_stages(stages: Sequence[CompiledStage], memory: Memory) -> Memory:
     lease = memory.backend._pool.lease
     for steps, nbytes in stages:
         written = lease(nbytes)
-        for kernel, grid, params, (source_window, sink_window) in steps:
-            source = raw_window(memory, *source_window)
-            kernel(grid, params=params, source=source, quads=source, sink=raw_window(written, *sink_window))
+        for step in steps:
+            step(memory, written)
         memory = written
     return memory

@@ -1,0 +1,50 @@
+"""A launch that an operation repeats with only its allocations changing, at the least cost to the host."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+from metalwgsl.backends.bounded_cache import BoundedCache
+from metalwgsl.backends.buffer import Buffer
+from metalwgsl.backends.grid import Grid
+from metalwgsl.backends.listening import LISTENERS
+from metalwgsl.backends.memory import Memory
+from metalwgsl.backends.pipeline import Launch
+from metalwgsl.kernel.kernel import Kernel
+from metalwgsl.tensor.windows import raw_window
+
+MAX_CACHED_LAUNCHES = 256
+
+
+class RepeatedLaunch:
+    """Call it with allocations. `windows` gives each binding the index of one, an offset and a size."""
+
+    __slots__ = ("_kernel", "_launches", "_values", "_windows", "_workgroups")
+
+    def __init__(
+        self,
+        kernel: Kernel,
+        workgroups: Grid,
+        windows: Mapping[str, tuple[int, int, int]],
+        **values: bytes,
+    ) -> None:
+        self._kernel = kernel
+        self._workgroups = workgroups
+        self._windows = {name: window for name, window in windows.items() if kernel.info.bindings[name].used}
+        self._values = values
+        self._launches: BoundedCache[tuple[Launch, list[bytes]]] = BoundedCache(MAX_CACHED_LAUNCHES)
+
+    def __call__(self, *memories: Memory) -> None:
+        key = tuple([memory.live_block().serial for memory in memories])
+        launch, values = self._launches.get(key) or self._launches.put(key, self._prepare(memories))
+        # Only a capture needs the buffers, to keep them alive.
+        launch.backend._enqueue(launch, values, self._buffers(memories).values() if LISTENERS.get() else ())
+
+    def _buffers(self, memories: tuple[Memory, ...]) -> dict[str, Buffer]:
+        return {name: raw_window(memories[index], *place) for name, (index, *place) in self._windows.items()}
+
+    def _prepare(self, memories: tuple[Memory, ...]) -> tuple[Launch, list[bytes]]:
+        pipeline = self._kernel._pipeline_on(memories[0].backend)
+        buffers = self._buffers(memories)
+        launch = pipeline._prepare(buffers, pipeline._measure(buffers), self._workgroups)
+        return launch, launch.values(self._values)
