@@ -23,6 +23,7 @@ from metalwgsl.kernel.graph import Graph, capture
 from metalwgsl.kernel.grids import Workgroups
 from metalwgsl.kernel.kernel import Kernel, load
 from metalwgsl.kernel.timing import Timer, timer
+from metalwgsl.kernel.tuning.autotune import autotune
 from metalwgsl.tensor import (
     Tensor,
     all,
@@ -33,6 +34,7 @@ from metalwgsl.tensor import (
     asarray,
     cumulative_sum,
     from_dlpack,
+    matmul,
     max,
     mean,
     measure_bandwidth,
@@ -94,6 +96,7 @@ __all__ = [
     "argmin",
     "argsort",
     "asarray",
+    "autotune",
     "bool",
     "capture",
     "cumulative_sum",
@@ -105,6 +108,7 @@ __all__ = [
     "int32",
     "int64",
     "load",
+    "matmul",
     "max",
     "mean",
     "measure_bandwidth",

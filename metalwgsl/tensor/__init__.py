@@ -8,6 +8,7 @@ from metalwgsl.tensor.intake import asarray as asarray
 from metalwgsl.tensor.intake import from_dlpack as from_dlpack
 from metalwgsl.tensor.planner import plan_access as plan_access
 from metalwgsl.tensor.planner import plan_dispatch as plan_dispatch
+from metalwgsl.tensor.products.functions import matmul as matmul
 from metalwgsl.tensor.reductions.functions import all as all
 from metalwgsl.tensor.reductions.functions import any as any
 from metalwgsl.tensor.reductions.functions import argmax as argmax

@@ -60,6 +60,7 @@ class Operators:
     __truediv__, __rtruediv__, __itruediv__ = _arithmetic("divide")
     __floordiv__, __rfloordiv__, __ifloordiv__ = _arithmetic("floor_divide")
     __mod__, __rmod__, __imod__ = _arithmetic("remainder")
+    __matmul__, __rmatmul__, __imatmul__ = _arithmetic("matmul")
     __pow__, __rpow__, __ipow__ = _arithmetic("pow")
     __and__, __rand__, __iand__ = _arithmetic("bitwise_and")
     __or__, __ror__, __ior__ = _arithmetic("bitwise_or")

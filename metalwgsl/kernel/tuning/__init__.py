@@ -1,0 +1,1 @@
+"""Timing a kernel's variants on copies of its arguments, and choosing among them."""
