@@ -3,12 +3,10 @@
 from __future__ import annotations
 
 import functools
-import os
 import threading
 from collections.abc import Callable
 from typing import Any, ClassVar, Concatenate, ParamSpec, Self, TypeVar
 
-import numpy as np
 import wgpu
 
 from metalwgsl.backends import forking
@@ -18,19 +16,23 @@ from metalwgsl.backends.pipeline import Range, Shader
 from metalwgsl.backends.selection import GET_A_DRIVER, NoAdapterError, pick_adapter
 from metalwgsl.backends.wgpu import native
 from metalwgsl.backends.wgpu.adapters import Adapter, list_adapters
+from metalwgsl.backends.wgpu.allocation_checks import (
+    CHECKED_ALLOCATION_BYTES,
+    require_host_memory,
+    require_last_word,
+)
 from metalwgsl.backends.wgpu.clock import Clock
 from metalwgsl.backends.wgpu.pipelines import Bound, Compiled, bind, compile_shader
 from metalwgsl.backends.wgpu.probes import ProbedCapabilities, loop_cap_caveat
 from metalwgsl.backends.wgpu.submission import Queue
 from metalwgsl.backends.wgpu.transfers import Transfers
 from metalwgsl.backends.wgpu.worker import Worker
-from metalwgsl.errors import AllocationError, DeviceLostError, DispatchError, InitError
+from metalwgsl.errors import DeviceLostError, DispatchError, InitError
 from metalwgsl.wgsl.program import Program
 
 Parameters = ParamSpec("Parameters")
 Result = TypeVar("Result")
 
-CHECKED_ALLOCATION_BYTES = 16 << 20
 BUFFER_USAGE = (
     wgpu.BufferUsage.STORAGE
     | wgpu.BufferUsage.UNIFORM
@@ -95,14 +97,12 @@ class WgpuBackend(Backend):
 
     @_driver_call
     def _allocate(self, nbytes: int) -> native.Handle:
+        large = nbytes >= CHECKED_ALLOCATION_BYTES
+        if large and self.capabilities.device_type == "software":
+            require_host_memory(nbytes)
         handle = self._queue.new_buffer(nbytes, BUFFER_USAGE)
-        if self.capabilities.api.startswith("OpenGL") and nbytes >= CHECKED_ALLOCATION_BYTES:
-            # wgpu does not notice when OpenGL runs out of memory, so see whether the last word holds a value.
-            written, read = np.frombuffer(os.urandom(4), np.uint8), np.empty(4, np.uint8)
-            self._transfers.write(handle, nbytes - 4, written)
-            self._transfers.read([], handle, nbytes - 4, read)
-            if (read != written).any():
-                raise AllocationError(f"Out of memory: cannot allocate {nbytes:,} bytes.")
+        if large and self.capabilities.api.startswith("OpenGL"):
+            require_last_word(self._transfers, handle, nbytes)
         return handle
 
     @_driver_call

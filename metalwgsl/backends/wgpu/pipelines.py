@@ -36,7 +36,7 @@ class Bound:
 
 
 def compile_shader(device: native.Device, shader: Shader, api: str) -> Compiled:
-    source = shader.rewritten(guard_division=api.startswith("OpenGL"))
+    source = shader.rewritten(opengl=api.startswith("OpenGL"))
     public = device.public
     group_count = max((slot.group + 1 for slot in shader.slots if slot.group is not None), default=0)
     immediate_bytes = sum(slot.min_size for slot in shader.slots if slot.group is None)
