@@ -21,6 +21,7 @@ IN_CI = bool(os.environ.get("CI"))
 DEBIAN_PACKAGES = ["libvulkan1", "mesa-vulkan-drivers", "libegl1", "libegl-mesa0", "libgl1-mesa-dri", "clang"]
 NEW_MESA = "mesa-lavapipe=26"
 NAGA_VERSION = "30.0.1"
+PYOBJC_METAL = "pyobjc-framework-Metal==13.1"
 PROJECT = ["--editable", ".[testing,dask,metal]"]
 LINTERS = ["ruff~=0.17.8", "mypy~=2.5.0", "import-linter~=2.18"]
 
@@ -41,6 +42,8 @@ def tests(session):
     install_debian_packages(session)
     session.env["METALWGSL_NAGA"] = str(install_naga(session))
     session.install(*PROJECT, "pytest-timeout", "pytest-xdist")
+    install_pyobjc_metadata(session)
+    install_actionlint(session)
     pytest = ["pytest", "-q", "--numprocesses", "auto", "--maxprocesses", "8", "--dist", "loadfile"]
     session.run(*pytest, *session.posargs)
     if not session.posargs and (driver := install_new_mesa(session)):
@@ -107,6 +110,28 @@ def install_naga(session):
     # A debug build takes a third of the time, and is quick enough for small kernels.
     session.run(*command, "--debug", "--root", str(built.parent.parent), external=True, silent=True)
     return shutil.which(built)
+
+
+def install_pyobjc_metadata(session):
+    """Off macOS the wheel cannot be imported, but its list of Metal's selectors can be read."""
+    target = Path(session.virtualenv.location, "pyobjc-metal")
+    if sys.platform != "darwin" and not target.exists():
+        foreign = ["--no-deps", "--only-binary", ":all:", "--platform", "macosx_11_0_universal2"]
+        session.run("python", "-m", "pip", "install", *foreign, "--target", target, PYOBJC_METAL, silent=True)
+
+
+def install_actionlint(session):
+    prefix = TOOLS / "actionlint"
+    if shutil.which("actionlint"):
+        return
+    if not (prefix / "bin" / "actionlint").exists():
+        command = ["micromamba", "create", "--yes", "--prefix", str(prefix), "--channel", "conda-forge"]
+        if not shutil.which("micromamba"):
+            message = "To check the GitHub workflow too, install actionlint or micromamba."
+            (session.error if IN_CI else session.warn)(message)
+            return
+        session.run(*command, "actionlint", external=True, silent=True)
+    shutil.copy(prefix / "bin" / "actionlint", session.bin)
 
 
 def install_new_mesa(session):

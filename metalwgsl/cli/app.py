@@ -16,6 +16,7 @@ COMMANDS = {
     "run": "Run a kernel on files, lists or generated data.",
     "inspect": "Show a kernel's bindings, memory layouts and overrides.",
     "check": "Compile kernels, and warn about what would not port.",
+    "msl": "Translate a kernel to the Metal Shading Language.",
     "devices": "List the adapters, with their features and limits.",
 }
 

@@ -85,7 +85,11 @@ def translate(
     path = Path(source) if isinstance(source, os.PathLike) else None
     text = read_source(source) if isinstance(source, os.PathLike) else source
     expanded = preprocess(text, path=path, defines=defines, include_dirs=include_dirs)
-    program = analyze(expanded, entry_point, overrides)
+    return translate_for_any_host(analyze(expanded, entry_point, overrides), fixups, bounds_checks)
+
+
+def translate_for_any_host(program: Program, fixups: Fixups, bounds_checks: bool | None) -> Translation:
+    """MSL that takes only the program's own bindings, and in which naga clears workgroup memory."""
     checked = fixups != "borsalino" if bounds_checks is None else bounds_checks
     return translate_program(program, rewrite(program, zero_workgroup=False), fixups, checked)
 
@@ -114,7 +118,7 @@ def translate_program(
     elif fixups == "borsalino":
         if harm := harm_done(msl, signature, info.bindings):
             message = f"{program.source.name}: Borsalino's fixups break this kernel: {'; '.join(harm)}."
-            warnings.warn(f'{message} The fixups "sound" keep its meaning.', GpuWarning, stacklevel=3)
+            warnings.warn(f'{message} The fixups "sound" keep its meaning.', GpuWarning, stacklevel=4)
         msl = apply_borsalino_rules(msl)
 
     sizes = {variable.name: variable.size for variable in program.workgroup_variables}

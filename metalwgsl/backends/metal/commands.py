@@ -47,6 +47,9 @@ class CommandQueue:
                 raise DispatchError(f"Metal cannot make a command buffer on {self._device.name}.")
             try:
                 encode(encoder, batch, number)
+            except Exception:
+                batch.clear()  # It would fail again at every later call.
+                raise
             finally:
                 encoder.endEncoding()  # Metal aborts the process if an open encoder is released.
             try:

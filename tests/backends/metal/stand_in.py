@@ -174,7 +174,7 @@ class Device:
         require(options == C.MTLResourceStorageModeShared, "only shared storage is coherent with the host")
         if length + sum(len(buffer._bytes) for buffer in self._buffers) > self._memory:
             return None
-        buffer = Buffer(length)
+        buffer = Buffer(self, length)
         self._buffers.add(buffer)
         return buffer
 
@@ -217,8 +217,8 @@ class PipelineState:
 
 
 class Buffer:
-    def __init__(self, length):
-        self._bytes = bytearray(length)
+    def __init__(self, device, length):
+        self._device, self._bytes = device, bytearray(length)
 
     def contents(self):
         def as_buffer(length):
@@ -317,7 +317,7 @@ class ComputeEncoder:
 
     def setBuffer_offset_atIndex_(self, buffer, offset, index):
         require_unsigned(offset)
-        require(buffer in self._commands._device._buffers, f"{buffer!r} is not a buffer of this device")
+        require(buffer and buffer._device is self._commands._device, "it is not a buffer of this device")
         require(offset < len(buffer._bytes), "the offset is past the end of the buffer")
         self._commands._retained.append(buffer)
         self._fill(index, buffer._bytes, offset)

@@ -254,3 +254,13 @@ def test_the_stand_in_notices_an_omitted_call(fresh, monkeypatch, omitted, words
     kernel = mw.Kernel(KERNELS["plain_tile_reverse"].read_text(), backend=fresh)
     with pytest.raises(stand_in.MisuseError, match=words):
         kernel(x=np.zeros(64, np.float32), y=np.zeros(64, np.float32))
+
+
+def test_a_batch_that_cannot_be_encoded_does_not_block_later_work(fresh, monkeypatch):
+    y, launch = counter(fresh)
+    with monkeypatch.context() as patch:
+        patch.delattr(stand_in.ComputeEncoder, "setBytes_length_atIndex_")
+        with pytest.raises(AttributeError):
+            fresh.dispatch_many([launch])
+    fresh.dispatch(*launch)
+    assert fresh.read_buffer(y)[0] == 1

@@ -37,7 +37,11 @@ PARAMETER_TYPES = {
     **dict.fromkeys(["length", "offset", "index"], (b"Q",)),
     **dict.fromkeys(["source", "function", "name", "state", "buffer"], (b"@",)),
     **dict.fromkeys(["groups", "threads"], (b"{MTLSize=QQQ}",)),
-    "options": (b"@", b"Q"), "family": (b"q",), "error": (b"^@",), "data": (b"^v",), "enabled": (b"Z",),
+    "options": (b"@", b"Q"),
+    "family": (b"q",),
+    "error": (b"^@",),
+    "data": (b"^v",),
+    "enabled": (b"Z",),
 }
 
 
