@@ -65,14 +65,14 @@ class Shader:
     folded_grid: bool
     exact_lengths: tuple[str, ...]
 
-    def rewritten(self, guard_division: bool = False) -> Source:
+    def rewritten(self, opengl: bool = False) -> Source:
         return rewrite(
             self.program,
             zero_workgroup=not self.trusted,
             launch_slot=self.launch_slot,
             folded_grid=self.folded_grid,
             exact_lengths=self.exact_lengths,
-            guard_division=guard_division,
+            opengl=opengl,
         )
 
 

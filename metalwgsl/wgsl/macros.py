@@ -97,7 +97,8 @@ class Macros:
         return _PLACEHOLDER.sub(self._placeholder, text)
 
     def expand(self, text: str, *, everywhere: bool = False) -> str:
-        parts, position = [], 0
+        parts: list[str] = []
+        position = 0
         for start, end, replacement in self._replacements(Source(text), 0, len(text), everywhere, False):
             parts += text[position:start], replacement
             position = end

@@ -174,9 +174,9 @@ class _Parser(ExpressionParser):
         self.expect("(")
         opening = self.last_end()
         parameters = tuple(tree.Parameter(*parts) for parts in self._typed_names(")"))
-        result = (self._attributes(), self.name()) if self.accept("->") else ((), None)
+        marks, result = (self._attributes(), self.name()) if self.accept("->") else ((), None)
         body = self._block()
-        return tree.Function(start, body.end, *named, attributes, parameters, opening, *result, body)
+        return tree.Function(start, body.end, *named, attributes, parameters, opening, marks, result, body)
 
     def _const_assert(self) -> tree.ConstAssert:
         start = self.starts[self.at]

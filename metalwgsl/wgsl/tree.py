@@ -10,7 +10,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass, field, fields
 from functools import cache
-from typing import TypeVar, dataclass_transform
+from typing import Any, TypeVar, cast, dataclass_transform
 
 T = TypeVar("T")
 
@@ -282,7 +282,7 @@ class Module(Node):
 
 
 @cache
-def _child_fields(kind: type[Node]) -> tuple[str, ...]:
+def _child_fields(kind: Any) -> tuple[str, ...]:
     plain = ("int", "str", "bool", "str | None", "bool | int | float", "tuple[str, ...]")
     return tuple(f.name for f in fields(kind) if f.type not in plain and f.metadata.get("child", True))
 
@@ -290,7 +290,7 @@ def _child_fields(kind: type[Node]) -> tuple[str, ...]:
 def children(parent: Node) -> list[Node]:
     """The nodes directly inside `parent`, in source order."""
     found: list[Node] = []
-    for name in _child_fields(type(parent)):
+    for name in _child_fields(cast(Any, type(parent))):
         value = getattr(parent, name)
         if type(value) is tuple:
             found += value

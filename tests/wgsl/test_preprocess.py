@@ -141,14 +141,14 @@ def test_notes_of_active_text_survive_with_their_place():
 
 def test_includes_are_found_nearby_first_and_read_once(tmp_path):
     files = {
-        "main.wgsl": '#include "sub/left.wgsl"\n#import right\n#include <far.wgsl>\n#import pack::tool::{f}\nmain',
+        "main.wgsl": '#include "sub/left.wgsl"\n#import right\n#include <far.wgsl>\n#import a::b::{f}\nmain',
         "sub/left.wgsl": '#include "../base.wgsl"\n#include "near.wgsl"\nleft',
         "sub/near.wgsl": "near // no line end",
         "right.wgsl": '#pragma once\n#include "base.wgsl"\nright',
         "base.wgsl": "base",
         "lib/near.wgsl": "wrong",
         "lib/far.wgsl": "far",
-        "lib/pack/tool.wgsl": "tool",
+        "lib/a/b.wgsl": "tool",
     }
     source = from_files(tmp_path, files, include_dirs=[tmp_path / "lib"])
     assert source.text.split() == [

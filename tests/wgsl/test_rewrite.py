@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 import wgpu
 
+from metalwgsl.errors import UnsupportedError
 from metalwgsl.msl.naga import find_naga
 from metalwgsl.wgsl.preprocess import preprocess
 from metalwgsl.wgsl.program import analyze
@@ -42,13 +43,13 @@ def rewritten(text, overrides=None, **options):
     return rewrite(analyze(preprocess(text), "main", overrides), **options)
 
 
-def run(device, text, words, grid=(1, 1, 1), launch=None, spares=0, **options):
+def run(device, text, words, grid=(1, 1, 1), launch=None, uniform=None, spares=0, **options):
     """The words of binding 0. It is followed by `spares` more storage bindings."""
     source = rewritten(text, launch_slot=LAUNCH_SLOT if launch else None, **options)
     usage = wgpu.BufferUsage.STORAGE | wgpu.BufferUsage.UNIFORM | wgpu.BufferUsage.COPY_SRC
     contents = {number: np.zeros(words, "u4") for number in range(1 + spares)}
-    if launch:
-        contents[LAUNCH_SLOT[1]] = np.uint32(launch)
+    if launch or uniform:
+        contents[LAUNCH_SLOT[1]] = np.uint32(launch or uniform)
     buffers = {n: device.create_buffer_with_data(data=data, usage=usage) for n, data in contents.items()}
     stage = {"module": device.create_shader_module(code=source.text), "entry_point": "main"}
     kinds = {n: {"type": "uniform" if n == LAUNCH_SLOT[1] else "storage"} for n in buffers}
@@ -76,7 +77,7 @@ DIRTIES_ITS_MEMORY = kernel(
         var sum = u32(flag) + u32(plain.b[1][1]);
         for (var i = 0u; i < 3; i++) {
             sum += atomicExchange(&cells[i].count, 9);
-            for (var j = 0u; j < 10; j++) { sum += cells[i].grid[j / 2][j % 2].z; cells[i].grid[j / 2][j % 2].z = 9; }
+            for (var j = 0u; j < 10; j++) { let v = &cells[i].grid[j / 2][j % 2]; sum += v.z; v.z = 9; }
         }
         for (var i = 0u; i < LENGTH; i++) { sum += long[i]; long[i] = 9; }
         flag = true;
@@ -209,7 +210,8 @@ def test_constants_that_naga_cannot_evaluate_are_folded(device):
         const M = transpose(mat2x2f(1, 2, 3, -4)); var<private> packed = pack4xU8(vec4(1, 2, 3, 4));
         struct S { a: array<u32, extractBits(12u, 2, 2)> }"""
     body = """const WHOLE = modf(7.5).whole; var s: S; var t: array<u32, insertBits(0u, 1u, 1, 1)>;
-        out[0] = ONE; out[1] = u32(HALF * M[0][1] * 2); out[2] = packed; out[3] = u32(WHOLE) + s.a[2] + t[1];"""
+        out[0] = ONE; out[1] = u32(HALF * M[0][1] * 2); out[2] = packed;
+        out[3] = u32(WHOLE) + s.a[2] + t[1];"""
     assert run(device, kernel(body, top), 4) == [0x3F800000, 3, 0x04030201, 7]
 
 
@@ -225,11 +227,61 @@ def test_remainders_of_negative_numbers_take_the_sign_of_the_dividend(device):
     assert got == [-1, -1, 1, -1, 1, -3, -2, -3, 6, -1]
 
 
-def test_division_by_zero_can_be_guarded(device):
+def test_division_by_zero_gives_the_dividend(device):
     body = """let zero = out[0]; out[1] = 7; out[1] /= zero; out[2] = 7 % zero;
         out[3] = u32((vec2(-7, 9) / i32(zero)).y); out[4] = u32(7.0 / f32(zero + 2) * 2);
         out[5] = u32((i32(zero) - 2147483647 - 1) / (i32(zero) - 1));"""
-    assert run(device, kernel(body), 6, guard_division=True) == [0, 7, 0, 9, 7, 2**31]
+    assert run(device, kernel(body), 6, opengl=True) == [0, 7, 0, 9, 7, 2**31]
+
+
+def test_a_shift_counts_modulo_the_width(device):
+    body = """let n = i32(out[0]) + 33; var v = vec2(1u); v <<= vec2(u32(n + 1));
+        out[0] = 1u << u32(n); out[1] = v.y; out[2] = 64u >> (u32(n) % 40) >> u32(n % 34);"""
+    assert run(device, kernel(body), 3, opengl=True) == [2, 4, 16]
+
+
+def test_continuing_sees_the_values_that_the_pass_gave_its_lets(device):
+    body = """var i = 0u;
+        loop {
+            let twice = i * 2; let row = &out; let cell = &(*row)[i];
+            continuing { let before = i; i++; *cell = twice + 1; break /* if */ if(before > 1 && twice > 2); }
+        }"""
+    assert run(device, kernel(body), 4) == [1, 3, 5, 0]
+
+
+def test_floats_saturate_on_their_way_to_integers(device):
+    body = """let big = f32(out[0]) + 1e20; out[0] = u32(-big); out[1] = u32(big); out[2] = Words(vec2(big)).x;
+        out[3] = u32(vec2i(vec2(big)).y); out[4] = u32(big / 4e19);"""
+    top = "alias Words = vec2u;"
+    assert run(device, kernel(body, top), 5, opengl=True) == [0, *[2**32 - 256] * 2, 2**31 - 128, 2]
+
+
+def test_align_and_size_decide_where_members_lie(device):
+    text = """struct Inner { @size(8) a: u32 } struct Wide { @align(32) a: vec2u }
+        struct Outer { a: u32, @align(16) b: u32, inner: array<Inner, 2>, wide: Wide, rest: array<u32> }
+        struct Small { a: u32 } struct Given { @size(32) small: Small, b: u32, @align(16) c: u32 }
+        @group(0) @binding(0) var<storage, read_write> out: Outer;
+        @group(0) @binding(9) var<uniform> given: Given;
+        const INNER = array(Inner((3)), Inner(4,));
+        @compute @workgroup_size(1) fn main() {
+            out.a = given.b; out.b = given.c; out.inner = INNER; out.wide = Wide(vec2(5)); out.rest[1] = 6;
+        }"""
+    words = run(device, text, 32, uniform=range(16), opengl=True)
+    assert {at: word for at, word in enumerate(words) if word} == {
+        0: 8,
+        4: 12,
+        5: 3,
+        7: 4,
+        16: 5,
+        17: 5,
+        25: 6,
+    }
+
+
+def test_a_uniform_that_opengl_would_misread_is_refused():
+    text = kernel("out[0] = u32(turn[1].x);", "@group(0) @binding(1) var<uniform> turn: mat2x2f;")
+    with pytest.raises(UnsupportedError, match=r"`turn`.*mat2x2f"):
+        rewritten(text, opengl=True)
 
 
 def test_a_function_may_end_in_a_loop_that_returns(device):

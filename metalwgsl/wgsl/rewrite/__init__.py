@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from metalwgsl.wgsl import tree
 from metalwgsl.wgsl.program import Program
-from metalwgsl.wgsl.rewrite.division import mend_division
+from metalwgsl.wgsl.rewrite.continuing import mend_continuing
 from metalwgsl.wgsl.rewrite.editor import Editor
+from metalwgsl.wgsl.rewrite.integers import mend_integers
 from metalwgsl.wgsl.rewrite.mends import literal, mend
+from metalwgsl.wgsl.rewrite.opengl import mend_for_opengl
 from metalwgsl.wgsl.rewrite.pointers import without_shared_pointer_parameters
 from metalwgsl.wgsl.rewrite.wrapper import Wrapper
 from metalwgsl.wgsl.rewrite.zeroing import workgroup_zeroing, zero_function_variables
@@ -26,15 +28,14 @@ def rewrite(
     launch_slot: tuple[int, int] | None = None,
     folded_grid: bool = False,
     exact_lengths: tuple[str, ...] = (),
-    guard_division: bool = False,
+    opengl: bool = False,
 ) -> Source:
     """The entry point and what it uses, with overrides baked in. It maps back to the user's files.
 
     At `launch_slot`, a (group, binding), the result declares a uniform array of vec4u. The first holds the
     true workgroup counts (x, y, z, x * y * z). The words after it are what `arrayLength` gives for each
     binding named in `exact_lengths`. With `folded_grid`, the caller may dispatch any grid that has at least
-    x * y * z workgroups and fewer than 2^32. `guard_division` is for targets where naga does not guard
-    against integer division by zero.
+    x * y * z workgroups and fewer than 2^32. `opengl` adds the mends that only naga's GLSL needs.
     """
     if launch_slot is None and (folded_grid or exact_lengths):
         raise ValueError("folded_grid and exact_lengths need a launch_slot")
@@ -43,7 +44,10 @@ def rewrite(
     _drop_unused(editor)
     _bake_overrides(editor)
     mend(editor)
-    mend_division(editor, guard_division)
+    if opengl:
+        mend_for_opengl(editor)
+    mend_integers(editor, guard_zero=opengl)
+    mend_continuing(editor)
     zero_function_variables(editor)
     launch = editor.fresh("launch")
     if launch_slot is not None:

@@ -6,6 +6,7 @@ from itertools import count
 from typing import TypeGuard
 
 from metalwgsl.wgsl import tree, types
+from metalwgsl.wgsl.lexer import tokenize
 from metalwgsl.wgsl.program import Program
 from metalwgsl.wgsl.source import Edit, Source
 
@@ -15,7 +16,7 @@ _BARE_SHAPES = {f"vec{c}" for c in _SIZES} | {f"mat{c}x{r}" for c in _SIZES for 
 _RELIED_ON = frozenset(
     (
         *("bool", "i32", "u32", "i64", "u64", "f16", "f32", "f64", "array"),
-        *("atomicAdd", "atomicMax", "atomicStore", "bitcast", "workgroupBarrier"),
+        *("atomicAdd", "atomicMax", "atomicStore", "bitcast", "clamp", "workgroupBarrier"),
         *("pack2x16float", "unpack2x16float", "subgroupExclusiveAdd"),
         *(shape + suffix for shape in _BARE_SHAPES for suffix in ("", "i", "u", "f", "h")),
     )
@@ -69,7 +70,13 @@ class Editor:
 
     def wrap(self, node: tree.Node, before: str, after: str) -> None:
         self.insert(node.start, before)
-        self.insert(node.end, after)
+        # Of two wrappings that end together, the later one is inside.
+        self.edits.insert(0, Edit(node.end, node.end, after))
+
+    def find(self, token: str, start: int, end: int) -> int | None:
+        """The offset of a token that the tree does not keep."""
+        tokens = tokenize(self.program.source, start, end)
+        return tokens.starts[tokens.texts.index(token)] if token in tokens.texts else None
 
     def declare(self, text: str) -> None:
         """Add a module-scope declaration. An error in it points at the entry point."""

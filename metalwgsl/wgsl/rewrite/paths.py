@@ -5,7 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from metalwgsl.wgsl import tree
+from metalwgsl.wgsl.rewrite.editor import Editor
 from metalwgsl.wgsl.source import Edit
+from metalwgsl.wgsl.usage import root_name
 
 Steps = tuple[str | None, ...]  # a member's name, or None for an index
 
@@ -44,3 +46,21 @@ def unpacked(pack: str, count: int) -> tuple[str, ...]:
 def spelled(steps: Steps, indices: Sequence[str]) -> str:
     remaining = iter(indices)
     return "".join(f"[{next(remaining)}]" if step is None else f".{step}" for step in steps)
+
+
+def respelled(editor: Editor, reference: tree.Expression, pack: str) -> str:
+    """`reference`, with its indices read from the array `pack`."""
+    root, (steps, indices) = root_name(reference), steps_and_indices(reference)
+    assert root is not None
+    star = "" if isinstance(root.declaration, tree.Var) else "*"
+    return f"({star}{editor.text(root)}){spelled(steps, unpacked(pack, len(indices)))}"
+
+
+def keep_indices(editor: Editor, let: tree.Let, keyword: str) -> tuple[list[Edit], tuple[str, ...]]:
+    """Edits that declare the indices of a pointer before it, and an expression for each of them."""
+    indices, pack = steps_and_indices(let.initializer)[1], editor.fresh(f"indices{let.start}")
+    if not indices or root_name(let.initializer) is None:
+        return [], ()
+    after = f"; let {editor.name(let)} = &{respelled(editor, let.initializer, pack)};"
+    edits = packed(Edit(let.start, let.end, f"{keyword} {pack} = "), indices, after)
+    return edits, unpacked(pack, len(indices))

@@ -13,7 +13,7 @@ from metalwgsl.errors import UnsupportedError
 from metalwgsl.wgsl import tree
 from metalwgsl.wgsl.program import Program, survey
 from metalwgsl.wgsl.rewrite.editor import Editor
-from metalwgsl.wgsl.rewrite.paths import Steps, packed, spelled, steps_and_indices, unpacked
+from metalwgsl.wgsl.rewrite.paths import Steps, keep_indices, packed, spelled, steps_and_indices, unpacked
 from metalwgsl.wgsl.source import Edit, SourceBuilder
 from metalwgsl.wgsl.usage import Pointers, pointer_type, root_name
 
@@ -105,19 +105,13 @@ class _Copier:
 
     def _let_edits(self, let: tree.Let, known: dict[tree.Declaration, _Pointer]) -> list[Edit]:
         """The indices are kept beside the pointer, with the values that they have at this point."""
-        base, (steps, indices) = _base(let.initializer, known), steps_and_indices(let.initializer)
-        name = root_name(let.initializer)
-        if base is None or name is None:
+        base = _base(let.initializer, known)
+        if base is None:
             return []
-        pack = self._editor.fresh(f"indices{let.start}")
-        own = unpacked(pack, len(indices))
-        known[let] = _Pointer(_Path(base.path.root, base.path.steps + steps), base.indices + own)
-        if not indices:
-            return []
-        start = self._editor.text(name)
-        place = (f"(*{start})" if name.declaration in known else start) + spelled(steps, own)
-        whole = Edit(let.start, let.end, f"let {pack} = ")
-        return packed(whole, indices, f"; let {self._editor.name(let)} = &{place};")
+        edits, own = keep_indices(self._editor, let, "let")
+        steps = base.path.steps + steps_and_indices(let.initializer)[0]
+        known[let] = _Pointer(_Path(base.path.root, steps), base.indices + own)
+        return edits
 
     def _call_edits(
         self, call: tree.Call, function: tree.Function, known: dict[tree.Declaration, _Pointer]
