@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -61,9 +62,10 @@ def explained() -> Iterator[None]:
 @contextmanager
 def reported() -> Iterator[None]:
     """Print warnings and errors as plain messages, and exit with the status that an error calls for."""
+    warn_once = functools.cache(warn)
     try:
         with warnings.catch_warnings(), explained():
-            warnings.showwarning = lambda message, *_, **__: warn(str(message))
+            warnings.showwarning = lambda message, *_, **__: warn_once(str(message))
             yield
     except KeyboardInterrupt:
         complain("interrupted.")

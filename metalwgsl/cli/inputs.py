@@ -41,7 +41,9 @@ class Assignment:
 
     @property
     def is_file(self) -> bool:
-        written_out = self.text.lstrip().startswith(("[", "{")) and not os.path.exists(self.folder / self.text)
+        written_out = self.text.lstrip().startswith(("[", "{")) and not os.path.exists(
+            self.folder / self.text
+        )
         return not (self.generator or written_out or literals.is_list(self.text))
 
 
@@ -117,7 +119,9 @@ class Inputs:
     def values(self, default_length: int) -> dict[str, HostArray]:
         """The value of each binding that the kernel uses or that a flag fills."""
         lengths, values, missing = self.lengths(), {}, []
-        wanted = [name for name, binding in self._info.bindings.items() if binding.used or name in self._given]
+        wanted = [
+            name for name, binding in self._info.bindings.items() if binding.used or name in self._given
+        ]
         for name in wanted:
             part = self.part(name)
             part.check_length(lengths.get(name, default_length), "The grid and the other inputs")
@@ -255,7 +259,12 @@ def _read_literal(assignment: Assignment, sizes: literals.Sizes) -> tuple[Readin
     part, text, origin = assignment.part, assignment.text, assignment.origin
     data = literals.parse_list(text, sizes, origin) if literals.is_list(text) else parse_json(text, origin)
     leaf = part.leaves[0]
-    if leaf.path == part.path and leaf.struct_depth and isinstance(data, list) and len(data) == part.width(leaf):
+    if (
+        leaf.path == part.path
+        and leaf.struct_depth
+        and isinstance(data, list)
+        and len(data) == part.width(leaf)
+    ):
         rows = max(leaf.counts[0], 1)
         return Reading(fit(data * rows, part, origin)), True
     return Reading(fit(data, part, origin)), False

@@ -36,13 +36,19 @@ class Job:
     shapes: dict[str, Shape]  # of the arrays whose elements are known to lie in rows and columns
     notes: list[str]  # what was assumed, for the user to read
 
+    @property
+    def threads(self) -> tuple[int, ...]:
+        return _threads(self.kernel.info, self.grid)
+
     def upload(self) -> dict[str, object]:
         """Arguments that stay on the device, so that `kernel(grid, **arguments)` neither copies nor waits."""
         arguments: dict[str, object] = {}
         for name, value in self.values.items():
             binding = self.kernel.info.bindings[name]
             in_storage = binding.space == "storage"
-            arguments[name] = self.kernel.buffer(name, value) if in_storage else pack_for(binding, value)[0].tobytes()
+            arguments[name] = (
+                self.kernel.buffer(name, value) if in_storage else pack_for(binding, value)[0].tobytes()
+            )
         return arguments
 
 

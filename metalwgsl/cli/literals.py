@@ -80,7 +80,9 @@ def _product(term: str, sizes: Sizes, origin: str) -> Number:
     for factor in map(str.strip, term.split("*")):
         value = sizes.get(factor, parse_number(factor))
         if value is None and _SIZE_NAME.fullmatch(factor):
-            raise InputError(f"{origin}: `{factor}` is not known. The sizes are: {', '.join(sizes) or 'none'}.")
+            raise InputError(
+                f"{origin}: `{factor}` is not known. The sizes are: {', '.join(sizes) or 'none'}."
+            )
         if value is None:
             raise InputError(f"{origin}: `{factor:.40}` is not a number.")
         factors.append(value)

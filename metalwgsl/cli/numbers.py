@@ -34,7 +34,9 @@ def wgsl_name(dtype: np.dtype[Any]) -> str:
     return f"{dtype.kind}{dtype.itemsize * 8}"
 
 
-def exactly(values: Sequence[Number] | HostArray, dtype: np.dtype[Any], place: Callable[[int], str]) -> HostArray:
+def exactly(
+    values: Sequence[Number] | HostArray, dtype: np.dtype[Any], place: Callable[[int], str]
+) -> HostArray:
     """A flat list of numbers as `dtype`. Floats may round, and nothing else may change.
 
     `place` says where the value at an index came from.

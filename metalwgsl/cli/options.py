@@ -67,7 +67,9 @@ def _gathered(parameter: str, record: type[Any], options: Sequence[Decorator]) -
     return decorate
 
 
-def _positive_seconds(context: click.Context, parameter: click.Parameter, value: float | None) -> float | None:
+def _positive_seconds(
+    context: click.Context, parameter: click.Parameter, value: float | None
+) -> float | None:
     if value is not None and not 0 < value < math.inf:
         raise click.BadParameter(f"{value:g} is not a number of seconds above zero.")
     return value
@@ -142,7 +144,9 @@ device_options = _gathered(
     "device",
     DeviceFlags,
     [
-        click.option("--backend", metavar="B", help="wgpu, metal or interpreter. The default is the best here."),
+        click.option(
+            "--backend", metavar="B", help="wgpu, metal or interpreter. The default is the best here."
+        ),
         click.option("--adapter", metavar="A", help="An index or part of a name from `metalwgsl devices`."),
     ],
 )

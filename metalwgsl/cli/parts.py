@@ -107,12 +107,20 @@ class Part:
 
     def field(self, name: str) -> Part:
         struct = innermost(self.type)
-        members = {member.name: member.type for member in struct.members} if isinstance(struct, Struct) else {}
+        members = (
+            {member.name: member.type for member in struct.members} if isinstance(struct, Struct) else {}
+        )
         found = spelled_like(name, members)
         if found is None:
             known = f"Its fields are: {', '.join(members)}." if members else f"It is {self.type}."
             raise InputError(f"`{self.name}` has no field `{name:.60}`.{did_you_mean(name, members)} {known}")
         return Part(self.binding, (*self.path, found), _rewrapped(self.type, members[found]), self.max_bytes)
+
+    def within(self, whole: HostArray) -> HostArray:
+        """Its view of the binding's value."""
+        for name in self.path[1:]:
+            whole = whole[name]
+        return whole
 
     def split(self, value: HostArray) -> Filled:
         return {leaf: leaf.within(value, len(self.path)) for leaf in self.leaves}
@@ -128,17 +136,24 @@ class Part:
             )
 
 
-def find_part(info: KernelInfo, name: str, max_bytes: int) -> Part:
-    """The part that a dotted name such as `params.dt` means."""
-    first, *fields = name.strip().split(".")
-    binding = info.bindings.get(first)
+def find_binding(info: KernelInfo, name: str) -> Binding:
+    binding = info.bindings.get(name)
     if binding is None:
-        advice = f"{did_you_mean(first, info.bindings)} Its bindings are: {', '.join(info.bindings) or 'none'}."
-        if first in info.overrides:
-            advice = f" That is an override: use --set {first}=VALUE."
-        raise InputError(f"The kernel `{info.entry_point}` has no binding `{first:.60}`.{advice}")
+        advice = (
+            f"{did_you_mean(name, info.bindings)} Its bindings are: {', '.join(info.bindings) or 'none'}."
+        )
+        if name in info.overrides:
+            advice = f" That is an override: use --set {name}=VALUE."
+        raise InputError(f"The kernel `{info.entry_point}` has no binding `{name:.60}`.{advice}")
     if binding.space == "handle":
-        raise InputError(f"`{first}` is {binding.type}, and textures and samplers cannot be bound.")
+        raise InputError(f"`{name}` is {binding.type}, and textures and samplers cannot be bound.")
+    return binding
+
+
+def find_part(info: KernelInfo, name: str, max_bytes: int = 0) -> Part:
+    """The part that a dotted name such as `params.dt` means. Only reading into it needs `max_bytes`."""
+    first, *fields = name.strip().split(".")
+    binding = find_binding(info, first)
     part = Part(binding, (first,), binding.type, max_bytes)
     for field in fields:
         part = part.field(field)

@@ -15,7 +15,9 @@ ROOT = Path(__file__).resolve().parents[2]
 
 def cli(*arguments, input=None):
     """An exception that would be a traceback is raised here."""
-    return CliRunner().invoke(app, list(map(str, arguments)), input, catch_exceptions=False, prog_name="metalwgsl")
+    return CliRunner().invoke(
+        app, list(map(str, arguments)), input, catch_exceptions=False, prog_name="metalwgsl"
+    )
 
 
 def strict_json(text):

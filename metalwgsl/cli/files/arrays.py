@@ -30,7 +30,9 @@ def read_npy(stream: IO[bytes], size: int, origin: str) -> HostArray:
     """`size` is the length of the stream. The header is checked against it before any memory is taken."""
     try:
         # Versions 2 and 3 differ only in the encoding of field names, which does not matter here.
-        read_header = npy.read_array_header_1_0 if npy.read_magic(stream) == (1, 0) else npy.read_array_header_2_0
+        read_header = (
+            npy.read_array_header_1_0 if npy.read_magic(stream) == (1, 0) else npy.read_array_header_2_0
+        )
         shape, _, dtype = read_header(stream)
         if dtype.hasobject:
             raise InputError(
@@ -59,9 +61,13 @@ class Archive(Mapping[str, HostArray]):
         except _BAD_ZIP:
             raise InputError(f"{origin} is not a valid .npz file. Save it with numpy.savez.") from None
         members = self._zip.infolist()
-        self._members = {each.filename[: -len(".npy")]: each for each in members if each.filename.endswith(".npy")}
+        self._members = {
+            each.filename[: -len(".npy")]: each for each in members if each.filename.endswith(".npy")
+        }
         if not self._members:
-            raise InputError(f"{origin} is an archive with no arrays. If it is a spreadsheet, save it as CSV.")
+            raise InputError(
+                f"{origin} is an archive with no arrays. If it is a spreadsheet, save it as CSV."
+            )
 
     def __del__(self) -> None:
         self._stream.close()

@@ -58,7 +58,9 @@ class ImageContents(Contents):
 
         try:
             with warnings.catch_warnings():
-                warnings.simplefilter("ignore", Image.DecompressionBombWarning)  # The binding's limit decides.
+                warnings.simplefilter(
+                    "ignore", Image.DecompressionBombWarning
+                )  # The binding's limit decides.
                 image: Any = Image.open(io.BytesIO(self._data), formats=("PNG", "JPEG"))
             self._check_size(part, *image.size)
             image = ImageOps.exif_transpose(image)  # A camera stores a portrait on its side.
@@ -103,7 +105,9 @@ def image_bytes(value: HostArray, part: Part, shape: Shape, kind: str, notes: li
     stream = io.BytesIO()
     if kind == "jpeg":
         if max(shape) > JPEG_MAX_SIDE:
-            raise InputError(f"A JPEG has at most {JPEG_MAX_SIDE:,} pixels a side. Save `{part.name}` as .png.")
+            raise InputError(
+                f"A JPEG has at most {JPEG_MAX_SIDE:,} pixels a side. Save `{part.name}` as .png."
+            )
         image.convert("L" if count < 3 else "RGB").save(stream, "JPEG", quality=JPEG_QUALITY)
     else:
         if count % 2 == 0 and not channels[..., -1].any():

@@ -17,7 +17,13 @@ from metalwgsl.cli.files.images import ImageContents
 from metalwgsl.cli.files.names import SUFFIXES, FileName
 from metalwgsl.cli.files.tables import TableContents
 
-SIGNATURES = {b"\x93NUMPY": "npy", b"PK\x03\x04": "npz", b"PK\x05\x06": "npz", b"\x89PNG": "png", b"\xff\xd8\xff": "jpeg"}
+SIGNATURES = {
+    b"\x93NUMPY": "npy",
+    b"PK\x03\x04": "npz",
+    b"PK\x05\x06": "npz",
+    b"\x89PNG": "png",
+    b"\xff\xd8\xff": "jpeg",
+}
 TEXT_KINDS = ("csv", "tsv", "txt", "json", None)
 # Parsed text takes some thirty times its size.
 MAX_TEXT_BYTES = 256 << 20

@@ -50,13 +50,17 @@ def resembles_number(cell: str) -> bool:
 class NumberReader:
     """Reads the cells of one file. A cell such as 1,234 takes its meaning from the others."""
 
-    def __init__(self, cells: Callable[[], Iterable[str]], separator: str | None, decimal: str | None) -> None:
+    def __init__(
+        self, cells: Callable[[], Iterable[str]], separator: str | None, decimal: str | None
+    ) -> None:
         self._cells, self._separator, self._decimal = cells, separator, decimal
 
     def column(self, cells: list[str], dtype: np.dtype[Any], place: Callable[[int], str]) -> HostArray:
         numbers = self._plain(cells, dtype)
         if numbers is None:
-            return exactly([self._value(cell, index, place) for index, cell in enumerate(cells)], dtype, place)
+            return exactly(
+                [self._value(cell, index, place) for index, cell in enumerate(cells)], dtype, place
+            )
         return exactly(numbers, dtype, place)
 
     def _plain(self, cells: list[str], dtype: np.dtype[Any]) -> HostArray | None:

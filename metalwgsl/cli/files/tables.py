@@ -71,7 +71,9 @@ class TableContents(Contents):
             first = next((index for index, row in enumerate(rows) if not row.is_text), len(rows))
         hits = [
             sum(any(is_title_of(cell, column) for column in columns[:HEADER_REACH]) for cell in row.cells)
-            for row in rows[: min(first + HEADER_REACH, len(rows)) if not _any_numeric(rows, first) else first]
+            for row in rows[
+                : min(first + HEADER_REACH, len(rows)) if not _any_numeric(rows, first) else first
+            ]
         ]
         texts = [index for index in range(first) if rows[index].is_text]
         # A title may also hold a field's name, so the widest of the best rows is the header.
@@ -83,7 +85,9 @@ class TableContents(Contents):
         width = max((len(row.cells) for row in self._body[:HEADER_REACH]), default=0)
         if self._header is not None and not ranked:
             is_title = len(self._header.cells) == 1 < width or len(self._header.cells) != width
-            if is_title and (self._header.is_comment or len(self._header.cells) == 1 or self._separator == " "):
+            if is_title and (
+                self._header.is_comment or len(self._header.cells) == 1 or self._separator == " "
+            ):
                 self._skipped, self._header = rows[: start + 1], None
         while width > 1 and len(self._body[-1].cells) == 1 and self._body[-1].is_text:
             self._skipped.append(self._body.pop())
@@ -99,7 +103,9 @@ class TableContents(Contents):
         )
         if not pairs or not could_be or (self._header is not None and len(self._header.cells) > 1):
             return False
-        if any("." in row.cells[0][:-4] + row.cells[0][-3:] and row.cells[0][-4:-3] != "." for row in self._body):
+        if any(
+            "." in row.cells[0][:-4] + row.cells[0][-3:] and row.cells[0][-4:-3] != "." for row in self._body
+        ):
             return False
         if self._context.decimal is not None:
             return self._context.decimal == ","
@@ -125,7 +131,9 @@ class TableContents(Contents):
             own = [column for column in columns if column.leaf == leaf]
             absent = [column.title for column in own if column not in named]
             if absent and len(absent) < len(own):
-                raise InputError(f"{place}: there is no column for {listed(absent)}. It has {listed(header)}.")
+                raise InputError(
+                    f"{place}: there is no column for {listed(absent)}. It has {listed(header)}."
+                )
             if not absent:
                 table = np.stack([self._column(named[column], leaf) for column in own], axis=-1)
                 filled[leaf] = table.reshape(leaf.shape(len(self._body)))
@@ -154,7 +162,9 @@ class TableContents(Contents):
                 f"{self.origin}:{','.join(self.names()[: len(columns)])}."
             )
         elif header is not None and not self._body:
-            raise InputError(f"{self._at(header)}: `{header.cells[0]:.40}` is not a number, and no rows follow.")
+            raise InputError(
+                f"{self._at(header)}: `{header.cells[0]:.40}` is not a number, and no rows follow."
+            )
         if len(part.leaves) > 1:
             if len(positions) != len(columns):
                 raise InputError(
@@ -166,7 +176,11 @@ class TableContents(Contents):
         self._check_rows(None, width, set(positions))
         leaf = part.leaves[0]
         if len(positions) > len(self._body):  # Converting a column at a time would be slow.
-            table = np.stack([self._row(row, positions, leaf) for row in self._body]) if self._body else np.empty(0)
+            table = (
+                np.stack([self._row(row, positions, leaf) for row in self._body])
+                if self._body
+                else np.empty(0)
+            )
         else:
             table = np.stack([self._column(position, leaf) for position in positions], axis=-1)
         if len(columns) == 4 - 1 and len(positions) == 4 and len(self._body) > 1:
@@ -189,9 +203,13 @@ class TableContents(Contents):
         for row in self._body:
             if len(row.cells) > width or (self._header is None and len(row.cells) < width):
                 whose = "the other rows have" if self._header is None else "the header has"
-                raise InputError(f"{self._at(row)}: it has {counted(len(row.cells), 'cell')}, but {whose} {width}.")
+                raise InputError(
+                    f"{self._at(row)}: it has {counted(len(row.cells), 'cell')}, but {whose} {width}."
+                )
             if unread and any(folded(cell) in TOTAL_WORDS for cell in row.cells):
-                raise InputError(f"{self._at(row)}: this looks like a total, and not like data. Remove the row.")
+                raise InputError(
+                    f"{self._at(row)}: this looks like a total, and not like data. Remove the row."
+                )
         if part is not None:
             part.check_length(len(self._body), self.origin)
             if part.rows != ANY_LENGTH and len(self._body) != (part.rows or 1):

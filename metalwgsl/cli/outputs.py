@@ -1,0 +1,159 @@
+"""From `--out` flags to files. All that can be wrong with a flag is found before the kernel runs."""
+
+from __future__ import annotations
+
+import json
+import math
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import BinaryIO
+
+from metalwgsl.cli.failures import InputError
+from metalwgsl.cli.files import arrays, images
+from metalwgsl.cli.files.json_text import jsonable
+from metalwgsl.cli.files.names import SUFFIXES, FileName
+from metalwgsl.cli.files.tables import table_bytes
+from metalwgsl.cli.job import Job
+from metalwgsl.cli.numbers import HostArray
+from metalwgsl.cli.parts import Part, Shape, find_part
+from metalwgsl.disk_cache import write_atomically
+
+KINDS_WITH_NAMES = ("npz", "json")  # One such file can take several outputs.
+TABLE_KINDS = ("csv", "tsv", "txt")
+PICTURE_KINDS = ("png", "jpeg")
+DEFAULT_STREAM_KIND = "csv"
+
+
+@dataclass(frozen=True)
+class Output:
+    part: Part
+    file: FileName | None = None  # None: it is printed
+    shape: Shape | None = None  # how its elements lie in the file
+
+
+def wants_standard_output(flags: Sequence[str]) -> bool:
+    return any(_file_name(flag.partition("=")[2]).path is None for flag in flags)
+
+
+def plan_outputs(flags: Sequence[str], job: Job) -> list[Output]:
+    info = job.kernel.info
+    flags = flags or [name for name in job.values if info.bindings[name].writable]
+    planned = [_plan(flag, job) for flag in dict.fromkeys(flags)]
+    for file, sharing in _by_file(planned).items():
+        if len(sharing) > 1 and file.kind not in KINDS_WITH_NAMES:
+            names = " and ".join(f"`{output.part.name}`" for output in sharing)
+            place = file.path or "standard output"
+            raise InputError(f"{names} would both go to {place}. Name two files, or one .npz or .json file.")
+    return planned
+
+
+def write_outputs(
+    outputs: Sequence[Output], values: Mapping[str, HostArray], stdout: BinaryIO | None, notes: list[str]
+) -> None:
+    """`values` is by the name of each part. No file is touched until all have been encoded."""
+    encoded = {file: _encode(sharing, values, notes) for file, sharing in _by_file(outputs).items()}
+    for file, data in encoded.items():
+        if file.path is not None:
+            write_atomically(file.path, data)
+        elif stdout is not None:
+            stdout.write(data)
+            stdout.flush()
+
+
+def _file_name(text: str) -> FileName:
+    name = FileName.parse(text)
+    if name.path == Path("/dev/stdout"):
+        name = FileName(None, name.kind, name.key)
+    is_stream = name.path is None or (name.path.exists() and not name.path.is_file())
+    return FileName(name.path, name.kind or (DEFAULT_STREAM_KIND if is_stream else None), name.key)
+
+
+def _plan(flag: str, job: Job) -> Output:
+    name, equals, text = flag.partition("=")
+    if not equals and FileName.parse(flag).kind is not None and name.split(".")[0] not in job.values:
+        raise InputError(f"--out {flag}: name the binding too, as in --out NAME={flag}.")
+    part = find_part(job.kernel.info, name)
+    if part.binding.name not in job.values:
+        raise InputError(f"--out {flag}: `{job.kernel.info.entry_point}` does not use `{part.binding.name}`.")
+    if not equals:
+        return Output(part)
+    file, origin = _file_name(text), f"--out {flag}"
+    if file.path is not None:
+        _check_writable(file.path, origin)
+    if file.kind is None or file.key is not None:
+        raise InputError(
+            f"{origin}: end the file's name in {SUFFIXES}, or put the kind first, as in npy:FILE."
+        )
+    if file.kind in TABLE_KINDS and not part.is_table:
+        raise InputError(
+            f"{origin}: `{part.name}` is {part.type}, which is no table. Save it as .json or .npy, or save "
+            f"one field, as in --out {part.leaves[-1].name}={text}."
+        )
+    leaf, whole = part.leaves[0], job.values[part.binding.name]
+    rows = None if part.rows is None or not part.is_table else len(leaf.within(whole))
+    shape = job.shapes.get(part.binding.name)
+    shape = shape if shape is not None and math.prod(shape) == rows else None
+    if file.kind in PICTURE_KINDS:
+        images.pixel_leaf(part, origin)
+        shape = _picture_shape(job, shape, len(leaf.within(whole)), origin)
+    return Output(part, file, shape)
+
+
+def _check_writable(path: Path, origin: str) -> None:
+    target = Path(os.path.realpath(path))
+    if target.is_dir():
+        raise InputError(f"{origin}: this is a folder. Name a file.")
+    if path.exists() and not path.is_file():
+        return
+    if not target.parent.is_dir():
+        raise InputError(f"{origin}: there is no folder {path.parent}. Create it first.")
+    if not os.access(target.parent, os.W_OK) or (target.exists() and not os.access(target, os.W_OK)):
+        raise InputError(f"{origin}: there is no permission to write it.")
+
+
+def _picture_shape(job: Job, own: Shape | None, pixels: int, origin: str) -> Shape:
+    width, height, _ = job.threads
+    for shape in (own, (height, width) if height > 1 else None, *job.shapes.values()):
+        if shape is not None and len(shape) == 2 and math.prod(shape) == pixels > 0:
+            return shape
+    raise InputError(
+        f"{origin}: the width and height of its {pixels:,} pixels are not known. "
+        "Add --threads WIDTH,HEIGHT with one thread for each pixel."
+    )
+
+
+def _by_file(outputs: Sequence[Output]) -> dict[FileName, list[Output]]:
+    files: dict[str | None, FileName] = {}
+    groups: dict[FileName, list[Output]] = {}
+    for output in outputs:
+        if output.file is not None:
+            real = None if output.file.path is None else os.path.realpath(output.file.path)
+            groups.setdefault(files.setdefault(real, output.file), []).append(output)
+    return groups
+
+
+def _encode(sharing: list[Output], values: Mapping[str, HostArray], notes: list[str]) -> bytes:
+    part, file, shape = sharing[0].part, sharing[0].file, sharing[0].shape
+    assert file is not None
+    value = values[part.name]
+    match file.kind:
+        case "npy":
+            return arrays.npy_bytes(_shaped(value, shape))
+        case "npz":
+            return arrays.npz_bytes(
+                {each.part.name: _shaped(values[each.part.name], each.shape) for each in sharing}
+            )
+        case "json":
+            named = {each.part.name: jsonable(values[each.part.name]) for each in sharing}
+            return f"{json.dumps(named if len(named) > 1 else named[part.name])}\n".encode()
+        case "bin":
+            return arrays.raw_bytes(value, part)
+        case "png" | "jpeg":
+            return images.image_bytes(value, part, shape or (), file.kind, notes)
+    return table_bytes(value, part, shape, file.kind or DEFAULT_STREAM_KIND)
+
+
+def _shaped(value: HostArray, shape: Shape | None) -> HostArray:
+    return value if shape is None or not value.ndim else value.reshape(shape + value.shape[1:])
