@@ -71,7 +71,7 @@ def _update(combine: Combine, positions: Lanes, current: Lanes, values: Lanes) -
 def _compare_exchange(
     positions: Lanes, current: Lanes, expected: Lanes, values: Lanes
 ) -> tuple[Value, Lanes, Lanes]:
-    """Lanes that would change nothing go first. Of the others at a position, one wins and the rest see its value."""
+    """Lanes that would change nothing go first. Of the rest, one wins and the others see its value."""
     exchanged = current == expected
     rivals = np.flatnonzero(exchanged & (values != current))
     contested, first, contest = np.unique(positions[rivals], return_index=True, return_inverse=True)

@@ -78,7 +78,7 @@ class Executable:
             sites = self._compiler.sites
             stamps = Stamps(geometry, len(sites), "subgroupBarrier" in self._compiler.intrinsics)
             sanitizer = Sanitizer(self.program.source, sites, geometry, stamps, *watch)
-        buffers = {
+        buffers: dict[tree.Declaration, Address] = {
             variable: self._buffer(variable, bindings[variable.name], watch is not None)
             for variable in self._shared
             if variable.space != "workgroup"

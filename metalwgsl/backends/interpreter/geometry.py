@@ -67,7 +67,7 @@ class Geometry:
 
     def _global_ids(self, group_ids: Lanes, local_ids: Lanes) -> Lanes:
         corners = group_ids * np.array(self.workgroup_size, np.uint32)[:, None]
-        return (corners[:, :, None] + local_ids[:, None, :]).reshape(3, -1)  # type: ignore[no-any-return]
+        return (corners[:, :, None] + local_ids[:, None, :]).reshape(3, -1)
 
 
 def _coordinates(numbers: Lanes, sides: Grid) -> Lanes:

@@ -75,7 +75,8 @@ class Address(Reference):
 
     def positions(self, leaf: Leaf) -> Lanes:
         """Where the scalars of `leaf` are in the view of its dtype."""
-        return (leaf.offsets + self.offset) >> (leaf.dtype.itemsize.bit_length() - 1)
+        offsets: Lanes = leaf.offsets + self.offset
+        return offsets >> (leaf.dtype.itemsize.bit_length() - 1)
 
     def read(self, batch: Batch, mask: Mask, site: Site) -> Value:
         if self.memory.history is not None and batch.sanitizer is not None:

@@ -1,4 +1,4 @@
-"""References to variables, and the rule for an index that is out of bounds: reads give zero, writes vanish."""
+"""References to variables, and the rule for an index out of bounds: reads give zero, writes vanish."""
 
 from __future__ import annotations
 
@@ -20,8 +20,8 @@ _EVERY_LANE = np.ones(1, np.bool_)
 class Overrun(NamedTuple):
     """An index that is out of bounds in some lanes. It is a fault only if one of them goes on to use it."""
 
-    index: Lanes
-    count: int
+    indices: Lanes
+    length: int
     outside: Lanes
 
 
@@ -84,7 +84,7 @@ class Reference(ABC):
 class Cell(Reference):
     """A function or private variable: a value with a lane for each invocation."""
 
-    __slots__ = ("_name", "owned", "overruns", "value", "visible_to")
+    __slots__ = ("_name", "overruns", "owned", "value", "visible_to")
 
     def __init__(self, name: str, value: Value, visible_to: Mask) -> None:
         self._name = name

@@ -52,10 +52,11 @@ class Sanitizer:
 
     def out_of_bounds(self, batch: Batch, outside: Mask, site: Site, name: str, overrun: Overrun) -> None:
         def describe() -> Finding:
-            index, invocation = int(outside.compress(overrun.index)[0]), batch.invocation(outside.lanes[0])
+            index, invocation = int(outside.compress(overrun.indices)[0]), batch.invocation(outside.lanes[0])
+            risk = _READ_OUTSIDE if site.action == "reads" else _WRITE_OUTSIDE
             explanation = (
                 f"invocation {invocation} {site.action} `{name}` at index {index}, but the length is "
-                f"{overrun.count}. {_READ_OUTSIDE if site.action == 'reads' else _WRITE_OUTSIDE} Guard the index."
+                f"{overrun.length}. {risk} Guard the index."
             )
             return self._finding("out-of-bounds", site.offset, explanation, [invocation], name, index)
 
@@ -71,8 +72,8 @@ class Sanitizer:
             path, index = _path(memory, int(offsets.reshape(by_lane.shape)[scalar, lane]))
             invocation = batch.invocation(mask.lanes[lane])
             explanation = (
-                f"invocation {invocation} {site.action} `{path}`, which nothing has written. On a GPU it holds "
-                "whatever was there before. Write it first, or start from zeros."
+                f"invocation {invocation} {site.action} `{path}`, which nothing has written. On a GPU it "
+                "holds whatever was there before. Write it first, or start from zeros."
             )
             return self._finding("uninitialized", site.offset, explanation, [invocation], memory.name, index)
 
@@ -93,14 +94,14 @@ class Sanitizer:
 
     def barrier(self, batch: Batch, name: str, offset: int) -> None:
         geometry = self._geometry
+        passing: Lanes
         if name == "subgroupBarrier":
+            passing = np.logical_or.reduce(batch.mask.bits.reshape(-1, geometry.subgroup_size), axis=1)
             for space in SPACES:
-                self.stamps.pass_barrier(
-                    space, batch.mask.bits.reshape(-1, geometry.subgroup_size).any(1), True
-                )
+                self.stamps.pass_barrier(space, passing, subgroup=True)
             return
         arrived = batch.mask.bits.reshape(-1, geometry.workgroup_lanes)[:, : geometry.workgroup_invocations]
-        passing = arrived.any(1)
+        passing = np.logical_or.reduce(arrived, axis=1)
         if name in _ORDERED_SPACE:
             self.stamps.pass_barrier(_ORDERED_SPACE[name], passing)
         if batch.mask is batch.everyone or not len(split := np.flatnonzero(passing & ~arrived.all(1))):
@@ -112,9 +113,9 @@ class Sanitizer:
                 geometry.global_id(workgroup, int(at)) for at in (flags.argmax(), flags.argmin())
             )
             explanation = (
-                f"only {flags.sum()} of a workgroup's {len(flags)} invocations reach this {name}(): {present} "
-                f"does and {absent} does not. A GPU may hang or carry on unsynchronised. Move it out of the "
-                "branch, and let no invocation return or leave the loop before it."
+                f"only {flags.sum()} of a workgroup's {len(flags)} invocations reach this {name}(): "
+                f"{present} does and {absent} does not. A GPU may hang or carry on unsynchronised. Move it "
+                "out of the branch, and let no invocation return or leave the loop before it."
             )
             return self._finding("divergent-barrier", offset, explanation, [present, absent])
 
@@ -123,9 +124,9 @@ class Sanitizer:
     def nontermination(self, batch: Batch, stop: OutOfSteps) -> None:
         invocation = batch.invocation(stop.lane)
         explanation = (
-            f"invocation {invocation} was still in this loop when the budget of {self.step_budget:,} loop passes "
-            "ran out, so the launch was stopped. If the loop does end, sanitize a smaller input. If it waits "
-            "for another invocation, WGSL does not promise that the other one runs meanwhile."
+            f"invocation {invocation} was still in this loop when the budget of {self.step_budget:,} loop "
+            "passes ran out, so the launch was stopped. If the loop does end, sanitize a smaller input. If "
+            "it waits for another invocation, WGSL does not promise that the other one runs meanwhile."
         )
         describe = partial(self._finding, "nontermination", stop.offset, explanation, [invocation])
         self._record("nontermination", None, [stop.offset], 1, describe)
@@ -155,8 +156,8 @@ class Sanitizer:
         )
         if parties[0][0] != parties[1][0]:
             explanation += (
-                ". They are in different workgroups, which no barrier orders. Use an atomic, a separate output "
-                "buffer, or a second launch."
+                ". They are in different workgroups, which no barrier orders. Use an atomic, a separate "
+                "output buffer, or a second launch."
             )
         else:
             explanation += f", with no {memory.space}Barrier() between them. Add one, or use an atomic."

@@ -57,7 +57,7 @@ def _locations(type_: Type) -> Lanes:
         return np.concatenate([_locations(member.type) + member.offset for member in type_.members])
     if not isinstance(type_, Vector) and (indexed := element_of(type_)):
         starts = np.arange(indexed[1] or 0) * stride_of(indexed[0])
-        return (starts[:, None] + _locations(indexed[0])).ravel()  # type: ignore[no-any-return]
+        return (starts[:, None] + _locations(indexed[0])).ravel()
     return np.zeros(1, np.intp)
 
 
@@ -69,7 +69,7 @@ def location_bytes(type_: Type) -> int:
 
 
 def path_to(type_: Type, offset: int) -> tuple[str, int | None]:
-    """How WGSL spells the vector or scalar at a byte offset, as in `[3].mass`, and the first index in that."""
+    """The path to the vector or scalar at a byte offset, as in `[3].mass`, and its first index."""
     path, first = "", None
     while True:
         if isinstance(type_, Struct):

@@ -40,9 +40,7 @@ class Worker:
             try:
                 self._awaited.set()
                 if self._process is None:
-                    self._finished.clear()
-                    self._process = os.getpid()
-                    threading.Thread(target=self._work, name="metalwgsl interpreter", daemon=True).start()
+                    self._start()
                 while not self._finished.wait(POLL_SECONDS):
                     check_time_limit()
             finally:
@@ -50,6 +48,14 @@ class Worker:
             error, self._error, self._process = self._error, None, None
             if error is not None:
                 raise error
+
+    def _start(self) -> None:
+        self._finished.clear()
+        self._process = os.getpid()
+        try:
+            threading.Thread(target=self._work, name="metalwgsl interpreter", daemon=True).start()
+        except RuntimeError:  # Python is shutting down, or the process may have no more threads.
+            self._work()
 
     def _work(self) -> None:
         try:

@@ -15,7 +15,7 @@ from metalwgsl.wgsl.semantics.values import Lanes, Value, cast
 _REVERSED_BYTES = np.packbits(np.unpackbits(np.arange(256, dtype=np.uint8)), bitorder="little")
 
 
-def reinterpret(value: Lanes, dtype: Any) -> Lanes:
+def reinterpret(value: Lanes, dtype: Any) -> Value:
     """The same bits as another scalar type. Where the sizes differ, component 0 holds the lowest bits."""
     if value.itemsize == np.dtype(dtype).itemsize:
         return value.view(dtype)

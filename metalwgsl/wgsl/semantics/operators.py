@@ -41,7 +41,7 @@ def _divide(dividend: Lanes, divisor: Lanes) -> Lanes:
 def _remainder(dividend: Lanes, divisor: Lanes) -> Lanes:
     divisor = _safe_divisor(dividend, divisor)
     if dividend.dtype.kind == "i":
-        return np.fmod(dividend, divisor)  # type: ignore[no-any-return]
+        return np.fmod(dividend, divisor)
     # NumPy's division by a single number is several times faster than its remainder.
     return dividend - dividend // divisor * divisor  # type: ignore[no-any-return]
 

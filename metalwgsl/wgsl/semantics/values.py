@@ -90,7 +90,7 @@ def cast(value: Lanes, dtype: np.dtype[Any]) -> Lanes:
     if int(high) > limits.max:
         high = np.nextafter(high, float_(0))
     clamped = np.minimum(np.maximum(value, float_(max(limits.min, -largest))), high)
-    return np.where(np.isnan(clamped), float_(0), clamped).astype(dtype)
+    return np.asarray(np.where(np.isnan(clamped), 0, clamped), dtype)
 
 
 def to_python(value: Value) -> Any:

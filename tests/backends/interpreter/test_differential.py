@@ -1,0 +1,61 @@
+"""Whole kernels give the same results on the interpreter as on a driver."""
+
+import numpy as np
+import pytest
+
+import metalwgsl as mw
+from metalwgsl.testing.sanitizer import run_sanitized
+from metalwgsl.wgsl.preprocess import preprocess
+from metalwgsl.wgsl.program import compute_entry_points
+from tests.backends.interpreter.random_programs import INVOCATIONS, random_arguments, random_program
+from tests.cli.invoking import cli, outputs
+from tests.sources import ROOT
+
+RANDOM_PROGRAMS = 32
+# An example chains many operations, each within the specification's accuracy.
+FLOAT_TOLERANCE = 1e-3
+
+EXAMPLES = [
+    pytest.param(path, entry, id=f"{path.stem}.{entry}")
+    for path in sorted((ROOT / "examples").rglob("*.wgsl"))
+    for entry in compute_entry_points(preprocess(path.read_text(), path=path))
+]
+
+
+# The counted loops of these programs are far shorter than the warning's bound.
+@pytest.mark.filterwarnings("ignore::metalwgsl.GpuWarning")
+@pytest.mark.parametrize("seed", range(RANDOM_PROGRAMS))
+def test_a_random_program_matches_the_driver_to_the_bit(native, seed):
+    kernel, arguments = mw.Kernel(random_program(seed)), random_arguments(seed)
+    interpreted = run_sanitized(kernel, INVOCATIONS, arguments)
+    assert interpreted.findings == []
+    kernel(INVOCATIONS, **arguments)
+    assert len(np.unique(arguments["outputs"], axis=0)) > 1, "the invocations must not all do the same"
+    np.testing.assert_array_equal(interpreted.outputs["outputs"], arguments["outputs"])
+    for field in ("a", "v"):
+        np.testing.assert_array_equal(interpreted.outputs["pairs"][field], arguments["pairs"][field])
+
+
+def numbers(value):
+    """Every number in a JSON value, in order."""
+    if isinstance(value, dict | list):
+        for part in value.values() if isinstance(value, dict) else value:
+            yield from numbers(part)
+    else:
+        yield value
+
+
+@pytest.mark.parametrize(("path", "entry"), EXAMPLES)
+def test_an_example_matches_the_driver(native, path, entry):
+    ours, theirs = (outputs(path, "--entry", entry, "--backend", name) for name in ("interpreter", "wgpu"))
+    assert ours.keys() == theirs.keys()
+    for name in ours:
+        got, expected = np.array(list(numbers(ours[name]))), np.array(list(numbers(theirs[name])))
+        tolerance = FLOAT_TOLERANCE if expected.dtype.kind == "f" else 0
+        np.testing.assert_allclose(got, expected, rtol=tolerance, atol=tolerance * np.abs(expected).max())
+
+
+@pytest.mark.parametrize(("path", "entry"), EXAMPLES)
+def test_an_example_is_clean_under_the_sanitizer(path, entry):
+    result = cli("run", path, "--entry", entry, "--sanitize")
+    assert result.exit_code == 0, result.output
