@@ -55,7 +55,7 @@ def as_dtype(dtype: Any) -> DType:
     except (TypeError, ValueError):
         found = None
     if found is None:
-        raise DTypeError(f"{dtype!r} is not a data type. Pass one such as mw.float32.")
+        raise DTypeError(f"{dtype!r} is not a data type. Pass one such as mw.float32; a shape is one tuple.")
     if (found.kind, found.itemsize) not in _CANONICAL:
         raise DTypeError(
             f"A Tensor cannot hold {found}. Convert it to one of {', '.join(map(str, WGSL_TYPES))}, "

@@ -59,7 +59,7 @@ def host_values(data: Any, dtype: DType | None) -> HostArray:
         values = as_numbers(data)
     except Mismatch as mismatch:
         raise DTypeError(f"asarray {mismatch.problem}") from None
-    if _is_python_data(data):
+    if is_python_data(data):
         return checked_cast(values, _default_dtype(data, values) if dtype is None else dtype)
     with np.errstate(all="ignore"):
         target = as_dtype(values.dtype) if dtype is None else dtype
@@ -80,11 +80,11 @@ def checked_cast(values: HostArray, dtype: DType) -> HostArray:
     return result
 
 
-def _is_python_data(data: Any) -> bool:
+def is_python_data(data: Any) -> bool:
     """Whether it has no dtype of its own to keep."""
     if isinstance(data, list | tuple):
         kinds = set(map(type, data))
-        return kinds <= {bool, int, float} or all(map(_is_python_data, data))
+        return kinds <= {bool, int, float} or all(map(is_python_data, data))
     return isinstance(data, int | float | range) and not isinstance(data, np.generic)
 
 

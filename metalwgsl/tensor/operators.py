@@ -16,8 +16,16 @@ if TYPE_CHECKING:
 Unary = Callable[[Any], "Tensor"]
 Binary = Callable[[Any, Any], "Tensor"]
 
-# For anything else, the other operand gets its turn.
-OPERANDS = (DeviceArray, int, float, np.generic, np.ndarray, list, tuple)
+# Where NumPy's name for a ufunc is not the array API's.
+UFUNC_NAMES = {
+    "absolute": "abs",
+    "power": "pow",
+    "rint": "round",
+    "invert": "bitwise_invert",
+    "left_shift": "bitwise_left_shift",
+    "right_shift": "bitwise_right_shift",
+    **{f"arc{name}": f"a{name}" for name in ("sin", "cos", "tan", "tan2", "sinh", "cosh", "tanh")},
+}
 
 
 def _unary(name: str) -> Unary:
@@ -50,8 +58,6 @@ def _arithmetic(name: str) -> tuple[Binary, Binary, Binary]:
 
 class Operators:
     __slots__ = ()
-    # NumPy then leaves `array + tensor` to the reflected operator, and does not read the tensor back.
-    __array_priority__ = 100.0
     __hash__ = None  # type: ignore[assignment]
 
     __add__, __radd__, __iadd__ = _arithmetic("add")
@@ -79,3 +85,24 @@ class Operators:
     __pos__ = _unary("positive")
     __abs__ = _unary("abs")
     __invert__ = _unary("bitwise_invert")
+
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
+        """`array + tensor` and `np.exp(tensor)` stay on the device. Other calls get a copy on the host."""
+        function = getattr(operations, UFUNC_NAMES.get(ufunc.__name__, ufunc.__name__), None)
+        targets = options.get("out", ())
+        if any(isinstance(target, Operators) for target in targets):
+            if function is None or method != "__call__" or len(options) > 1:
+                return NotImplemented
+            return function(*inputs, out=targets[0])
+        if function is not None and method == "__call__" and not options:
+            return function(*inputs)
+        on_host = {name: _on_host(value) for name, value in options.items()}
+        return getattr(ufunc, method)(*map(_on_host, inputs), **on_host)
+
+
+def _on_host(value: Any) -> Any:
+    return np.asarray(value) if isinstance(value, Operators) else value
+
+
+# For anything else, the other operand gets its turn.
+OPERANDS = (Operators, int, float, np.generic, np.ndarray, list, tuple, DeviceArray)

@@ -20,10 +20,13 @@ from metalwgsl.tensor.planning.dispatch import (
 
 Strides = tuple[int, ...]
 Pattern = Literal["sequential", "blocked", "tiled"]
+# How an operand holds the four elements that a thread takes: adjacent and aligned, all one, or anyhow.
+Mode = Literal["vector", "same", "each"]
 
 VECTOR_WIDTH = 4
 # A tile's rows and columns each fill a cache line.
 TILE_SIDE = 32
+TILE_INVOCATIONS = 256
 # Along a shorter axis most of a tile would be idle, and the cache serves the strided reads well enough.
 MIN_TILED_SIDE = 16
 
@@ -40,8 +43,8 @@ class AccessPlan:
     - "tiled": an operand runs along `tile_axis` and the result along the last axis. Each workgroup turns one
       square of side `tile` in workgroup memory, so that both reads and writes are contiguous.
 
-    If `vector_width` is 4, every operand's last stride is 0 or 1, and each row of those with 1 starts at
-    a multiple of 4.
+    A thread takes four elements at a time. If `vector_width` is 4, one load or store serves all four in
+    every operand; if it is 1, some operand needs four.
     """
 
     pattern: Pattern
@@ -81,51 +84,68 @@ def plan_walk(
     limits: Limits,
     offsets: Sequence[int] | None = None,
     *,
-    vectors: bool = True,
     tile_bytes: int | None = 4,
 ) -> AccessPlan:
     """`strides` and `offsets` have an entry for each operand, broadcast to `shape`, with the result's first.
 
-    `tile_bytes` is the workgroup memory that one element of a tile needs. None rules tiles out.
+    `tile_bytes` is the workgroup memory that one element of one operand needs. None rules tiles out.
     """
     order = sorted(range(len(shape)), key=lambda axis: -abs(strides[0][axis]))
     shape, steps = merge_axes(
         tuple(shape[axis] for axis in order), [tuple(each[axis] for axis in order) for each in strides]
     )
+    offsets = offsets or [0] * len(steps)
     if tile_bytes is not None and (axis := _crossing_axis(shape, steps)) is not None:
         # A tile has one column of padding, which keeps its columns in different memory banks.
-        side = min(TILE_SIDE, power_of_two_below(math.isqrt(limits.max_workgroup_memory // tile_bytes) - 1))
+        cell_bytes = tile_bytes * sum(crosses(each, axis) for each in steps)
+        side = min(TILE_SIDE, power_of_two_below(math.isqrt(limits.max_workgroup_memory // cell_bytes) - 1))
         if side >= MIN_TILED_SIDE:
-            return _plan_tiles(shape, steps, limits, axis, side)
+            width = _vector_width(shape, steps, offsets, axis)
+            return AccessPlan(
+                "tiled", shape, steps, width, _plan_tiles(shape, limits, axis, side), side, axis
+            )
+    in_runs = len(shape) == 1 and all(each[-1] in (0, 1) for each in steps)
+    dispatch = plan_flat(math.prod(shape), limits, VECTOR_WIDTH)
+    width = _vector_width(shape, steps, offsets, None)
+    return AccessPlan("sequential" if in_runs else "blocked", shape, steps, width, dispatch)
 
-    in_runs = all(each[-1] in (0, 1) for each in steps)
-    aligned = all(
-        step % VECTOR_WIDTH == 0
-        for each, offset in zip(steps, offsets or [0] * len(steps), strict=True)
-        if each[-1]
-        for step in (offset, *each[:-1])
-    )
-    width = VECTOR_WIDTH if vectors and in_runs and aligned else 1
-    threads = math.prod(shape[:-1]) * ceil_div(shape[-1], width)
-    pattern: Pattern = "sequential" if in_runs and len(shape) == 1 else "blocked"
-    return AccessPlan(pattern, shape, steps, width, plan_flat(threads * width, limits, width))
+
+def crosses(strides: Strides, tile_axis: int | None) -> bool:
+    """Whether an operand runs along the tile's axis and is scattered along the last."""
+    return tile_axis is not None and abs(strides[tile_axis]) == 1 and abs(strides[-1]) > 1
+
+
+def access_mode(shape: Shape, strides: Strides, offset: int, tile_axis: int | None) -> Mode:
+    """The mode of one operand of a plan."""
+    if not any(strides):
+        return "same"
+    if tile_axis is None and strides == contiguous_strides(shape):
+        return "each" if offset % VECTOR_WIDTH else "vector"
+    axis = tile_axis if tile_axis is not None and crosses(strides, tile_axis) else len(shape) - 1
+    if shape[axis] % VECTOR_WIDTH:
+        return "each"
+    if not strides[axis]:
+        return "same"
+    row_starts = offset, *strides[:axis], *strides[axis + 1 :]
+    return "vector" if strides[axis] == 1 and not any(at % VECTOR_WIDTH for at in row_starts) else "each"
+
+
+def _vector_width(shape: Shape, strides: Sequence[Strides], offsets: Sequence[int], axis: int | None) -> int:
+    modes = {access_mode(shape, each, offset, axis) for each, offset in zip(strides, offsets, strict=True)}
+    return 1 if "each" in modes else VECTOR_WIDTH
 
 
 def _crossing_axis(shape: Shape, strides: Sequence[Strides]) -> int | None:
     """An axis that some operand runs along, if that operand is scattered along the result's rows."""
-    for each in strides[1:]:
-        if abs(each[-1]) > 1 and shape[-1] >= MIN_TILED_SIDE:
-            for axis, side in enumerate(shape[:-1]):
-                if abs(each[axis]) == 1 and side >= MIN_TILED_SIDE:
-                    return axis
+    if shape[-1] >= MIN_TILED_SIDE:
+        for axis, side in enumerate(shape[:-1]):
+            if side >= MIN_TILED_SIDE and any(crosses(each, axis) for each in strides[1:]):
+                return axis
     return None
 
 
-def _plan_tiles(
-    shape: Shape, strides: tuple[Strides, ...], limits: Limits, axis: int, side: int
-) -> AccessPlan:
-    width = min(workgroup_width(limits), side * side)
+def _plan_tiles(shape: Shape, limits: Limits, axis: int, side: int) -> DispatchPlan:
+    width = min(workgroup_width(limits, TILE_INVOCATIONS), side * side // VECTOR_WIDTH)
     planes = math.prod(shape[:-1]) // shape[axis]
     tiles = ceil_div(shape[-1], side) * ceil_div(shape[axis], side) * planes
-    dispatch = plan_grid((width, 1, 1), (tiles, 1, 1), limits, side * side // width)
-    return AccessPlan("tiled", shape, strides, 1, dispatch, side, axis)
+    return plan_grid((width, 1, 1), (tiles, 1, 1), limits, side * side // width)

@@ -1,0 +1,1 @@
+"""One generator for every elementwise operation, copy, conversion and fill."""

@@ -1,0 +1,103 @@
+"""`@mw.fuse`: an elementwise function as one kernel."""
+
+from __future__ import annotations
+
+import functools
+import inspect
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from metalwgsl.backends.buffer import DeviceArray
+from metalwgsl.errors import DTypeError
+from metalwgsl.tensor.elementwise.expression import Node, tensor_slots
+from metalwgsl.tensor.elementwise.launching import compute, compute_into
+from metalwgsl.tensor.elementwise.tracing import Trace, Traced, home_of
+from metalwgsl.tensor.intake import asarray
+from metalwgsl.tensor.layout import Shape
+from metalwgsl.tensor.tensor import Tensor
+
+
+def fuse(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Run an elementwise function of tensors as one kernel, with no tensors in between.
+
+    The function's Python runs on every call, so numbers, globals and branches on them behave as usual, and
+    a new value of a number compiles nothing. It may return a tuple. The fused function also takes `out=`.
+    """
+    if not callable(function):
+        raise DTypeError(f"fuse takes a function, but got {function!r:.60}. Write @mw.fuse above a def.")
+    name = getattr(function, "__name__", "fuse")
+    has_own_out = inspect.isfunction(function) and "out" in inspect.signature(function).parameters
+
+    @functools.wraps(function)
+    def fused(*arguments: Any, **keywords: Any) -> Any:
+        out = None if has_own_out else keywords.pop("out", None)
+        given = (*arguments, *keywords.values())
+        if any(type(value) is Traced for value in given):
+            return _delivered(function(*arguments, **keywords), out)
+        trace = Trace()
+        traced = [_traced(trace, value, given) for value in given]
+        returned = function(
+            *traced[: len(arguments)], **dict(zip(keywords, traced[len(arguments) :], strict=True))
+        )
+        several = isinstance(returned, tuple | list)
+        values = returned if several else [returned]
+        nodes = tuple(trace.node(value) for value in values if type(value) is Traced)
+        if not nodes or (several and out is not None):
+            return _delivered(returned, out)
+        if _needs_too_many_bindings(trace, nodes):
+            uploaded = [v._trace.tensors[v._node.slot] if type(v) is Traced else v for v in traced]
+            named = dict(zip(keywords, uploaded[len(arguments) :], strict=True))
+            return _delivered(function(*uploaded[: len(arguments)], **named), out)
+        if out is not None:
+            return compute_into(name, nodes[0], trace.tensors, trace.numbers, out)
+        if not several:
+            return compute(name, nodes, trace.tensors, trace.numbers)[0]
+        results = iter(_compute_each(name, trace, nodes))
+        return _rebuilt(returned, [next(results) if type(value) is Traced else value for value in values])
+
+    return fused
+
+
+def _traced(trace: Trace, value: Any, given: Sequence[Any]) -> Any:
+    if type(value) is not Tensor:
+        if not (isinstance(value, DeviceArray) or (isinstance(value, np.ndarray) and value.ndim)):
+            return value
+        value = asarray(value, backend=home_of(value, *given))
+    return Traced(trace, trace.node(value), is_argument=True)
+
+
+def _needs_too_many_bindings(trace: Trace, nodes: Sequence[Node]) -> bool:
+    limit = trace.tensors[0].backend.capabilities.limits.max_storage_buffers
+    return len(trace.tensors) + len(nodes) > limit and len(tensor_slots(nodes)) + len(nodes) > limit
+
+
+def _compute_each(name: str, trace: Trace, nodes: Sequence[Node]) -> list[Tensor]:
+    """Results of one shape share a kernel."""
+    groups: dict[Shape, list[int]] = {}
+    for index, node in enumerate(nodes):
+        groups.setdefault(trace.shape(node, name), []).append(index)
+    results: dict[int, Tensor] = {}
+    for indices in groups.values():
+        tensors = compute(name, tuple(nodes[index] for index in indices), trace.tensors, trace.numbers)
+        results.update(zip(indices, tensors, strict=True))
+    return [results[index] for index in range(len(nodes))]
+
+
+def _rebuilt(returned: Any, values: list[Any]) -> Any:
+    return returned._make(values) if hasattr(returned, "_make") else type(returned)(values)
+
+
+def _delivered(returned: Any, out: Any) -> Any:
+    """The result of a function that ran unfused, or as part of another fused one."""
+    if out is not None:
+        if not isinstance(returned, Tensor):
+            raise DTypeError(
+                "`out=` needs a fused function that returns one tensor, called outside any other fused one."
+            )
+        trace = Trace()
+        return compute_into("fuse", trace.node(returned), trace.tensors, (), out)
+    if isinstance(returned, dict) and any(type(value) is Traced for value in returned.values()):
+        raise DTypeError("A fused function returns a tensor or a tuple of them, not a dict.")
+    return returned

@@ -1,0 +1,83 @@
+"""Counter-based random numbers: a value depends only on the seed and its place in the tensor."""
+
+from __future__ import annotations
+
+import os
+import struct
+from numbers import Integral
+from typing import Any
+
+from numpy.typing import DTypeLike
+
+from metalwgsl.backends.base import Backend
+from metalwgsl.backends.host_data import as_shape
+from metalwgsl.backends.selection import BackendChoice, resolve
+from metalwgsl.errors import DTypeError
+from metalwgsl.kernel.builtin import builtin_kernel
+from metalwgsl.kernel.grids import Workgroups
+from metalwgsl.tensor.dtypes import FLOAT32, FLOAT64, UINT8, DType, as_dtype
+from metalwgsl.tensor.layout import Shape
+from metalwgsl.tensor.planning.dispatch import ceil_div, plan_flat, power_of_two_below
+from metalwgsl.tensor.tensor import Tensor, allocate, contiguous
+from metalwgsl.tensor.windows import raw_window, window_capacity
+
+KEY_BYTES = 8
+BYTES_PER_COUNTER = 16
+# Several counters for each invocation share the work of expanding the key.
+COUNTERS_PER_THREAD = 4
+
+
+def rand(
+    shape: Any, dtype: DTypeLike | None = None, *, seed: int | None = None, backend: BackendChoice = None
+) -> Tensor:
+    """Uniform values in [0, 1). A seed gives the same ones on every backend, and no seed fresh ones."""
+    target = _float_dtype(dtype, "rand")
+    stored = FLOAT64 if target == FLOAT64 else FLOAT32
+    kind = f"uniform{8 * target.itemsize}"
+    return contiguous(_generate(resolve(backend), as_shape(shape), stored, kind, _key(seed, "rand")), target)
+
+
+def randn(
+    shape: Any, dtype: DTypeLike | None = None, *, seed: int | None = None, backend: BackendChoice = None
+) -> Tensor:
+    """Standard normal values, always finite. They are drawn in float32, whatever the dtype."""
+    target, key = _float_dtype(dtype, "randn"), _key(seed, "randn")
+    return contiguous(_generate(resolve(backend), as_shape(shape), FLOAT32, "normal32", key), target)
+
+
+def _generate(backend: Backend, shape: Shape, dtype: DType, kind: str, key: bytes) -> Tensor:
+    result = allocate(backend, shape, dtype)
+    limits = backend.capabilities.limits
+    total = ceil_div(result.nbytes, BYTES_PER_COUNTER)
+    most = power_of_two_below(window_capacity(limits, UINT8)) // BYTES_PER_COUNTER
+    for first in range(0, total, most):
+        count = min(most, total - first)
+        plan = plan_flat(count, limits, COUNTERS_PER_THREAD)
+        kernel = builtin_kernel(
+            backend,
+            "random.wgsl",
+            KIND=kind,
+            WIDTH=plan.workgroup_size[0],
+            COUNTERS=COUNTERS_PER_THREAD,
+            HAS_U64="i64" in backend.capabilities.features,
+        )
+        part = raw_window(result._memory, first * BYTES_PER_COUNTER, count * BYTES_PER_COUNTER)
+        kernel(Workgroups(plan.workgroups), params=key + struct.pack("<2I", first, count), result=part)
+    return result
+
+
+def _key(seed: int | None, operation: str) -> bytes:
+    if seed is None:
+        return os.urandom(KEY_BYTES)
+    if not isinstance(seed, Integral) or not 0 <= int(seed) < 1 << (8 * KEY_BYTES):
+        raise DTypeError(f"{operation}: a seed is a whole number from 0 to 2**64 - 1, but got {seed!r}.")
+    return int(seed).to_bytes(KEY_BYTES, "little")
+
+
+def _float_dtype(dtype: DTypeLike | None, operation: str) -> DType:
+    if isinstance(dtype, Integral):
+        raise DTypeError(f"{operation} takes its shape as one tuple, as in mw.{operation}((2, 3)).")
+    target = FLOAT32 if dtype is None else as_dtype(dtype)
+    if target.kind != "f":
+        raise DTypeError(f"{operation} gives floats, not {target}. Scale them, and convert with .astype.")
+    return target

@@ -1,0 +1,189 @@
+// The operands of an elementwise kernel, and the expression that it computes on four elements at a time.
+// Operands 0..RESULTS are written, and the rest up to OPERANDS are read. For each there are
+//   DTYPEi, VALUEi, BYTESi  its dtype, the WGSL type that holds one element, and its size in memory
+//   MODEi                   `vector` if the four are adjacent and aligned, `same` if they are one, or `each`
+//   READi                   whether the expression uses it, as it does a result that is updated in place
+// BODY has statements that end in the results, from `xi`, `params.numberj` and `position`.
+
+#include "../elements.wgsl"
+#for i in 0..LIBRARIES
+#define LIBRARY LIBRARY{{i}}
+#include "{{LIBRARY}}.wgsl"
+#endfor
+
+// Axis 0 is the fastest. Places count elements, and a negative stride wraps around.
+struct Params {
+#for j in 0..NUMBERS
+    number{{j}}: NUMBER{{j}},
+#endfor
+    count: u32,
+    origin: u32,
+#for axis in 0..RANK
+    side{{axis}}: u32,
+#endfor
+#for i in 0..OPERANDS
+    offset{{i}}: u32,
+#for axis in 0..RANK
+    stride{{i}}_{{axis}}: u32,
+#endfor
+#endfor
+}
+
+@group(0) @binding(0) var<uniform> params: Params;
+
+const LANES = vec4u(0, 1, 2, 3);
+
+#for i in 0..OPERANDS
+#define VALUE VALUE{{i}}
+#define DATA data{{i}}
+#define PER_WORD (4u / BYTES{{i}})
+#define BITS (8u * BYTES{{i}})
+// Scattered elements of a narrow result share their words with those of other invocations.
+#define SHARES_WORDS (i < RESULTS && BYTES{{i}} < 4 && MODE{{i}} != vector)
+
+#if SHARES_WORDS
+#define UNIT atomic<u32>
+#elif BYTES{{i}} == 2 && MODE{{i}} == vector
+#define UNIT vec2u
+#elif BYTES{{i}} < 4
+#define UNIT u32
+#elif MODE{{i}} == vector
+#define UNIT vec4<VALUE>
+#else
+#define UNIT VALUE
+#endif
+
+#if i < RESULTS
+@group(0) @binding({{i + 1}}) var<storage, read_write> DATA: array<UNIT>;
+#else
+@group(0) @binding({{i + 1}}) var<storage, read> DATA: array<UNIT>;
+#endif
+
+#if DTYPE{{i}} == float16
+#define DECODE(bits) f32_from_half((bits) & 0xffffu)
+#define ENCODE(value) half_from_f32(value)
+#elif DTYPE{{i}} == bool
+#define DECODE(bits) (((bits) & 0xffu) != 0u)
+#define ENCODE(value) u32(value)
+#else
+#define DECODE(bits) ((bits) & 0xffu)
+#define ENCODE(value) (value)
+#endif
+
+#if READ{{i}}
+fn load_one{{i}}(at: u32) -> VALUE {
+#if BYTES{{i}} >= 4 && MODE{{i}} == vector
+    return DATA[at / 4u][at % 4u];
+#elif BYTES{{i}} >= 4
+    return DATA[at];
+#else
+#if SHARES_WORDS
+    let word = atomicLoad(&DATA[at / PER_WORD]);
+#elif BYTES{{i}} == 2 && MODE{{i}} == vector
+    let word = DATA[at / 4u][at / 2u % 2u];
+#else
+    let word = DATA[at / PER_WORD];
+#endif
+    return DECODE(word >> (at % PER_WORD * BITS));
+#endif
+}
+
+// `whole` is false at the end of the walk, where the lanes past the end repeat the first one's place.
+fn load{{i}}(at: vec4u, whole: bool) -> array<VALUE, 4> {
+#if MODE{{i}} == same
+    let value = load_one{{i}}(at.x);
+    return array(value, value, value, value);
+#else
+#if MODE{{i}} == vector
+    if whole {
+        let unit = DATA[at.x / 4u];
+#if BYTES{{i}} == 1
+        return array(DECODE(unit), DECODE(unit >> 8u), DECODE(unit >> 16u), DECODE(unit >> 24u));
+#elif BYTES{{i}} == 2
+        return array(DECODE(unit.x), DECODE(unit.x >> 16u), DECODE(unit.y), DECODE(unit.y >> 16u));
+#else
+        return array(unit.x, unit.y, unit.z, unit.w);
+#endif
+    }
+#endif
+    return array(load_one{{i}}(at.x), load_one{{i}}(at.y), load_one{{i}}(at.z), load_one{{i}}(at.w));
+#endif
+}
+#endif
+
+#if i < RESULTS
+fn store{{i}}(at: vec4u, valid: vec4<bool>, v0: VALUE, v1: VALUE, v2: VALUE, v3: VALUE) {
+    // A narrow result is a vector only if its lanes past the end fall on the allocation's padding.
+#if MODE{{i}} == vector && BYTES{{i}} == 1
+    DATA[at.x / 4u] = ENCODE(v0) | (ENCODE(v1) << 8u) | (ENCODE(v2) << 16u) | (ENCODE(v3) << 24u);
+#elif MODE{{i}} == vector && BYTES{{i}} == 2
+    DATA[at.x / 4u] = vec2u(ENCODE(v0) | (ENCODE(v1) << 16u), ENCODE(v2) | (ENCODE(v3) << 16u));
+#elif MODE{{i}} == vector
+    if valid.w {
+        DATA[at.x / 4u] = vec4(v0, v1, v2, v3);
+        return;
+    }
+#for lane in 0..3
+    if valid[lane] { DATA[at.x / 4u][lane] = v{{lane}}; }
+#endfor
+#else
+#for lane in 0..4
+    if valid[lane] {
+#if SHARES_WORDS
+        let shift = at[lane] % PER_WORD * BITS;
+        atomicAnd(&DATA[at[lane] / PER_WORD], ~(((1u << BITS) - 1u) << shift));
+        atomicOr(&DATA[at[lane] / PER_WORD], ENCODE(v{{lane}}) << shift);
+#else
+        DATA[at[lane]] = v{{lane}};
+#endif
+    }
+#endfor
+#endif
+}
+#endif
+#endfor
+
+struct Results {
+#for i in 0..RESULTS
+    result{{i}}: VALUE{{i}},
+#endfor
+}
+
+fn evaluate(
+#for i in 0..OPERANDS
+#if READ{{i}}
+    x{{i}}: VALUE{{i}},
+#endif
+#endfor
+    position: u32,
+) -> Results {
+    BODY
+}
+
+// Evaluate four elements, and store those that are valid.
+fn finish(
+#for i in 0..OPERANDS
+#if READ{{i}}
+    x{{i}}: array<VALUE{{i}}, 4>,
+#endif
+#if i < RESULTS
+    at{{i}}: vec4u,
+#endif
+#endfor
+    valid: vec4<bool>,
+    position: vec4u,
+) {
+#for lane in 0..4
+    let r{{lane}} = evaluate(
+#for i in 0..OPERANDS
+#if READ{{i}}
+        x{{i}}[lane],
+#endif
+#endfor
+        position[lane],
+    );
+#endfor
+#for i in 0..RESULTS
+    store{{i}}(at{{i}}, valid, r0.result{{i}}, r1.result{{i}}, r2.result{{i}}, r3.result{{i}});
+#endfor
+}
