@@ -250,8 +250,8 @@ def test_continuing_sees_the_values_that_the_pass_gave_its_lets(device):
 
 
 def test_floats_saturate_on_their_way_to_integers(device):
-    body = """let big = f32(out[0]) + 1e20; out[0] = u32(-big); out[1] = u32(big); out[2] = Words(vec2(big)).x;
-        out[3] = u32(vec2i(vec2(big)).y); out[4] = u32(big / 4e19);"""
+    body = """let big = f32(out[0]) + 1e20; out[0] = u32(-big); out[1] = u32(big);
+        out[2] = Words(vec2(big)).x; out[3] = u32(vec2i(vec2(big)).y); out[4] = u32(big / 4e19);"""
     top = "alias Words = vec2u;"
     assert run(device, kernel(body, top), 5, opengl=True) == [0, *[2**32 - 256] * 2, 2**31 - 128, 2]
 
@@ -276,6 +276,21 @@ def test_align_and_size_decide_where_members_lie(device):
         17: 5,
         25: 6,
     }
+
+
+@pytest.mark.parametrize("target", WGPU_TARGETS)
+def test_a_struct_keeps_its_alignment_inside_another(target):
+    text = """struct A { @align(32) e: u32 } struct B { x: u32, a: array<A, 1>, y: u32 }
+        @group(0) @binding(0) var<storage, read_write> out: array<B>;
+        @compute @workgroup_size(1) fn main() { out[0].a[0].e = 1; out[1].x = 2; }"""
+    words = run(bare_device(target), text, 48, opengl=target == "opengl")
+    assert {at: word for at, word in enumerate(words) if word} == {8: 1, 24: 2}
+
+
+def test_widening_extends_by_the_sign_of_the_narrow_type(best_device):
+    body = """let ones = ~out[0]; out[0] = u32(i64(ones) >> 32);
+        out[1] = u32(vec2<u64>(vec2(i32(ones))).y >> 32); out[2] = u32((u64(1) << (ones - 30)) >> 33);"""
+    assert run(best_device, kernel(body), 3) == [0, 2**32 - 1, 1]
 
 
 def test_a_uniform_that_opengl_would_misread_is_refused():

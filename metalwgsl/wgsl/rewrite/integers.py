@@ -1,4 +1,4 @@
-"""Integer `%`, `/` and shifts as WGSL defines them, where naga 29 leaves the result to the driver.
+"""Integer `%`, `/`, shifts and widening as WGSL defines them, where naga 29 does not see to that.
 
 Vulkan and GLSL define neither `%` of a negative number nor a shift by the whole width or more. On OpenGL,
 naga also leaves division by zero unguarded.
@@ -12,26 +12,37 @@ from metalwgsl.errors import GpuError
 from metalwgsl.wgsl import tree, types
 from metalwgsl.wgsl.rewrite.editor import Editor
 from metalwgsl.wgsl.rewrite.paths import packed, respelled, steps_and_indices
+from metalwgsl.wgsl.semantics.rules import scalar_of, with_scalar
 from metalwgsl.wgsl.source import Edit
 from metalwgsl.wgsl.usage import root_name
 
 _SIGNED = (types.I32, types.I64)
 _UNSIGNED = (types.U32, types.U64)
+_WIDE_NAMES = ("i64", "u64", "vec")
+_WIDE_OF_SAME_SIGN: dict[tuple[types.Scalar | None, types.Scalar | None], types.Scalar] = {
+    (types.U32, types.I64): types.U64,
+    (types.I32, types.U64): types.I64,
+}
 
 
 def mend_integers(editor: Editor, guard_zero: bool) -> None:
     divisions = ("%", "/") if guard_zero else ("%",)
     scalars = _SIGNED + _UNSIGNED if guard_zero else _SIGNED
+    widens = "i64" in editor.program.info.features
     for node in editor.program.nodes:
-        if not isinstance(node, (tree.Binary, tree.Assign)) or node.operator not in (*divisions, "<<", ">>"):
-            continue
-        left, right = (node.left, node.right) if isinstance(node, tree.Binary) else (node.target, node.value)
-        assert left is not None
-        with suppress(GpuError):  # A faulty body is reported by whatever compiles it.
-            if node.operator in divisions:
-                _mend_division(editor, node, left, right, scalars)
-            else:
-                _mend_shift(editor, left, right)
+        if widens and isinstance(node, tree.Call):
+            with suppress(GpuError):  # A faulty body is reported by whatever compiles it.
+                _mend_widening(editor, node)
+        elif isinstance(node, (tree.Binary, tree.Assign)) and node.operator in (*divisions, "<<", ">>"):
+            left, right = (
+                (node.left, node.right) if isinstance(node, tree.Binary) else (node.target, node.value)
+            )
+            assert left is not None
+            with suppress(GpuError):
+                if node.operator in divisions:
+                    _mend_division(editor, node, left, right, scalars)
+                else:
+                    _mend_shift(editor, left, right)
 
 
 def _mend_division(
@@ -43,7 +54,7 @@ def _mend_division(
 ) -> None:
     semantics = editor.program.semantics
     result = semantics.type_of(node if isinstance(node, tree.Binary) else left)
-    scalar = result.scalar if isinstance(result, types.Vector) else result
+    scalar = scalar_of(result)
     if scalar not in scalars or (isinstance(node, tree.Binary) and semantics.value_of(node) is not None):
         return
     a, b = (result if isinstance(semantics.type_of(each), types.Vector) else scalar for each in (left, right))
@@ -77,7 +88,18 @@ def _mend_assignment(editor: Editor, node: tree.Assign, target: tree.Expression,
 def _mend_shift(editor: Editor, value: tree.Expression, amount: tree.Expression) -> None:
     semantics = editor.program.semantics
     if not isinstance(amount, tree.Literal) and semantics.value_of(amount) is None:
-        type_ = semantics.type_of(value)
-        scalar = type_.scalar if isinstance(type_, types.Vector) else type_
-        bits = 64 if scalar in (types.I64, types.U64) else 32
+        bits = 64 if scalar_of(semantics.type_of(value)) in (types.I64, types.U64) else 32
         editor.wrap(amount, "((", f") & {semantics.type_of(amount)}({bits - 1}))")
+
+
+def _mend_widening(editor: Editor, call: tree.Call) -> None:
+    """In SPIR-V, naga extends by the sign of the result's type, so widen first and change the sign after."""
+    named = call.callee.declaration
+    converts = isinstance(named, tree.Alias) or (named is None and call.callee.name.startswith(_WIDE_NAMES))
+    if not converts or len(call.arguments) != 1:
+        return
+    semantics, (argument,) = editor.program.semantics, call.arguments
+    given, wanted = semantics.type_of(argument, concrete=False), semantics.type_of(call)
+    wide = _WIDE_OF_SAME_SIGN.get((scalar_of(given), scalar_of(wanted)))
+    if wide is not None:
+        editor.wrap(argument, f"{with_scalar(given, wide)}(", ")")

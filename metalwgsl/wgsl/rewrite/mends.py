@@ -1,4 +1,4 @@
-"""Small, local changes for valid WGSL that naga refuses."""
+"""Small, local changes for valid WGSL that naga refuses or misreads."""
 
 from __future__ import annotations
 
@@ -7,9 +7,10 @@ from typing import Any
 
 from metalwgsl.errors import GpuError, UnsupportedError
 from metalwgsl.wgsl import tree, types
+from metalwgsl.wgsl.layout import align_of
 from metalwgsl.wgsl.rewrite.editor import Editor
 from metalwgsl.wgsl.source import Edit
-from metalwgsl.wgsl.usage import builtin_called
+from metalwgsl.wgsl.usage import builtin_called, component_types
 
 # naga wants the second argument of these as a u32, though WGSL also allows an i32 or a bare number.
 _TAKE_A_LANE = frozenset(
@@ -45,6 +46,8 @@ def mend(editor: Editor) -> None:
                 _fold_inside(editor, node)
             case tree.Name(template=(_, constant, *_)):
                 _fold_inside(editor, constant)
+            case tree.Struct():
+                _mend_alignment(editor, node)
             case tree.Case():
                 for selector in node.selectors:
                     _fold_inside(editor, selector)
@@ -109,6 +112,22 @@ def _fold_inside(editor: Editor, root: tree.Node) -> None:
             value, type_ = semantics.value_of(node), semantics.type_of(node, concrete=False)
             if value is not None and not isinstance(type_, types.Struct):
                 editor.respell(node, literal(type_, value))
+
+
+def _mend_alignment(editor: Editor, struct: tree.Struct) -> None:
+    """naga forgets what `@align` did to a struct's alignment once that struct is a member of another."""
+    type_ = editor.program.semantics.declared_type(struct)
+    assert isinstance(type_, types.Struct)
+    for member, laid_out in zip(struct.members, type_.members, strict=True):
+        alignment = align_of(laid_out.type)
+        if not member.attribute("align") and alignment != natural_alignment(laid_out.type):
+            editor.insert(member.start, f"@align({alignment}) ")
+
+
+def natural_alignment(type_: types.Type) -> int:
+    """What it would be with no `@align` inside."""
+    parts = component_types(type_)
+    return max(align_of(part) for part in parts if not isinstance(part, (types.Struct, types.Array)))
 
 
 def _mend_ending(editor: Editor, function: tree.Function) -> None:

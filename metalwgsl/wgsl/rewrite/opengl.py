@@ -8,8 +8,9 @@ from contextlib import suppress
 from metalwgsl.errors import GpuError, UnsupportedError
 from metalwgsl.wgsl import tree, types
 from metalwgsl.wgsl.info import Binding
-from metalwgsl.wgsl.layout import align_of, round_up, runtime_array, size_of
+from metalwgsl.wgsl.layout import round_up, runtime_array, size_of
 from metalwgsl.wgsl.rewrite.editor import Editor
+from metalwgsl.wgsl.rewrite.mends import natural_alignment
 from metalwgsl.wgsl.usage import component_types
 
 MAX_PADDING_BYTES = 4096
@@ -78,13 +79,8 @@ def _gaps(struct: types.Struct, in_uniform: bool) -> Iterator[int]:
         if in_uniform and isinstance(member.type, types.Struct):
             size = round_up(size, _STD140_ALIGNMENT)
         end = member.offset + size
-        in_place = round_up(end, _natural_alignment(type_)) >= start or runtime_array(member.type)
+        in_place = round_up(end, natural_alignment(type_)) >= start or runtime_array(member.type)
         yield 0 if in_place else (start - end) // _WORD
-
-
-def _natural_alignment(type_: types.Type) -> int:
-    parts = component_types(type_)
-    return max(align_of(part) for part in parts if not isinstance(part, (types.Struct, types.Array)))
 
 
 def _pad_members(editor: Editor, struct: tree.Struct, gaps: list[int]) -> None:
