@@ -12,10 +12,10 @@ from metalwgsl.backends.capabilities import Limits
 from metalwgsl.backends.memory import Memory
 from metalwgsl.errors import UnsupportedError
 from metalwgsl.kernel.builtin import builtin_kernel
-from metalwgsl.kernel.grids import Workgroups
 from metalwgsl.tensor.dtypes import UINT32, DType
 from metalwgsl.tensor.planning.dispatch import ceil_div
-from metalwgsl.tensor.windows import raw_window, window_bounds
+from metalwgsl.tensor.repeated_launch import RepeatedLaunch
+from metalwgsl.tensor.windows import window_bounds
 
 # The workgroup size of every shader that is scheduled here. WebGPU guarantees it.
 THREADS = 256
@@ -92,28 +92,29 @@ class Schedule:
         return words
 
     def runner(self, backend: Backend) -> Runner:
-        launches = [
-            (
-                builtin_kernel(backend, step.shader, step.entry_point, **step.defines),
-                Workgroups(step.workgroups),
-                step.params,
-                [(binding, *window[:3]) for binding, window in step.windows.items()],
-            )
-            for step in self.steps
-        ]
+        launches = [_compiled(step, backend) for step in self.steps]
         scratch, lease = list(self.scratch_bytes.items()), backend._pool.lease
 
         def run(**memories: Memory) -> None:
             for name, nbytes in scratch:
                 memories[name] = lease(nbytes)
-            for kernel, grid, params, windows in launches:
-                buffers = {
-                    binding: raw_window(memories[name], offset, nbytes)
-                    for binding, name, offset, nbytes in windows
-                }
-                kernel(grid, params=params, **buffers)
+            for launch, names in launches:
+                launch(*[memories[name] for name in names])
+            for name, _ in reversed(scratch):  # The pool then gives the next run the same blocks.
+                del memories[name]
 
         return run
+
+
+def _compiled(step: Step, backend: Backend) -> tuple[RepeatedLaunch, list[str]]:
+    """The launch, and the names of the allocations to call it with."""
+    kernel = builtin_kernel(backend, step.shader, step.entry_point, **step.defines)
+    places = {
+        binding: (index, window.offset, window.nbytes)
+        for index, (binding, window) in enumerate(step.windows.items())
+    }
+    launch = RepeatedLaunch(kernel, (step.workgroups, 1, 1), places, params=step.params)
+    return launch, [window.allocation for window in step.windows.values()]
 
 
 def spans(size: int, step: int, start: int = 0) -> Iterator[tuple[int, int]]:

@@ -4,6 +4,7 @@
 // Defines: FAN_IN_BITS; MAX_POLLS, the tries before a node is reported late; WORDS, to hold a T and flags.
 
 const FAN_IN = 1u << FAN_IN_BITS;
+const SUMMERS = 16u;  // the invocations that share the sum of a node's children
 const NO_TILE = 0xffffffffu;
 // Relaxed atomics do not order one word after another, so each word of a node says for itself that it is ready.
 const READY = 0x80000000u;
@@ -68,10 +69,18 @@ fn gather(level_start: u32, shift: u32, first: u32, end: u32, thread: u32) -> Fo
         }
     }
     workgroupBarrier();
+    if thread < SUMMERS {
+        var sum = T();
+        #for i in 0..(1 << FAN_IN_BITS) / 16
+        sum += siblings[thread + {{i}}u * SUMMERS];
+        #endfor
+        siblings[thread] = sum;
+    }
+    workgroupBarrier();
     if thread == 0u {
         var sum = T();
-        #for i in 0..(1 << FAN_IN_BITS) / 4
-        sum += (siblings[{{4 * i}}] + siblings[{{4 * i + 1}}]) + (siblings[{{4 * i + 2}}] + siblings[{{4 * i + 3}}]);
+        #for i in 0..16
+        sum += siblings[{{i}}];
         #endfor
         verdict = Found(sum, atomicLoad(&first_late));
     }
@@ -80,7 +89,7 @@ fn gather(level_start: u32, shift: u32, first: u32, end: u32, thread: u32) -> Fo
 
 // Publishes the staged tile's nodes, and finds the sum of its first row's elements in earlier tiles.
 fn look_back(tile: u32, thread: u32) -> Found {
-    let place = place_of(tile, 0u);
+    let place = place_at(tile * TILE);
     let row_tile = (tile * TILE - place) / TILE;
     let starts_row = place + TILE > params.row_length;
     let own_sum = run_sums[THREADS - 1u];

@@ -2,13 +2,10 @@
 // The workgroup splits into teams. Each team takes a stretch of the tile, and counts its digits apart.
 // Defines: ITEMS, the keys of each invocation; SCRATCH_WORDS, at least a word for each digit of each team.
 
+#define TEAMS 16
+
 const THREADS = DIGITS;
 const TILE = THREADS * ITEMS;
-#if BALLOT
-#define TEAMS 8
-#else
-#define TEAMS 16
-#endif
 const TEAM_SIZE = THREADS / TEAMS;
 
 alias Items = array<u32, ITEMS>;
@@ -32,20 +29,6 @@ fn slot_of(thread: u32, item: u32) -> u32 {
 // How many of the team's earlier keys have this digit. A counter keeps its count in its upper half, and in
 // its lower half a bit for each member that holds the digit in this round.
 fn count_in_team(counter: u32, member: u32) -> u32 {
-#if BALLOT
-    var peers = 0xffffffffu;
-    #for b in 0..8
-    let bit{{b}} = (counter & {{1 << b}}u) != 0u;
-    peers &= subgroupBallot(bit{{b}}).x ^ select(0xffffffffu, 0u, bit{{b}});
-    #endfor
-    let leader = firstLeadingBit(peers);
-    let below = countOneBits(peers & ((1u << member) - 1u));
-    var old = 0u;
-    if member == leader {
-        old = atomicAdd(&scratch[counter], (below + 1u) << 16u);
-    }
-    return (subgroupShuffle(old, leader) >> 16u) + below;
-#else
     atomicAdd(&scratch[counter], 0x10000u + (1u << member));
     workgroupBarrier();
     let word = load(counter);
@@ -56,7 +39,6 @@ fn count_in_team(counter: u32, member: u32) -> u32 {
         atomicSub(&scratch[counter], peers);
     }
     return (word >> 16u) - from_here;
-#endif
 }
 
 // The inclusive sum over the invocations. Each round reaches four times as far back.

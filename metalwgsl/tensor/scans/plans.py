@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Hashable
 from typing import NamedTuple
 
 from metalwgsl.backends.capabilities import Capabilities, Limits
+from metalwgsl.backends.pipeline import WORD_BYTES
 from metalwgsl.tensor.dtypes import WGSL_TYPES, DType
 from metalwgsl.tensor.planning.dispatch import ceil_div
 from metalwgsl.tensor.schedule import THREADS, Region, Schedule, Window, require_countable, spans
@@ -15,25 +17,28 @@ from metalwgsl.tensor.windows import window_capacity
 PACKED_ROWS_PER_TILE = 4
 # With fewer tiles than this, smaller ones spread the work over more of the device.
 MIN_LARGE_TILES = 512
-SMALL_TILE_ITEMS = 7
+SMALL_TILE_ITEMS = 3
+VECTOR = 4
+# One workgroup should load its tile while another on the same core waits for its carry.
+RESIDENT_WORKGROUPS = 2
 TREE_BITS_PER_WORD = 31
 
 # A column is split into chunks of this size, unless it is short or the columns alone fill the device.
 CHUNK_SIZE = 64
 MAX_SERIAL_LENGTH = 1024
 FILLING_COLUMNS = 1 << 17
-COLUMN_BATCH = 16
+COLUMN_BATCH = 8
 
 
 class ScanTuning(NamedTuple):
-    items: int  # the most for one invocation
-    fan_in_bits: int
+    items: int  # the most vectors for one invocation
+    fan_in_bits: int  # from 4 to 8
     max_polls: int
 
 
-GPU_TUNING = ScanTuning(items=31, fan_in_bits=5, max_polls=64)
+GPU_TUNING = ScanTuning(items=21, fan_in_bits=5, max_polls=256)
 # A CPU compiles long shaders slowly, and Mesa 22 cuts an invocation's loops short after 65,535 passes in all.
-SOFTWARE_TUNING = ScanTuning(items=7, fan_in_bits=4, max_polls=4)
+SOFTWARE_TUNING = ScanTuning(items=3, fan_in_bits=4, max_polls=4)
 
 
 def tuning_for(capabilities: Capabilities) -> ScanTuning:
@@ -41,13 +46,14 @@ def tuning_for(capabilities: Capabilities) -> ScanTuning:
 
 
 def tile_items(size: int, dtype: DType, limits: Limits, tuning: ScanTuning) -> int:
-    """The elements for each invocation of scan/rows.wgsl. It is odd."""
+    """The vectors for each invocation of scan/rows.wgsl. It is odd."""
     spare = THREADS + (1 << tuning.fan_in_bits) + 16  # the run sums, the siblings and a few flags
-    fitting = (limits.max_workgroup_memory // dtype.itemsize - spare) // THREADS
-    items = min(tuning.items * 4 // dtype.itemsize, fitting)
-    if size <= THREADS * SMALL_TILE_ITEMS or 1 < size / (THREADS * items) < MIN_LARGE_TILES:
+    fitting = (limits.max_workgroup_memory // RESIDENT_WORKGROUPS // dtype.itemsize - spare) // THREADS
+    items = min(tuning.items * WORD_BYTES // dtype.itemsize, fitting)
+    vectors = size / (THREADS * VECTOR)
+    if vectors <= SMALL_TILE_ITEMS or 1 < vectors / items < MIN_LARGE_TILES:
         items = min(items, SMALL_TILE_ITEMS)
-    return (items - 1) | 1
+    return (max(items, 1) - 1) | 1
 
 
 def scan_rows(
@@ -63,13 +69,20 @@ def scan_rows(
     size = shape[0] * length
     require_countable(size, "cumulative_sum")
     items = tile_items(size, source.dtype, schedule.limits, tuning)
-    tile_size = THREADS * items
-    chained = size > tile_size and tile_size % length > 0 and length > tile_size // PACKED_ROWS_PER_TILE
-    if not chained:
-        tile_size -= tile_size % length
+    tile_size = THREADS * items * VECTOR
+    period = math.lcm(length, VECTOR)  # A tile that starts a row also has to start a vector.
+    chained = size > tile_size and tile_size % period > 0 and period > tile_size // PACKED_ROWS_PER_TILE
+    if size > tile_size and not chained:
+        tile_size -= tile_size % period
     tiles = ceil_div(size, tile_size)
 
-    defines: dict[str, Hashable] = {"T": WGSL_TYPES[source.dtype], "ITEMS": items, "INITIAL": initial}
+    defines: dict[str, Hashable] = {
+        "T": WGSL_TYPES[source.dtype],
+        "ITEMS": items,
+        "MANY_ROWS": shape[0] > 1,
+        "ALIGNED": not (initial or size % VECTOR or source.offset % VECTOR),
+        "INITIAL": initial,
+    }
     tree: dict[str, Window] = {}
     if chained:
         words = ceil_div(8 * source.dtype.itemsize, TREE_BITS_PER_WORD)

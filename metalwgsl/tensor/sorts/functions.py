@@ -11,7 +11,8 @@ from metalwgsl.tensor.gathers.functions import take_along_axis
 from metalwgsl.tensor.intake import asarray
 from metalwgsl.tensor.layout import Layout, as_axis
 from metalwgsl.tensor.schedule import MAX_CACHED_SCHEDULES, Region, Runner
-from metalwgsl.tensor.sorts.plans import SortProblem, plan_sort, plan_split, tuning_for
+from metalwgsl.tensor.sorts.plans import plan_sort, plan_split, tuning_for
+from metalwgsl.tensor.sorts.problem import SortProblem
 from metalwgsl.tensor.tensor import Tensor, allocate, contiguous
 
 # The 32-bit type that holds every value of a narrower one.

@@ -1,0 +1,29 @@
+"""Sanitizing interpreters that pose as GPUs with given limits, so that the plans for those are run."""
+
+import dataclasses
+import functools
+from contextlib import contextmanager
+
+import metalwgsl as mw
+from metalwgsl.backends.interpreter import InterpreterBackend
+
+WEBGPU_DEFAULTS = mw.Limits()
+LARGE_WORKGROUP_MEMORY = mw.Limits(max_workgroup_memory=48 << 10)
+SMALL_BINDINGS = mw.Limits(max_storage_binding_size=40_000)
+
+
+@functools.cache
+def _backend(limits):
+    gpu = InterpreterBackend(subgroup_size=None, sanitize=True)
+    gpu.capabilities = dataclasses.replace(gpu.capabilities, limits=limits, device_type="discrete")
+    return gpu
+
+
+@contextmanager
+def limited(limits):
+    """Make it the default in the block, and fail on any finding."""
+    gpu = _backend(limits)
+    gpu.take_findings()
+    with mw.use(gpu):
+        yield gpu
+    assert [str(finding) for finding in gpu.take_findings()] == []
