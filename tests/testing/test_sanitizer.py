@@ -180,3 +180,20 @@ def test_the_default_budget_is_stated_and_allows_long_loops():
     assert sanitize(mw.load(CASES / "long_loop.wgsl", backend="interpreter"), result=np.uint32([300])) == []
     (finding,) = sanitize(interpreted(shader("loop { if i > 0 { break; } }")), 1)
     assert "250,000 loop passes" in str(finding)
+
+
+def test_faults_late_in_a_loop_that_few_lanes_stay_in_name_the_right_invocation():
+    body = """let own = &y[i]; var counts: array<u32, 2>; let count = &counts[i % 2];
+        for (var k = 0u; k < select(1u, 40u, i % 100 == 7); k++) {
+            *own += 1; *count += 1;
+            if k == 30 && i == 507 { y[i + 100] = y[i + 100] + x[k]; }
+        }
+        y[i] += counts[i % 2];"""
+    kernel = interpreted(shader(body, "read x: array<u32>", "y: array<u32>", size=64))
+    run = run_sanitized(kernel, 640, {"x": np.zeros(30, np.uint32), "y": np.zeros(640, np.uint32)})
+    assert {(each.kind, each.invocations[0][0]) for each in run.findings if each.variable == "x"} == {
+        ("out-of-bounds", 507)
+    }
+    races = [each for each in run.findings if each.kind == "race"]
+    assert {frozenset(each.invocations) for each in races} == {frozenset({(507, 0, 0), (607, 0, 0)})}
+    np.testing.assert_array_equal(run.outputs["y"], np.where(np.arange(640) % 100 == 7, 80, 2))

@@ -12,7 +12,7 @@ from metalwgsl.backends.grid import Grid
 from metalwgsl.backends.interpreter.geometry import Geometry
 from metalwgsl.backends.interpreter.masks import Mask
 from metalwgsl.wgsl import tree
-from metalwgsl.wgsl.semantics.values import Value
+from metalwgsl.wgsl.semantics.values import Lanes, Value
 
 if TYPE_CHECKING:
     from metalwgsl.backends.interpreter.sanitizer import Sanitizer
@@ -20,15 +20,19 @@ if TYPE_CHECKING:
 
 class Batch:
     def __init__(
-        self, geometry: Geometry, workgroups: range, sanitizer: Sanitizer | None, pause: Callable[[], None]
+        self,
+        geometry: Geometry,
+        workgroups: range,
+        sanitizer: Sanitizer | None,
+        pause: Callable[[], None],
+        occupied: Lanes,
     ) -> None:
         self.geometry = geometry
         self.workgroups = workgroups
         self.sanitizer = sanitizer
         self.pause = pause  # returns at once unless the caller has stopped waiting
-        self.width = len(workgroups) * geometry.workgroup_lanes
-        real = np.arange(geometry.workgroup_lanes) < geometry.workgroup_invocations
-        self.everyone = Mask(np.tile(real, len(workgroups)), len(workgroups) * geometry.workgroup_invocations)
+        self.width = len(occupied)
+        self.everyone = Mask(occupied, int(np.count_nonzero(occupied)))
         # The lanes that the expression in hand is evaluated for. Other lanes compute values that go unused.
         self.mask = self.everyone
         # WGSL has no recursion, so each declaration needs one slot: a value, or a variable's reference.
@@ -44,11 +48,20 @@ class Batch:
         slot, local = divmod(int(lane), self.geometry.workgroup_lanes)
         return self.geometry.global_id(self.workgroups[slot], local)
 
+    def own_lanes(self, array: Lanes) -> Lanes:
+        """This batch's part of an array that has an entry for every lane of its workgroups."""
+        return array
+
+    def give(self, returning: Mask, value: Value) -> None:
+        """Set what some lanes return from the innermost function."""
+        self.result = value if self.result is None else returning.blend(value, self.result)
+
 
 class OutOfSteps(Exception):
     """The step budget is spent. The loops that it passes through on its way out say which is to blame."""
 
-    def __init__(self, lane: int) -> None:
-        self.lane = lane
+    def __init__(self, invocation: Grid, steps: int) -> None:
+        self.invocation = invocation
+        self.steps = steps
         self.offset = 0
         self.blamed = False

@@ -58,7 +58,7 @@ class Executable:
         semantics = program.semantics
         self._compiler = compiler = StatementCompiler(semantics)
         for function in program.functions:
-            compiler.bodies[function] = compiler.statement(function.body)
+            compiler.function(function)
         self._inputs = {each: _input(each) for each in program.entry.parameters}
         variables = [each for each in program.declarations if isinstance(each, tree.Var)]
         private = [each for each in variables if each.space == "private"]
@@ -89,13 +89,14 @@ class Executable:
             pause()
             narrow = contended or (sanitizer is not None and start == 0)
             count = self._batch_workgroups(geometry, NARROW_BATCH_LANES if narrow else BATCH_LANES)
-            batch = Batch(geometry, range(start, min(start + count, total)), sanitizer, pause)
+            together = range(start, min(start + count, total))
+            batch = Batch(geometry, together, sanitizer, pause, geometry.occupied(together))
             batch.slots.update(buffers)
             try:
                 self._run_batch(batch)
             except OutOfSteps as stop:
                 assert sanitizer is not None
-                sanitizer.nontermination(batch, stop)
+                sanitizer.nontermination(stop)
                 return
             start += count
 

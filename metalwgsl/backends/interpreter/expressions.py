@@ -36,6 +36,9 @@ class ExpressionCompiler:
         self.bodies: dict[tree.Function, Execute] = {}  # of the functions that may be called
         self.sites: list[Site] = []
         self.intrinsics: set[str] = set()
+        # How many calls so far need whole workgroups or subgroups, and the functions that make such calls.
+        self.collective_calls = 0
+        self.collective_functions: set[tree.Function] = set()
 
     def site(self, origin: tree.Node, action: Action, type_: Type, place: typed.Place | None = None) -> Site:
         component = isinstance(place, typed.ElementPlace) and isinstance(place.base.type, Vector)
@@ -102,6 +105,7 @@ class ExpressionCompiler:
     def _call(self, call: typed.Call) -> Evaluate:
         arguments = list(map(self.compile, call.arguments))
         parameters, body = call.function.parameters, self.bodies[call.function]
+        self.collective_calls += call.function in self.collective_functions
 
         def evaluate(batch: Batch) -> Value:
             batch.pause()
@@ -116,6 +120,7 @@ class ExpressionCompiler:
     def _intrinsic(self, call: typed.Intrinsic) -> Evaluate:
         name, offset = call.name, call.origin.start
         self.intrinsics.add(name)
+        self.collective_calls += name not in ATOMICS and name != "arrayLength"
         arguments = list(map(self.compile, call.arguments))
         if name in DERIVATIVES:
             raise self.semantics.source.error(offset, f"`{name}` works only in a fragment shader.")

@@ -31,6 +31,10 @@ class Geometry:
         """Idle lanes fill out a workgroup's last subgroup, so that all subgroups reshape to one size."""
         return round_up(self.workgroup_invocations, self.subgroup_size)
 
+    def occupied(self, workgroups: range) -> Lanes:
+        """Which lanes of `workgroups` are invocations."""
+        return np.tile(np.arange(self.workgroup_lanes) < self.workgroup_invocations, len(workgroups))
+
     def global_id(self, workgroup: int, local: int) -> Grid:
         group_id = _coordinates(np.array([workgroup]), self.workgroups)
         x, y, z = self._global_ids(group_id, _coordinates(np.array([local]), self.workgroup_size))[:, 0]

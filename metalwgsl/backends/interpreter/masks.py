@@ -55,9 +55,9 @@ class Mask:
         return array if self.full else array.take(self.lanes, axis=-1)
 
     def expand(self, compressed: Lanes) -> Lanes:
-        """The reverse of `compress` for scalars, with zero in the other lanes."""
-        if self.full:
+        """The reverse of `compress`, with no particular value in the other lanes."""
+        if self.full or compressed.shape[-1] == 1:
             return compressed
-        expanded = np.zeros(len(self.bits), compressed.dtype)
-        expanded[self.lanes] = compressed
+        expanded = np.zeros((*compressed.shape[:-1], len(self.bits)), compressed.dtype)
+        expanded[..., self.lanes] = compressed
         return expanded

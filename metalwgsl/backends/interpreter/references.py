@@ -117,33 +117,33 @@ class Cell(Reference):
 class CellPart(Reference):
     """Arrays of structs are held as structs of arrays, so members and indices can be followed separately."""
 
-    __slots__ = ("_cell", "_indices", "_members", "overruns")
+    __slots__ = ("cell", "indices", "members", "overruns")
 
     def __init__(
         self, cell: Cell, members: tuple[int, ...], indices: tuple[Index, ...], overruns: tuple[Overrun, ...]
     ) -> None:
-        self._cell = cell
-        self._members = members
-        self._indices = indices
+        self.cell = cell
+        self.members = members
+        self.indices = indices
         self.overruns = overruns
 
     @property
     def name(self) -> str:
-        return self._cell.name
+        return self.cell.name
 
     def member(self, position: int, offset: int) -> Reference:
-        return CellPart(self._cell, (*self._members, position), self._indices, self.overruns)
+        return CellPart(self.cell, (*self.members, position), self.indices, self.overruns)
 
     def element(self, index: Lanes, count: int | None, stride: int, component: bool) -> Reference:
         position, overruns = bounded(index, count or 0)
-        return CellPart(self._cell, self._members, (*self._indices, position), self.overruns + overruns)
+        return CellPart(self.cell, self.members, (*self.indices, position), self.overruns + overruns)
 
     def read(self, batch: Batch, mask: Mask, site: Site) -> Value:
-        value = each(lambda array: pick(array, self._indices), self._arrays())
-        return each(np.ndarray.copy, value) if self._cell.owned else value
+        value = each(lambda array: pick(array, self.indices), self._arrays())
+        return each(np.ndarray.copy, value) if self.cell.owned else value
 
     def write(self, batch: Batch, mask: Mask, site: Site, value: Value) -> None:
-        cell, indices = self._cell, self._indices
+        cell, indices = self.cell, self.indices
 
         def widen(array: Lanes) -> Lanes:
             wide = np.empty((*array.shape[:-1], batch.width), array.dtype)
@@ -162,7 +162,7 @@ class CellPart(Reference):
         each(put, self._arrays(), value)
 
     def _arrays(self) -> Value:
-        value = self._cell.value
-        for position in self._members:
+        value = self.cell.value
+        for position in self.members:
             value = value[position]
         return value

@@ -83,7 +83,7 @@ class Sanitizer:
         memory, history = address.memory, address.memory.history
         assert history is not None
         offsets = mask.compress(site.locations + address.location)
-        stamps = mask.compress(self.stamps.current[memory.space]) | site.number
+        stamps = mask.compress(batch.own_lanes(self.stamps.current[memory.space])) | site.number
         record = history.read if site.action == "reads" else history.write
         locations = offsets.ravel() >> (history.location_bytes.bit_length() - 1)
         conflicts = record(
@@ -121,8 +121,8 @@ class Sanitizer:
 
         self._record("divergent-barrier", None, [offset], len(split), describe)
 
-    def nontermination(self, batch: Batch, stop: OutOfSteps) -> None:
-        invocation = batch.invocation(stop.lane)
+    def nontermination(self, stop: OutOfSteps) -> None:
+        invocation = stop.invocation
         explanation = (
             f"invocation {invocation} was still in this loop when the budget of {self.step_budget:,} loop "
             "passes ran out, so the launch was stopped. If the loop does end, sanitize a smaller input. If "

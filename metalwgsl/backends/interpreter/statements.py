@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from metalwgsl.backends.interpreter.batch import Batch, OutOfSteps
+from metalwgsl.backends.interpreter.batch import Batch
 from metalwgsl.backends.interpreter.expressions import Evaluate, Execute, ExpressionCompiler
+from metalwgsl.backends.interpreter.loops import Loop
 from metalwgsl.backends.interpreter.masks import Mask
 from metalwgsl.backends.interpreter.references import Cell
 from metalwgsl.wgsl import tree
@@ -13,6 +14,13 @@ from metalwgsl.wgsl.semantics.values import zero
 
 
 class StatementCompiler(ExpressionCompiler):
+    def function(self, function: tree.Function) -> None:
+        """Compile a function, after those that it calls."""
+        before = self.collective_calls
+        self.bodies[function] = self.statement(function.body)
+        if self.collective_calls > before:
+            self.collective_functions.add(function)
+
     def statement(self, statement: tree.Statement | None) -> Execute:
         match statement:
             case tree.Let():
@@ -31,18 +39,10 @@ class StatementCompiler(ExpressionCompiler):
                 return self._if(statement)
             case tree.Switch():
                 return self._switch(statement)
-            case tree.While():
-                return _loop(
-                    statement, self.operand(statement.condition), self.statement(statement.body), _skip
-                )
             case tree.For():
-                condition = None if statement.condition is None else self.operand(statement.condition)
-                loop = _loop(
-                    statement, condition, self.statement(statement.body), self.statement(statement.update)
-                )
-                return _sequence([self.statement(statement.initializer), loop])
-            case tree.Loop():
-                return _loop(statement, None, self.statement(statement.body), self._continuing(statement))
+                return _sequence([self.statement(statement.initializer), self._loop(statement)])
+            case tree.While() | tree.Loop():
+                return self._loop(statement)
             case tree.Return():
                 return _stop if statement.value is None else _return(self.operand(statement.value))
             case tree.Break():
@@ -146,6 +146,15 @@ class StatementCompiler(ExpressionCompiler):
 
         return execute
 
+    def _loop(self, loop: tree.Loop | tree.For | tree.While) -> Execute:
+        before, body, condition = self.collective_calls, self.statement(loop.body), None
+        if isinstance(loop, tree.Loop):
+            continuing = self._continuing(loop)
+        else:
+            condition = None if loop.condition is None else self.operand(loop.condition)
+            continuing = self.statement(loop.update if isinstance(loop, tree.For) else None)
+        return Loop(loop.start, condition, body, continuing, self.collective_calls == before).execute
+
     def _continuing(self, loop: tree.Loop) -> Execute:
         block = self.statement(loop.continuing)
         if loop.break_if is None:
@@ -180,8 +189,7 @@ def _continue(batch: Batch, mask: Mask) -> None:
 def _return(value: Evaluate) -> Execute:
     def execute(batch: Batch, mask: Mask) -> None:
         batch.mask = mask
-        result = value(batch)
-        batch.result = result if batch.result is None else mask.blend(result, batch.result)
+        batch.give(mask, value(batch))
 
     return execute
 
@@ -206,40 +214,5 @@ def _sequence(statements: Sequence[Execute]) -> Execute:
                 return None
             mask = going_on
         return mask
-
-    return execute
-
-
-def _loop(loop: tree.Node, condition: Evaluate | None, body: Execute, continuing: Execute) -> Execute:
-    def run_passes(batch: Batch, entering: Mask) -> None:
-        mask: Mask | None = entering
-        while mask is not None:
-            if condition is not None:
-                batch.mask = mask
-                mask, leaving = mask.split(condition(batch))
-                batch.broken = entering.join(batch.broken, leaving)
-                if mask is None:
-                    return
-            batch.pause()
-            batch.steps += 1
-            if batch.steps > batch.step_budget:
-                raise OutOfSteps(int(mask.lanes[0]))
-            batch.continued = None
-            mask = mask.join(body(batch, mask), batch.continued)
-            if mask is not None:
-                mask = continuing(batch, mask)
-
-    def execute(batch: Batch, mask: Mask) -> Mask | None:
-        outer, batch.broken, first_step = (batch.broken, batch.continued), None, batch.steps
-        try:
-            run_passes(batch, mask)
-        except OutOfSteps as stop:
-            # The innermost loop may be a short one inside an endless one.
-            if not stop.blamed:
-                stop.offset, stop.blamed = loop.start, batch.steps - first_step > batch.step_budget / 2
-            raise
-        done = batch.broken
-        batch.broken, batch.continued = outer
-        return mask if done is not None and done.count == mask.count else done
 
     return execute

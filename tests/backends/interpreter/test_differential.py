@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import metalwgsl as mw
+from metalwgsl.backends.interpreter import loops
 from metalwgsl.testing.sanitizer import run_sanitized
 from metalwgsl.wgsl.preprocess import preprocess
 from metalwgsl.wgsl.program import compute_entry_points
@@ -15,6 +16,12 @@ RANDOM_PROGRAMS = 32
 # An example chains many operations, each within the specification's accuracy.
 FLOAT_TOLERANCE = 1e-3
 
+# Flags for the examples that need a file or would be slow. Both give pixels, which are four rounded floats.
+# Mandelbrot's iteration is chaotic, so a long one magnifies the rounding that WGSL allows without limit.
+PICTURE_FLAGS = {
+    "blur": "--threads 40,30 --in size=40,30 --in image=rand:1200",
+    "mandelbrot": "--threads 96,64 --set MAX_ITERATIONS=10",
+}
 EXAMPLES = [
     pytest.param(path, entry, id=f"{path.stem}.{entry}")
     for path in sorted((ROOT / "examples").rglob("*.wgsl"))
@@ -36,6 +43,17 @@ def test_a_random_program_matches_the_driver_to_the_bit(native, seed):
         np.testing.assert_array_equal(interpreted.outputs["pairs"][field], arguments["pairs"][field])
 
 
+@pytest.mark.parametrize("seed", range(RANDOM_PROGRAMS, 3 * RANDOM_PROGRAMS))
+def test_compacting_a_loop_changes_no_result(monkeypatch, seed):
+    kernel = mw.Kernel(random_program(seed), backend="interpreter")
+    plain = run_sanitized(kernel, INVOCATIONS, random_arguments(seed))
+    monkeypatch.setattr(loops, "is_worth_compacting", lambda batch, mask, passes: not mask.full)
+    compacted = run_sanitized(kernel, INVOCATIONS, random_arguments(seed))
+    assert compacted.findings == []
+    for name, expected in plain.outputs.items():
+        np.testing.assert_array_equal(compacted.outputs[name], expected)
+
+
 def numbers(value):
     """Every number in a JSON value, in order."""
     if isinstance(value, dict | list):
@@ -45,17 +63,26 @@ def numbers(value):
         yield value
 
 
+def flags(path, entry):
+    return path, "--entry", entry, *PICTURE_FLAGS.get(path.stem, "").split()
+
+
 @pytest.mark.parametrize(("path", "entry"), EXAMPLES)
 def test_an_example_matches_the_driver(native, path, entry):
-    ours, theirs = (outputs(path, "--entry", entry, "--backend", name) for name in ("interpreter", "wgpu"))
+    ours, theirs = (outputs(*flags(path, entry), "--backend", name) for name in ("interpreter", "wgpu"))
     assert ours.keys() == theirs.keys()
     for name in ours:
         got, expected = np.array(list(numbers(ours[name]))), np.array(list(numbers(theirs[name])))
-        tolerance = FLOAT_TOLERANCE if expected.dtype.kind == "f" else 0
-        np.testing.assert_allclose(got, expected, rtol=tolerance, atol=tolerance * np.abs(expected).max())
+        if path.stem in PICTURE_FLAGS:
+            got, expected = (each.astype(np.uint32).view(np.uint8).astype(int) for each in (got, expected))
+            tolerance = 1
+        else:
+            tolerance = FLOAT_TOLERANCE * np.abs(expected).max() if expected.dtype.kind == "f" else 0
+        assert expected.any()
+        np.testing.assert_allclose(got, expected, rtol=0, atol=tolerance)
 
 
 @pytest.mark.parametrize(("path", "entry"), EXAMPLES)
 def test_an_example_is_clean_under_the_sanitizer(path, entry):
-    result = cli("run", path, "--entry", entry, "--sanitize")
+    result = cli("run", *flags(path, entry), "--sanitize")
     assert result.exit_code == 0, result.output

@@ -1,0 +1,92 @@
+"""Carries on a loop with only the lanes that are still in it, so that the ones that have left cost nothing."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from metalwgsl.backends.grid import Grid
+from metalwgsl.backends.interpreter.batch import Batch
+from metalwgsl.backends.interpreter.masks import Mask
+from metalwgsl.backends.interpreter.memory import Address
+from metalwgsl.backends.interpreter.references import Cell, CellPart, Index, Overrun
+from metalwgsl.wgsl import tree
+from metalwgsl.wgsl.semantics.values import Lanes, Value, each
+
+# Compaction copies the variables that the loop uses, which pays only in a long loop that most lanes have left.
+MIN_PASSES = 8
+MIN_WIDTH = 256
+MIN_SHRINKAGE = 2
+
+
+def is_worth_compacting(batch: Batch, mask: Mask, passes: int) -> bool:
+    return passes >= MIN_PASSES and batch.width >= MIN_WIDTH and mask.count * MIN_SHRINKAGE <= batch.width
+
+
+class _Slots(dict[tree.Declaration, Any]):
+    def __init__(self, fetch: Callable[[tree.Declaration], Any]) -> None:
+        self._fetch = fetch
+
+    def __missing__(self, declaration: tree.Declaration) -> Any:
+        self[declaration] = self._fetch(declaration)
+        return self[declaration]
+
+
+class CompactBatch(Batch):
+    """Some lanes of a wider batch. They form no whole workgroups, so barriers and subgroups are out of reach."""
+
+    def __init__(self, wide: Batch, kept: Mask) -> None:
+        super().__init__(
+            wide.geometry, wide.workgroups, wide.sanitizer, wide.pause, np.ones(kept.count, np.bool_)
+        )
+        self.steps = wide.steps
+        self.slots = _Slots(lambda declaration: self._compact(wide.slots[declaration]))
+        self._wide = wide
+        self._kept = kept
+        self._cells: dict[Cell, tuple[Cell, Value]] = {}  # each with its copy, and the copy's first value
+
+    def invocation(self, lane: int) -> Grid:
+        return self._wide.invocation(self._kept.lanes[lane])
+
+    def own_lanes(self, array: Lanes) -> Lanes:
+        return self._kept.compress(self._wide.own_lanes(array))
+
+    def finish(self) -> None:
+        """Give the wider batch what the loop has done."""
+        wide, kept = self._wide, self._kept
+        wide.steps = self.steps
+        self.slots = {}  # It refers back to this batch, which would keep both until a garbage collection.
+        for cell, (copy, first_value) in self._cells.items():
+            if copy.value is not first_value:
+                cell.value, cell.owned = kept.blend(each(kept.expand, copy.value), cell.value), False
+        if self.result is not None:
+            wide.give(kept, each(kept.expand, self.result))
+        if self.broken is not None:
+            broken, _ = kept.split(kept.expand(self.broken.bits))
+            wide.broken = wide.everyone.join(wide.broken, broken)
+
+    def _compact(self, slot: Any) -> Any:
+        if isinstance(slot, Cell):
+            if slot not in self._cells:
+                value = each(self._lanes, slot.value)
+                self._cells[slot] = Cell(slot.name, value, self.everyone), value
+            return self._cells[slot][0]
+        if not isinstance(slot, CellPart | Address):
+            return each(self._lanes, slot)
+        overruns = tuple(
+            Overrun(self._lanes(indices), length, self._lanes(outside))
+            for indices, length, outside in slot.overruns
+        )
+        if isinstance(slot, Address):
+            return Address(slot.memory, self._index(slot.offset), self._index(slot.location), overruns)
+        return CellPart(
+            self._compact(slot.cell), slot.members, tuple(map(self._index, slot.indices)), overruns
+        )
+
+    def _lanes(self, array: Lanes) -> Lanes:
+        return array if array.shape[-1] == 1 else self._kept.compress(array)
+
+    def _index(self, index: Index) -> Index:
+        return index if isinstance(index, int) else self._lanes(index)
