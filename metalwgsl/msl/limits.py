@@ -20,14 +20,20 @@ def refuse_what_metal_lacks(program: Program) -> None:
             f"{name}: the kernel uses {len(program.workgroup_variables)} workgroup variables, but Metal "
             f"takes {THREADGROUP_SLOTS}. Gather some of them in a struct."
         )
-    for binding in program.info.bindings.values():
-        place = f"{binding.file}:{binding.line}: `{binding.name}`"
-        if binding.used and binding.space == "handle":
-            raise UnsupportedError(f"{place} is {binding.type}. Only buffers are translated to MSL.")
-        if binding.used and (member := _misplaced_member(binding.type)):
+    bindings = [binding for binding in program.info.bindings.values() if binding.used]
+    for binding in bindings:
+        if binding.space == "handle":
             raise UnsupportedError(
-                f"{place} has {member} in the padding of the vec3 before it, and naga's MSL would look for "
-                "it at another offset. Reorder the members, or make the vector a vec4."
+                f"{binding.file}:{binding.line}: `{binding.name}` is {binding.type}. "
+                "Only buffers are translated to MSL."
+            )
+    types = {binding.name: binding.type for binding in bindings}
+    types.update((variable.name, variable.type) for variable in program.workgroup_variables)
+    for variable, type_ in types.items():
+        if member := _misplaced_member(type_):
+            raise UnsupportedError(
+                f"{name}: `{variable}` has {member} in the padding of the vec3 before it, and naga's MSL "
+                "would put it at another offset. Reorder the members, or make the vector a vec4."
             )
 
 

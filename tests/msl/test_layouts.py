@@ -9,6 +9,9 @@ import metalwgsl as mw
 from metalwgsl.msl import translate
 from metalwgsl.msl.naga import find_naga
 from metalwgsl.wgsl.layout import align_of, size_of, stride_of
+from metalwgsl.wgsl.preprocess import preprocess
+from metalwgsl.wgsl.program import analyze
+from metalwgsl.wgsl.rewrite import rewrite
 from metalwgsl.wgsl.types import Array, Struct
 from tests.msl.cpu.compiler import build_library, read_numbers
 from tests.sources import shader
@@ -50,6 +53,11 @@ def random_kernel(seed):
     return shader(body, *(f"of{name}: array<{name}>" for name in names), head=head)
 
 
+def run_naga(source):
+    """naga gets the rewrite, as it does in use: by itself it forgets an `@align` inside a member."""
+    return find_naga().run(rewrite(analyze(preprocess(source))).text, ["--metal-version", "2.4"])
+
+
 def our_structs(source):
     return [binding.type.element for binding in mw.reflect(source).bindings.values()]
 
@@ -80,7 +88,7 @@ class NagaTypes:
 @pytest.mark.parametrize("seed", SEEDS)
 def test_offsets_sizes_and_strides_are_nagas(seed):
     source = random_kernel(seed)
-    theirs = NagaTypes(find_naga().run(source, ["--metal-version", "2.4"])[1])
+    theirs = NagaTypes(run_naga(source)[1])
     for struct in our_structs(source):
         entry = theirs.struct(struct.name)
         assert [member.offset for member in struct.members] == list(
@@ -109,7 +117,7 @@ def test_the_msl_has_our_layout_or_is_refused():
             msl = translate(source).source
         except mw.UnsupportedError:
             refused += 1
-            assert not msl_agrees(find_naga().run(source, ["--metal-version", "2.4"])[0], our_structs(source))
+            assert not msl_agrees(run_naga(source)[0], our_structs(source))
         else:
             assert msl_agrees(msl, our_structs(source)), source
     assert 0 < refused < len(SEEDS) / 2

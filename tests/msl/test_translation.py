@@ -114,6 +114,7 @@ MANY = [f"w{number}" for number in range(32)]
             "`t` is texture_2d",
         ),
         (shader("y.b = 1;", "y: S", head="struct S { a: vec3<u64>, b: u64 }"), "`S.b`"),
+        (shader("w.b = 1;", head="struct S { a: vec3<u64>, b: u64 } var<workgroup> w: S;"), "`w` has `S.b`"),
         (
             shader(
                 " ".join(f"{w} = 1;" for w in MANY), head=" ".join(f"var<workgroup> {w}: u32;" for w in MANY)
@@ -121,7 +122,7 @@ MANY = [f"w{number}" for number in range(32)]
             "32 workgroup variables",
         ),
     ],
-    ids=["f64", "64-bit atomics", "texture", "layout", "workgroup variables"],
+    ids=["f64", "64-bit atomics", "texture", "layout", "workgroup layout", "workgroup variables"],
 )
 def test_what_metal_cannot_do_is_refused_by_name(source, words):
     with pytest.raises(mw.UnsupportedError, match=words):

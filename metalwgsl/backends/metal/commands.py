@@ -52,12 +52,14 @@ class CommandQueue:
                 raise
             finally:
                 encoder.endEncoding()  # Metal aborts the process if an open encoder is released.
+            submission = Submission(number, commands, timed)
             try:
                 commands.commit()
             finally:
-                batch.clear()
+                # Python acts on Ctrl-C only after a call, so the one call here comes last.
+                del batch[:]
                 self.submitted = number
-                self._in_flight.append(Submission(number, commands, timed))
+                self._in_flight.append(submission)
 
     def wait_for(self, number: int) -> None:
         """Wait for the submissions up to `number`, and raise the first failure that is not yet reported."""
