@@ -48,8 +48,11 @@ def _adapters() -> Iterator[tuple[str, int, Capabilities]]:
             warn(str(error))
             yield "wgpu", index, adapter.capabilities
     if sys.platform == "darwin":
+        from metalwgsl.backends.metal.device import find_devices
+
         try:
-            yield "metal", 0, init("metal").capabilities
+            for index in range(len(find_devices())):
+                yield "metal", index, init("metal", index).capabilities
         except GpuError as error:
             warn(f"The metal backend is not available. {error}")
     yield "interpreter", 0, init("interpreter", 0).capabilities

@@ -222,7 +222,9 @@ class Inputs:
         binding = self._info.bindings[missing[0].path[0]]
         flags = "".join(f"\n  --in {leaf.name}={_placeholder(leaf)}" for leaf in missing)
         names = listed(f"`{leaf.name}`" for leaf in missing)
-        return InputError(f"{binding.file}:{binding.line}: there is no value for {names}. Add:{flags}")
+        files = [each.text for each in self._assignments if each.part.binding is binding and each.is_file]
+        where = f" in {listed(files)}" if files else ""
+        return InputError(f"{binding.file}:{binding.line}: there is no value for {names}{where}. Add:{flags}")
 
     def _assemble(self, part: Part, length: int) -> HostArray:
         given = self._given[part.binding.name]

@@ -14,14 +14,13 @@ from metalwgsl.cli.failures import InputError
 from metalwgsl.cli.files import arrays, images
 from metalwgsl.cli.files.json_text import jsonable
 from metalwgsl.cli.files.names import SUFFIXES, FileName
-from metalwgsl.cli.files.tables import table_bytes
+from metalwgsl.cli.files.tables import SEPARATORS, table_bytes
 from metalwgsl.cli.job import Job
 from metalwgsl.cli.numbers import HostArray
 from metalwgsl.cli.parts import Part, Shape, find_part
 from metalwgsl.disk_cache import write_atomically
 
 KINDS_WITH_NAMES = ("npz", "json")  # One such file can take several outputs.
-TABLE_KINDS = ("csv", "tsv", "txt")
 PICTURE_KINDS = ("png", "jpeg")
 DEFAULT_STREAM_KIND = "csv"
 
@@ -86,7 +85,7 @@ def _plan(flag: str, job: Job) -> Output:
         raise InputError(
             f"{origin}: end the file's name in {SUFFIXES}, or put the kind first, as in npy:FILE."
         )
-    if file.kind in TABLE_KINDS and not part.is_table:
+    if file.kind in SEPARATORS and not part.is_table:
         raise InputError(
             f"{origin}: `{part.name}` is {part.type}, which is no table. Save it as .json or .npy, or save "
             f"one field, as in --out {part.leaves[-1].name}={text}."

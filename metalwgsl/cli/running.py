@@ -156,7 +156,8 @@ def _summary(job: Job, steps: int, clock: Timer) -> str:
     time = f"{format_seconds(clock.seconds)} of {'device' if clock.is_device_time else 'host'} time"
     if steps > 1:
         time = f"{steps:,} steps in {time}, {format_seconds(clock.seconds / steps)} each"
-    return f"Ran `{info.entry_point}`, {grid}, on {capabilities.adapter} ({job.gpu.name}, {capabilities.api}): {time}."
+    adapter = f"{capabilities.adapter} ({job.gpu.name}, {capabilities.api})"
+    return f"Ran `{info.entry_point}`, {grid}, on {adapter}: {time}."
 
 
 def _sides(counts: tuple[int, ...]) -> str:

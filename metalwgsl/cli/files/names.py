@@ -8,7 +8,10 @@ from pathlib import Path
 
 KINDS = {
     **{kind: kind for kind in ("npy", "npz", "csv", "tsv", "txt", "json", "bin", "png", "jpeg")},
-    "jpg": "jpeg", "raw": "bin", "jsonl": "json", "ndjson": "json",
+    "jpg": "jpeg",
+    "raw": "bin",
+    "jsonl": "json",
+    "ndjson": "json",
 }
 STANDARD_STREAM = "-"
 SUFFIXES = ".npy, .npz, .csv, .tsv, .txt, .json, .bin, .png or .jpg"

@@ -18,6 +18,10 @@ class Column(NamedTuple):
     title: str  # as it is written
     spellings: frozenset[str]  # as it may be read, folded
 
+    @classmethod
+    def called(cls, title: str, leaf: Leaf) -> Column:
+        return cls(leaf, title, frozenset([folded(title)]))
+
 
 def columns_of(part: Part) -> list[Column]:
     vectors = [leaf for leaf in part.leaves if len(part.cell_shape(leaf)) == 1]
@@ -51,7 +55,7 @@ def match_header(header: list[str], columns: list[Column], place: str) -> dict[C
         ]
         if len(found) > 1:
             raise InputError(
-                f"{place}: the columns {found[0] + 1} and {found[1] + 1} are both `{column.title}`. Rename one."
+                f"{place}: columns {found[0] + 1} and {found[1] + 1} are both `{column.title}`. Rename one."
             )
         if found and found[0] in positions.values():
             raise InputError(f"{place}: `{header[found[0]]}` suits two fields. Spell it as the kernel does.")

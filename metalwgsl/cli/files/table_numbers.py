@@ -21,6 +21,9 @@ _GROUPED = {
     for decimal, mark in OTHER_MARK.items()
 }
 _EXCEL_TEXT = re.compile(r'="(.*)"|\'(.*)')
+_ACCOUNTING_NEGATIVE = re.compile(r"\(([0-9].*)\)|([0-9].*)-")
+# East Asian keyboards type ASCII's characters at full width.
+_AS_ASCII = {0xFEE0 + code: code for code in range(ord("!"), ord("~"))} | {ord("\N{MINUS SIGN}"): ord("-")}
 _NUMBER_OPENING = re.compile(r"[^\w]{0,3}[0-9]|#[A-Z/0]+[!?]|###")
 _WORD = re.compile(r"[^\W\d_]{4}")
 _PLAIN_NUMBERS = re.compile(r"[-+0-9.eE\n]*")
@@ -30,7 +33,9 @@ def read_with(cell: str, decimal: str) -> Number | None:
     """The cell's value if `decimal` is the decimal mark."""
     if wrapped := _EXCEL_TEXT.fullmatch(cell):
         cell = wrapped[1] or wrapped[2] or ""
-    cell = cell.replace("\N{MINUS SIGN}", "-")
+    cell = cell.translate(_AS_ASCII)
+    if negative := _ACCOUNTING_NEGATIVE.fullmatch(cell):
+        cell = f"-{negative[1] or negative[2]}"
     if _GROUPED[decimal].fullmatch(cell):
         cell = re.sub(rf"[^-0-9{decimal}]", "", cell)
     return None if OTHER_MARK[decimal] in cell else parse_number(cell.replace(",", "."))
@@ -55,7 +60,7 @@ class NumberReader:
     ) -> None:
         self._cells, self._separator, self._decimal = cells, separator, decimal
 
-    def column(self, cells: list[str], dtype: np.dtype[Any], place: Callable[[int], str]) -> HostArray:
+    def read(self, cells: list[str], dtype: np.dtype[Any], place: Callable[[int], str]) -> HostArray:
         numbers = self._plain(cells, dtype)
         if numbers is None:
             return exactly(
@@ -64,7 +69,7 @@ class NumberReader:
         return exactly(numbers, dtype, place)
 
     def _plain(self, cells: list[str], dtype: np.dtype[Any]) -> HostArray | None:
-        """The quick way, for a column that a program wrote."""
+        """The quick way, for cells that a program wrote."""
         text = "\n".join(cells)
         if not _PLAIN_NUMBERS.fullmatch(text) or ("." in text and self._mark_for(".") != "."):
             return None
@@ -80,7 +85,7 @@ class NumberReader:
             readings = {mark: value for mark, value in readings.items() if mark == self._decimal}
         if not readings:
             problem = f"`{cell:.40}` is not a number." if cell else "the cell is empty."
-            raise InputError(f"{place(index)}: {problem} Write a number, or nan for a missing float.")
+            raise InputError(f"{place(index)}: {problem} Write a plain number, or nan for a missing float.")
         if len(readings) == 1 or not ("." in cell or "," in cell):
             return next(iter(readings.values()))
         mark = self._mark_for("." if "." in cell else ",")

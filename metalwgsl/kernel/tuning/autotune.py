@@ -4,24 +4,23 @@ from __future__ import annotations
 
 import dataclasses
 import hashlib
-import shutil
 import sys
 import warnings
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
 
 import numpy as np
 
 from metalwgsl.backends.base import Backend
-from metalwgsl.backends.binding_checks import check_names
 from metalwgsl.backends.grid import as_grid
 from metalwgsl.backends.listening import refuse_while_capturing
 from metalwgsl.disk_cache import DiskCache
 from metalwgsl.errors import CompileError, DispatchError, GpuWarning, UnsupportedError
 from metalwgsl.kernel.grids import Workgroups
 from metalwgsl.kernel.kernel import Kernel
+from metalwgsl.kernel.tuning.progress import on_terminal, progress_line
 from metalwgsl.kernel.tuning.rehearsal import Stage
-from metalwgsl.kernel.tuning.search import GridChoice, Progress, listed, rank
+from metalwgsl.kernel.tuning.search import GridChoice, listed, rank
 from metalwgsl.kernel.tuning.space import Choices, Space, spell
 
 CACHE = DiskCache("autotune")
@@ -44,25 +43,26 @@ def autotune(
     """The fastest variant of `kernel` that fits the adapter and gives the same results.
 
     `options` has the values to try for some overrides and defines. The rest is as in a call of the kernel,
-    but no argument is changed, and `grid` may be a function of a variant's choices. The choice is kept on disk.
+    but no argument is changed, and `grid` may be a function of a variant's choices.
+    The winner is remembered on disk.
     """
     if not isinstance(kernel, Kernel):
         raise DispatchError(f"autotune takes a Kernel first, not {type(kernel).__name__}. Try mw.load(path).")
     refuse_while_capturing("tune a kernel")
     space = Space(kernel, options)
-    check_names(kernel.info, bindings.keys() & kernel.info.bindings.keys())
     backend = kernel._backend_for(bindings)
     key = _cache_key(space, backend, grid, bindings)
     if (remembered := _recall(space, backend, CACHE.get(key))) is not None:
         return remembered
 
+    space.check_defines()
     label = f"Tuning {kernel.info.entry_point}: "
-    with _progress_line(label) as progress:
+    with progress_line(label) as progress:
         ranking = rank(
-            Space(without_debugging(kernel), space.options), grid, Stage(backend, bindings), progress
+            Space(_without_debugging(kernel), space.options), grid, Stage(backend, bindings), progress
         )
     choices, fastest = ranking.ranked[0]
-    if _on_terminal():
+    if on_terminal():
         count = f"{len(ranking.ranked)} of {len(space.combinations)} variants timed"
         print(f"{label}{spell(choices)} takes {fastest.seconds * 1e6:,.1f} us ({count})", file=sys.stderr)
     if ranking.rejected:
@@ -72,7 +72,7 @@ def autotune(
     return _tuned(space, choices, backend)
 
 
-def without_debugging(kernel: Kernel) -> Kernel:
+def _without_debugging(kernel: Kernel) -> Kernel:
     """Its `//!` lines would be timed too, and would print at every launch."""
     if not kernel._debug:
         return kernel
@@ -136,22 +136,3 @@ def _rough_bytes(value: object) -> int:
     if isinstance(value, bytes | bytearray):
         return len(value)
     return int(getattr(value, "nbytes", np.float32().nbytes))
-
-
-def _on_terminal() -> bool:
-    return sys.stderr is not None and sys.stderr.isatty()
-
-
-@contextmanager
-def _progress_line(label: str) -> Iterator[Progress]:
-    """One line that is rewritten in place, and only on a terminal."""
-    width = shutil.get_terminal_size().columns - 1
-
-    def show(line: str) -> None:
-        if _on_terminal():
-            print(f"\r{line[:width]:<{width}}\r", end="", file=sys.stderr, flush=True)
-
-    try:
-        yield lambda status: show(label + status)
-    finally:
-        show("")

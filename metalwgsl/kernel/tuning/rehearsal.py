@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import statistics
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -28,13 +28,24 @@ MAX_LAUNCHES_PER_SAMPLE = 100
 
 class Staged(NamedTuple):
     original: Buffer  # No kernel writes to it.
-    bound: Buffer  # a copy, if the binding is writable
+    bound: Buffer  # a copy, if launches may change it
 
 
 class Stage:
-    """A call's arguments on the device. Variants that agree on a binding's type share its buffers."""
+    """A call's arguments on the device. Variants that agree on a binding's type share its buffers.
 
-    def __init__(self, backend: Backend, arguments: Mapping[str, object]) -> None:
+    `steps` fixes the launches in a sample, and `swaps` pairs the bindings that trade buffers between them.
+    """
+
+    def __init__(
+        self,
+        backend: Backend,
+        arguments: Mapping[str, object],
+        steps: int | None = None,
+        swaps: Sequence[tuple[str, str]] = (),
+    ) -> None:
+        self.steps = steps
+        self.swaps = swaps
         self.backend = backend
         self.arguments = arguments
         self._staged: dict[tuple[str, Type, bool], Staged] = {}
@@ -43,7 +54,8 @@ class Stage:
         key = binding.name, binding.type, binding.writable
         if key not in self._staged:
             original = self._on_device(binding, self.arguments[binding.name])
-            self._staged[key] = Staged(original, _like(original, binding) if binding.writable else original)
+            changes = binding.writable or any(binding.name in pair for pair in self.swaps)
+            self._staged[key] = Staged(original, _like(original, binding) if changes else original)
         return self._staged[key]
 
     def _on_device(self, binding: Binding, argument: object) -> Buffer:
@@ -63,6 +75,7 @@ class Rehearsal:
         self.samples: list[float] = []  # seconds for one launch
         self.is_device_time = True
         self._grid = grid
+        self._stage = stage
         self._backend = stage.backend
         pipeline = kernel._pipeline_on(stage.backend)
         self._staged = {
@@ -85,25 +98,30 @@ class Rehearsal:
             staged.bound.nbytes for binding, staged in self._staged.items() if binding.space == "storage"
         )
 
-    def results(self) -> dict[Binding, HostArray]:
-        """The bytes that one launch leaves in each binding that it can store to.
+    @property
+    def pure_outputs(self) -> set[str]:
+        """The bindings that it stores to and never loads."""
+        return {binding.name for binding in self._written if not binding._loaded}
 
-        What it only stores to is poisoned first, so that it gets no credit for what was there already.
+    def results(self, poisoned: Collection[str]) -> dict[Binding, HostArray]:
+        """The bytes that one launch leaves in each writable binding.
+
+        Poison keeps it from getting credit for results that were there already.
         """
-        self._reset(poison=True)
+        self._reset(poisoned)
         self._launch(1)
         results = {}
-        for binding in self._written:
-            buffer = self._staged[binding].bound
-            results[binding] = np.empty(buffer.nbytes, np.uint8)
-            self._backend._download(buffer._memory, 0, results[binding])
+        for binding, (_, buffer) in self._staged.items():
+            if binding.writable:
+                results[binding] = np.empty(buffer.nbytes, np.uint8)
+                self._backend._download(buffer._memory, 0, results[binding])
         return results
 
     def sample(self) -> None:
-        """Time it once more. A kernel that reads what it writes starts each launch from the caller's data."""
-        launches = 1
-        if any(binding._loaded for binding in self._written):
-            self._reset(poison=False)
+        """Time it once more. A kernel that reads what it writes starts each sample from the caller's data."""
+        launches = self._stage.steps or 1
+        if self._stage.steps or self._stage.swaps or any(binding._loaded for binding in self._written):
+            self._reset()
         elif self.samples:
             launches = math.ceil(SAMPLE_SECONDS / max(self.seconds, SAMPLE_SECONDS / MAX_LAUNCHES_PER_SAMPLE))
         with timer() as clock:
@@ -112,19 +130,22 @@ class Rehearsal:
         self.is_device_time = clock.is_device_time
 
     def warm_up(self) -> None:
-        self._reset(poison=False)
+        self._reset()
         self._launch(1)
         self._backend.synchronize()
 
     def _launch(self, times: int) -> None:
+        arguments = dict(self._arguments)
         for _ in range(times):
-            self.kernel(self._grid, **self._arguments)
+            self.kernel(self._grid, **arguments)
+            for first, second in self._stage.swaps:
+                arguments[first], arguments[second] = arguments[second], arguments[first]
 
-    def _reset(self, poison: bool) -> None:
+    def _reset(self, poisoned: Collection[str] = ()) -> None:
         for binding, (original, bound) in self._staged.items():
-            if not binding.writable or not bound.nbytes:
+            if bound is original or not bound.nbytes:
                 continue
-            if poison and not binding._loaded:
+            if binding.name in poisoned:
                 builtin_kernel(self._backend, "reset_words.wgsl", "poison")(words=_raw(bound))
             else:
                 restore = builtin_kernel(self._backend, "reset_words.wgsl", "restore")

@@ -11,11 +11,11 @@ from typing import NamedTuple
 from metalwgsl.errors import BindingError, CompileError, DispatchError, GpuWarning, UnsupportedError
 from metalwgsl.kernel.grids import GridArgument
 from metalwgsl.kernel.tuning.comparison import Results, differences
+from metalwgsl.kernel.tuning.progress import Progress
 from metalwgsl.kernel.tuning.rehearsal import Rehearsal, Stage
 from metalwgsl.kernel.tuning.space import Choices, Space, spell
 
 GridChoice = GridArgument | Callable[[Choices], GridArgument]
-Progress = Callable[[str], None]
 
 MIN_ROUNDS = 5
 MAX_ROUNDS = 100
@@ -24,6 +24,11 @@ TIMING_SECONDS = 0.3
 CONTENDER_RATIO = 1.3
 
 DOES_NOT_FIT = (CompileError, UnsupportedError, BindingError)
+
+
+class Reference(NamedTuple):
+    results: Results
+    poisoned: set[str]  # the bindings that did not start with the caller's data
 
 
 class Outcome(NamedTuple):
@@ -45,35 +50,32 @@ class Ranking:
 
 def rank(space: Space, grid: GridChoice, stage: Stage, progress: Progress) -> Ranking:
     """At least one variant is ranked, or else this raises."""
-    space.check_defines()
 
     def grid_of(choices: Choices) -> GridArgument:
         return grid(dict(choices)) if callable(grid) else grid
 
     present = space.present_choices()
-    expected = None
+    reference = None
     if present is not None or not callable(grid):
-        expected = _reference(Rehearsal(space.kernel, grid_of(present or {}), stage))
+        reference = _reference(Rehearsal(space.kernel, grid_of(present or {}), stage))
 
     ranking = Ranking()
     for number, choices in enumerate(space.combinations, 1):
         progress(f"checking {number}/{len(space.combinations)}: {spell(choices)}")
         try:
             rehearsal = Rehearsal(space.variant(choices, stage.backend), grid_of(choices), stage)
-            results = rehearsal.results()
         except DOES_NOT_FIT as error:
             ranking.skipped.append(Refusal(choices, str(error).splitlines()[0]))
             continue
-        if expected is None:
-            expected = _reference(rehearsal)
-        if found := differences(expected, results):
+        reference = reference or _reference(rehearsal)
+        if found := differences(reference.results, rehearsal.results(reference.poisoned)):
             ranking.rejected.append(Refusal(choices, next(iter(found.values()))))
         else:
             ranking.ranked.append(Outcome(choices, rehearsal))
     if not ranking.ranked:
         raise DispatchError(
-            f"No variant of `{space.kernel.info.entry_point}` both fits and gives the results of the kernel as "
-            f"it was loaded. Mend it, or try other values.{listed(ranking.rejected + ranking.skipped)}"
+            f"No variant of `{space.kernel.info.entry_point}` both fits and gives the results of the kernel "
+            f"as it was loaded. Mend it, or try other values.{listed(ranking.rejected + ranking.skipped)}"
         )
     time_in_turns([outcome.rehearsal for outcome in ranking.ranked], progress)
     ranking.ranked.sort(key=lambda outcome: outcome.rehearsal.seconds)
@@ -99,15 +101,16 @@ def listed(refusals: Sequence[Refusal]) -> str:
     return "".join(f"\n  {spell(choices)}: {reason}" for choices, reason in refusals)
 
 
-def _reference(rehearsal: Rehearsal) -> Results:
+def _reference(rehearsal: Rehearsal) -> Reference:
     """Its results, less any that change from one launch to the next."""
-    results = rehearsal.results()
-    unsteady = differences(results, rehearsal.results())
+    poisoned = rehearsal.pure_outputs
+    results = rehearsal.results(poisoned)
+    unsteady = differences(results, rehearsal.results(poisoned))
     for name, difference in unsteady.items():
         warnings.warn(
-            f"Two launches of `{rehearsal.kernel.info.entry_point}` on the same data differ ({difference}), so "
-            f"its variants are not checked on `{name}`. If that is not meant, look for a race with sanitize.",
+            f"Two launches of `{rehearsal.kernel.info.entry_point}` on the same data differ ({difference}), "
+            f"so its variants are not checked on `{name}`. If that is a fault, look for a race with sanitize.",
             GpuWarning,
             stacklevel=4,
         )
-    return {binding: data for binding, data in results.items() if binding.name not in unsteady}
+    return Reference({each: data for each, data in results.items() if each.name not in unsteady}, poisoned)

@@ -24,7 +24,8 @@ class Space:
     def __init__(self, kernel: Kernel, options: Mapping[str, Iterable[object]]) -> None:
         if not isinstance(options, Mapping) or not options:
             raise CompileError(
-                f'autotune takes the values to try by name, as in {{"WG": [64, 128]}}, but got {options!r:.80}.'
+                f'autotune takes the values to try by name, as in {{"WG": [64, 128]}}, '
+                f"but got {options!r:.80}."
             )
         self.kernel = kernel
         self.options = {name: _listed(name, values) for name, values in options.items()}
@@ -85,7 +86,8 @@ def _listed(name: object, values: Any) -> list[object]:
     listed = list(values) if np.iterable(values) and not isinstance(values, str | bytes | Mapping) else []
     if not isinstance(name, str) or not name.isidentifier() or not listed:
         raise CompileError(
-            f'autotune takes a name and a list of values, as in {{"WG": [64, 128]}}, but got {name!r}: {values!r:.80}.'
+            f'autotune takes a name and a list of values, as in {{"WG": [64, 128]}}, '
+            f"but got {name!r}: {values!r:.80}."
         )
     plain = [value.item() if isinstance(value, np.generic) else value for value in listed]
     return list({repr(value): value for value in plain}.values())

@@ -1,0 +1,81 @@
+"""Telling a table's header and body from the titles and footnotes around them."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+
+from metalwgsl.cli.files.table_columns import Column, is_title_of
+from metalwgsl.cli.files.table_rows import SPACES, Row
+
+# A header is looked for in this many rows, by the names of this many columns.
+HEADER_REACH = 50
+
+_WHOLE_PART = re.compile(r"[-+]?([0-9]+|[0-9]{1,3}(\.[0-9]{3})+)")
+_FRACTION = re.compile(r"[0-9]+([eE][-+]?[0-9]+)?")
+
+
+@dataclass(frozen=True)
+class Sections:
+    titles: list[Row]
+    header: Row | None
+    body: list[Row]
+    footnotes: list[Row]
+
+    def could_have_decimal_commas(self) -> bool:
+        """Whether the rows, split at commas, could each be one number such as `1,5`."""
+        if self.header is not None and len(self.header.cells) > 1:
+            return False
+        return any(len(row.cells) == 2 for row in self.body) and all(
+            len(row.cells) <= 2 and _WHOLE_PART.fullmatch(row.cells[0]) and _FRACTION.fullmatch(row.cells[-1])
+            for row in self.body
+            if len(row.cells) > 1 or "." in row.cells[0]
+        )
+
+
+def divide(rows: list[Row], columns: list[Column], separator: str | None) -> Sections:
+    """`columns` are the ones that the header may name."""
+    named = _named_header(rows, columns)
+    start = _last_text_row(rows) if named is None else named
+    body = [row for row in rows[start + 1 :] if not row.is_comment]
+    width = max((len(row.cells) for row in body[:HEADER_REACH]), default=0)
+    header = rows[start] if start >= 0 else None
+    if header is not None and named is None and _is_title(header, width, separator):
+        header = None
+    footnotes: list[Row] = []
+    while width > 1 and body and len(body[-1].cells) == 1 and body[-1].is_text:
+        footnotes.insert(0, body.pop())
+    if header is not None:  # Files that were joined repeat it.
+        body = [row for row in body if row.cells != header.cells]
+    return Sections(rows[: start + (header is None)], header, body, footnotes)
+
+
+def _first_numeric(rows: list[Row]) -> int | None:
+    return next((index for index, row in enumerate(rows[:HEADER_REACH]) if row.is_numeric), None)
+
+
+def _named_header(rows: list[Row], columns: list[Column]) -> int | None:
+    """The row that names most columns. A title may hold a field's name too, so width breaks a tie."""
+    first = _first_numeric(rows)
+    ranks = {}
+    for index, row in enumerate(rows[: HEADER_REACH if first is None else first]):
+        names = sum(any(is_title_of(cell, each) for each in columns[:HEADER_REACH]) for cell in row.cells)
+        if names and (row.is_text or names > 1):
+            ranks[index] = names, not row.is_comment, len(row.cells)
+    return max(ranks, key=ranks.__getitem__, default=None)
+
+
+def _last_text_row(rows: list[Row]) -> int:
+    """Above the numbers, or -1."""
+    first = _first_numeric(rows)
+    if first is None:  # Every row has a label, or there are no numbers.
+        first = next((index for index, row in enumerate(rows) if not row.is_text), len(rows))
+    texts = [index for index in range(first) if rows[index].is_text]
+    return max((index for index in texts if not rows[index].is_comment), default=max(texts, default=-1))
+
+
+def _is_title(row: Row, width: int, separator: str | None) -> bool:
+    """Whether a row of text that names no field is anything but a header for `width` columns."""
+    if row.is_comment:
+        return True
+    return len(row.cells) != width > 0 and (len(row.cells) == 1 or separator == SPACES)
