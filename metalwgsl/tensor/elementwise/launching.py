@@ -58,7 +58,7 @@ class Plan:
             **statements.defines,
             "RESULTS": len(results),
             "OPERANDS": len(operands),
-            # Software rasterizers and Metal divide exactly, and may not fuse the multiply that refining needs.
+            # Software adapters and Metal divide exactly, and refining needs a fused multiply-add.
             "REFINES": backend.name == "wgpu" and backend.capabilities.device_type != "software",
         }
         read = {places[slot] for slot in used}

@@ -9,16 +9,15 @@ from typing import NamedTuple
 from metalwgsl.backends.base import Backend
 from metalwgsl.backends.capabilities import Limits
 from metalwgsl.kernel.builtin import builtin_kernel
-from metalwgsl.kernel.grids import Workgroups
-from metalwgsl.kernel.kernel import Kernel
 from metalwgsl.tensor.dtypes import FLOAT16, FLOAT32, WGSL_TYPES, DType
 from metalwgsl.tensor.layout import Layout, Shape
 from metalwgsl.tensor.planning.access import VECTOR_WIDTH
 from metalwgsl.tensor.products.plans import plan_matmul
 from metalwgsl.tensor.products.problem import describe
 from metalwgsl.tensor.reductions.functions import sum as sum_along
-from metalwgsl.tensor.tensor import Tensor, allocate
-from metalwgsl.tensor.windows import raw_window, window_bounds, window_capacity
+from metalwgsl.tensor.repeated_launch import RepeatedLaunch
+from metalwgsl.tensor.tensor import Tensor, allocate, contiguous
+from metalwgsl.tensor.windows import window_bounds, window_capacity
 
 MAX_CACHED_RECIPES = 1024
 # The kernels count depths in 32 bits. Only a broadcast can be deeper than this and still fit a binding.
@@ -28,12 +27,7 @@ ROWS, DEPTH, COLUMNS = -3, -2, -1
 
 
 class Recipe(NamedTuple):
-    """Everything about a launch but the memory."""
-
-    kernel: Kernel
-    grid: Workgroups
-    params: bytes
-    windows: tuple[tuple[int, int], ...]  # of the left operand, the right one and the result
+    launch: RepeatedLaunch  # It takes the memory of the left operand, the right one and the result.
     parts: int
 
 
@@ -50,15 +44,8 @@ def multiply(left: Tensor, right: Tensor, shape: Shape, dtype: DType, out: Tenso
         out = allocate(backend, (recipe.parts, *shape), _sum_dtype(dtype))
     elif out is None:
         out = allocate(backend, shape, dtype)
-    left_window, right_window, out_window = recipe.windows
-    recipe.kernel(
-        recipe.grid,
-        input0=raw_window(left._memory, *left_window),
-        input1=raw_window(right._memory, *right_window),
-        out=raw_window(out._memory, *out_window),
-        params=recipe.params,
-    )
-    return out if recipe.parts == 1 else sum_along(out, axis=0).astype(dtype, copy=False)
+    recipe.launch(left._memory, right._memory, out._memory)
+    return out if recipe.parts == 1 else contiguous(sum_along(out, axis=0), dtype)
 
 
 def _sum_dtype(dtype: DType) -> DType:
@@ -97,7 +84,8 @@ def _recipe(backend: Backend, left: Layout, right: Layout, dtype: DType) -> Reci
         **plan.defines,
     )
     params = problem.pack(plan.loads, plan.part_depth, plan.parts)
-    return Recipe(kernel, Workgroups(plan.workgroups), params, tuple(windows), plan.parts)
+    bound = {name: (index, *windows[index]) for index, name in enumerate(("input0", "input1", "out"))}
+    return Recipe(RepeatedLaunch(kernel, (plan.workgroups, 1, 1), bound, params=params), plan.parts)
 
 
 def _axis_to_halve(left: Layout, right: Layout, dtype: DType, limits: Limits) -> int | None:
@@ -133,4 +121,4 @@ def _multiply_halves(left: Tensor, right: Tensor, dtype: DType, axis: int) -> Te
             target += part
         else:
             target[...] = part
-    return result.astype(dtype, copy=False)
+    return contiguous(result, dtype)

@@ -24,21 +24,23 @@ BUSY_INVOCATIONS = 1 << 17
 # Mesa 22 ends an invocation's loops after about 65,535 passes.
 MAX_PASSES = 1 << 14
 
-# With a side this short, or both sides within SMALL_SIDE, most of any tile would be idle.
+# With a side this short, or in a product this small all over, most of any tile would be idle.
 THIN_SIDE = 8
 SMALL_SIDE = 16
+SMALL_DEPTH = 1024
 COALESCED_LANES = 32
 # Fewer runs for an invocation would not pay for summing over the lanes, or for summing over the parts.
 MIN_RUNS_PER_LANE = 4
 MIN_RUNS_PER_PART = 16
 LOADS_IN_FLIGHT = 16
 
-# The cost model's unit is the time of one multiply-add on one core, 1 / 200,000 of a microsecond.
-SPLIT_COST = 2_000_000
-SPLIT_COST_PER_RESULT = 0.6
-TILE_OVERHEAD_DEPTH = 32
-# A core with fewer invocations than this cannot hide its waits.
-BUSY_CORE_INVOCATIONS = 256
+# The model by which tiles are compared. It is fitted to timings of 28 shapes on an H100.
+MULTIPLY_ADDS_PER_MICROSECOND = 200_000  # on one core, with the best tile
+BUSY_CORE_INVOCATIONS = 128
+TILE_OVERHEAD_DEPTH = 16  # Starting and storing a tile takes as long as this much depth.
+STEP_MICROSECONDS = 0.35  # A step lasts at least one trip to memory.
+SPLIT_MICROSECONDS = 8
+PARTIAL_SUMS_PER_MICROSECOND = 500_000
 MAX_PARTS = 1024
 
 
@@ -69,8 +71,14 @@ class Tile(NamedTuple):
 
 SMALL_TILE = Tile(32, 32, 8, 4, 4, 0.63)
 # These hold at most 64 sums in an invocation, and fit WebGPU's default limits.
-PORTABLE_TILES = (Tile(64, 64, 8, 8, 8, 0.84), SMALL_TILE)
-DISCRETE_TILES = (Tile(128, 256, 8, 8, 16), Tile(128, 128, 16, 8, 8, 0.96), *PORTABLE_TILES)
+PORTABLE_TILES = (Tile(64, 64, 8, 8, 8, 0.86), Tile(32, 32, 16, 4, 4, 0.63), SMALL_TILE)
+DISCRETE_TILES = (
+    Tile(128, 256, 8, 8, 16),
+    Tile(128, 128, 8, 8, 16, 0.98),
+    Tile(32, 128, 16, 4, 8, 0.78),
+    Tile(128, 32, 16, 8, 4, 0.76),
+    *PORTABLE_TILES,
+)
 
 
 @dataclass(frozen=True)
@@ -90,10 +98,10 @@ def plan_matmul(problem: Problem, capabilities: Capabilities) -> MatmulPlan:
     limits = capabilities.limits
     short, long = sorted((problem.left.extent, problem.right.extent))
     tiles = [tile for tile in _tiles_for(capabilities, problem) if tile.fits(limits, problem.sum_bytes)]
-    if short <= THIN_SIDE or long <= SMALL_SIDE or not tiles:
+    if short <= THIN_SIDE or (long <= SMALL_SIDE and problem.depth <= SMALL_DEPTH) or not tiles:
         return plan_direct(problem, limits)
     choices = [(tile, parts) for tile in tiles for parts in _part_counts(problem, tile, limits)]
-    return plan_tiled(problem, *min(choices, key=lambda choice: _cost(problem, *choice)))
+    return plan_tiled(problem, *min(choices, key=lambda choice: _microseconds(problem, *choice)))
 
 
 def plan_tiled(problem: Problem, tile: Tile, parts: int) -> MatmulPlan:
@@ -168,12 +176,14 @@ def _part_counts(problem: Problem, tile: Tile, limits: Limits) -> set[int]:
     return {fewest, *(parts for parts in filling if fewest < parts <= most)}
 
 
-def _cost(problem: Problem, tile: Tile, parts: int) -> float:
+def _microseconds(problem: Problem, tile: Tile, parts: int) -> float:
     parts, part_depth = _cut(problem.depth, parts, tile.step)
     turns = ceil_div(_tile_count(problem, tile) * parts, CORES)
-    busy = math.sqrt(min(1.0, turns * tile.threads / BUSY_CORE_INVOCATIONS))
-    cost = turns * tile.rows * tile.columns * (part_depth + TILE_OVERHEAD_DEPTH) / (tile.rate * busy)
-    return cost if parts == 1 else cost + SPLIT_COST + SPLIT_COST_PER_RESULT * problem.results * parts
+    rate = MULTIPLY_ADDS_PER_MICROSECOND * tile.rate * min(1.0, turns * tile.threads / BUSY_CORE_INVOCATIONS)
+    arithmetic = turns * tile.rows * tile.columns * (part_depth + TILE_OVERHEAD_DEPTH) / rate
+    waiting = part_depth / tile.step * STEP_MICROSECONDS
+    summing = SPLIT_MICROSECONDS + problem.results * parts / PARTIAL_SUMS_PER_MICROSECOND if parts > 1 else 0
+    return math.hypot(arithmetic, waiting) + summing
 
 
 def _cut(depth: int, parts: int, multiple: int) -> tuple[int, int]:

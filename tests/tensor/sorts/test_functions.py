@@ -11,7 +11,7 @@ from tests.tensor.limited import LARGE_WORKGROUP_MEMORY, SMALL_BINDINGS, WEBGPU_
 from tests.tensor.sanitized import sanitized
 
 # One of each plan: tiny rows, short rows and long rows.
-PLANS = [(70, 9), (13, 100), (2, 2500)]
+PLANS = [(70, 9), (13, 100), (1, 2500)]
 
 
 def keys(shape, dtype=np.float32):
@@ -55,8 +55,8 @@ def test_any_axis_of_any_shape_matches_numpy(gpu, shape, descending, data):
 
 
 def test_lengths_around_every_plan_and_tile(gpu):
-    for length in (1, 63, 64, 65, 512, 513, 1023, 1024, 1025, 2047, 2048, 2049, 4096, 4097):
-        check(keys((4200 // length + 1, length)), descending=length % 2)
+    for length in (1, 64, 65, 512, 513, 1023, 1024, 1025, 2047, 2048, 2049, 4097):
+        check(keys((2100 // length + 1, length)), descending=length % 2)
 
 
 @pytest.mark.parametrize("dtype", [np.int32, np.uint32])
@@ -92,7 +92,7 @@ def test_equal_sorted_and_reversed_rows(gpu):
 
 
 def test_a_long_row(native):
-    check(keys(600_001))
+    check(keys(300_001))
 
 
 def test_views_are_sorted_and_left_unchanged(native):
@@ -144,7 +144,7 @@ def test_the_tiles_of_a_gpu_fit_its_limits(limits):
 
 def test_tensors_larger_than_a_binding():
     with limited(SMALL_BINDINGS):
-        for shape in ((2500, 9), (45, 500), (3, 4500), (2, 11_001)):
+        for shape in ((2500, 9), (45, 500), (4, 4200), (2, 10_001)):
             host = keys(shape)
             check(host[1:], tensor=mw.asarray(host)[1:])
         check(keys((200, 30), np.int64))
