@@ -29,6 +29,7 @@ from metalwgsl.backends.host_data import (
 )
 from metalwgsl.backends.listening import LISTENERS, refuse_while_capturing
 from metalwgsl.backends.memory import Memory, Pool
+from metalwgsl.backends.pacing import BATCH_LAUNCHES, FIRST_BATCH_WORK, next_batch_work
 from metalwgsl.backends.packing import as_bytes, layout_of
 from metalwgsl.backends.pipeline import WORD_BYTES, Launch, Pipeline, Range, Shader
 from metalwgsl.backends.protocol import Arguments, Counts, DispatchSpec
@@ -44,11 +45,6 @@ Batch = list[tuple[Launch, list[bytes]]]
 
 MAX_CACHED_PIPELINES = 512
 MAX_CACHED_BINDINGS = 4096
-# A batch is submitted once it has this many launches or invocations, so that the device starts on it
-# while the host goes on. A submission leaves a gap of about 20 us, so only an idle device gets a small one.
-BATCH_LAUNCHES = 128
-IDLE_BATCH_INVOCATIONS = 1 << 22
-BUSY_BATCH_INVOCATIONS = 1 << 29
 LOCK_POLL_SECONDS = 0.01
 
 
@@ -68,7 +64,7 @@ class Backend(ABC):
         self._pipelines: BoundedCache[Pipeline] = BoundedCache(MAX_CACHED_PIPELINES)
         self._bindings: BoundedCache[Any] = BoundedCache(MAX_CACHED_BINDINGS)
         self._batch: Batch = []
-        self._invocations_left = IDLE_BATCH_INVOCATIONS
+        self._batch_work = self._work_left = FIRST_BATCH_WORK
         self._timers = 0  # While this is not zero, the time of submitted batches is measured.
         open_backends.add(self)
 
@@ -107,6 +103,10 @@ class Backend(ABC):
     @abstractmethod
     def _read(self, batch: Batch, handle: Any, offset: int, out: HostArray) -> None:
         """Submit `batch`, which may be empty, and then fill `out` with bytes. The offset is a whole word."""
+
+    def _is_busy(self) -> bool:
+        """Whether submitted work may still be running. It does not wait."""
+        return True
 
     def _timed_seconds(self) -> float | None:
         """The device time of all batches ever submitted while `_timers` was set. None if it is unknown."""
@@ -172,7 +172,7 @@ class Backend(ABC):
         with time_limit(timeout), self._exclusive():
             self._flush()
             self._wait()
-            self._invocations_left = IDLE_BATCH_INVOCATIONS
+            self._batch_work = self._work_left = FIRST_BATCH_WORK
 
     def trim(self) -> None:
         """Give pooled memory that no buffer uses back to the driver."""
@@ -224,7 +224,7 @@ class Backend(ABC):
             listener._hear(launch, values, arguments)
             if listener._captures:
                 return
-        if not launch.invocations:
+        if not launch.work:
             return
         for block in launch.outputs:
             block.touched = True
@@ -233,13 +233,13 @@ class Backend(ABC):
                 raise DeviceLostError(self._lost)
             batch = self._batch
             batch.append((launch, values))
-            self._invocations_left -= launch.invocations
-            if (len(batch) >= BATCH_LAUNCHES or self._invocations_left <= 0) and not hold:
+            self._work_left -= launch.work
+            if (len(batch) >= BATCH_LAUNCHES or self._work_left <= 0) and not hold:
                 self._flush()
 
     def _flush(self) -> None:
         if self._batch:
-            self._invocations_left = BUSY_BATCH_INVOCATIONS
+            self._batch_work = self._work_left = next_batch_work(self._batch_work, self._is_busy())
             self._submit(self._batch)
 
     def _upload(self, memory: Memory, offset: int, data: HostArray) -> None:
@@ -264,7 +264,7 @@ class Backend(ABC):
         with self._exclusive():
             block = memory.live_block()
             if out.size:
-                self._invocations_left = IDLE_BATCH_INVOCATIONS
+                self._batch_work = self._work_left = FIRST_BATCH_WORK
                 self._read(self._batch, block.handle, offset - skipped, words)
         if skipped:
             out[:] = words[skipped:]

@@ -69,6 +69,8 @@ class Pool:
         self._reuse = reuse
         self._largest = backend.capabilities.limits.max_buffer_size // 4 * 4
         self._idle: dict[int, list[Block]] = {}
+        # The cycle collector would finalize the handle of a block that only its dying lease refers to.
+        self._blocks: set[Block] = set()
         self._peak_in_use = 0
         self.allocated_bytes = 0
 
@@ -113,6 +115,7 @@ class Pool:
                 self._backend._flush()  # Launches that wait for submission may still use them.
             while blocks:
                 self._backend._free(blocks[-1].handle)
+                self._blocks.remove(blocks[-1])
                 self.allocated_bytes -= blocks.pop().capacity
         finally:
             for block in blocks:
@@ -129,7 +132,9 @@ class Pool:
             handle = self._allocate_after_freeing(capacity)
         self.allocated_bytes += capacity
         self._peak_in_use = max(peak, self.allocated_bytes - self.idle_bytes)
-        return Block(handle, capacity)
+        block = Block(handle, capacity)
+        self._blocks.add(block)
+        return block
 
     def _allocate_after_freeing(self, capacity: int) -> Any:
         gc.collect()  # Buffers caught in reference cycles hold memory too.

@@ -14,6 +14,7 @@ from metalwgsl.backends.binding_checks import binding_error, check_aliases, chec
 from metalwgsl.backends.buffer import Buffer
 from metalwgsl.backends.grid import Grid, check_grid, fold
 from metalwgsl.backends.memory import Block
+from metalwgsl.backends.pacing import work_of
 from metalwgsl.backends.values import Packer, value_packer
 from metalwgsl.errors import GpuWarning
 from metalwgsl.wgsl.info import Binding, KernelInfo
@@ -83,11 +84,12 @@ class Launch:
     backend: Backend
     bound: Any  # from the backend's `_bind`
     workgroups: Grid
-    invocations: int
+    work: int  # as `pacing` counts it
     packers: tuple[tuple[str, Packer], ...]  # for the slots that take a value, in order
     hidden_values: list[bytes]  # These follow the caller's.
     outputs: tuple[Block, ...]
     serials: tuple[tuple[Block, int], ...]
+    enqueue: Callable[..., None] | None = None  # what a replay calls in place of the backend's `_enqueue`
 
     def is_current(self) -> bool:
         """False once one of its buffers has been released."""
@@ -95,8 +97,6 @@ class Launch:
             if block.serial != serial:
                 return False
         return True
-
-    enqueue: Callable[..., None] | None = None  # what a replay calls in place of the backend's `_enqueue`
 
     def values(self, arguments: Mapping[str, object]) -> list[bytes]:
         return [pack(arguments[name]) for name, pack in self.packers] + self.hidden_values
@@ -180,7 +180,7 @@ class Pipeline:
             backend=backend,
             bound=bound,
             workgroups=fold(workgroups, limit) if folded else workgroups,
-            invocations=total * math.prod(self.info.workgroup_size),
+            work=work_of(total * math.prod(self.info.workgroup_size), (r.size for r in ranges if r)),
             packers=tuple((b.name, self._packers[b.name]) for b in self._used if b.name not in buffers),
             hidden_values=hidden,
             outputs=tuple(blocks[b.name] for b in self._used if b.writable),

@@ -1,8 +1,10 @@
+import gc
+
 import numpy as np
 from numpy.testing import assert_array_equal
 
 import metalwgsl as mw
-from metalwgsl.backends import base, memory
+from metalwgsl.backends import memory, pacing
 from metalwgsl.backends.bounded_cache import BoundedCache
 from metalwgsl.backends.wgpu import transfers
 from tests.sources import DOUBLE, INCREMENT
@@ -31,7 +33,7 @@ def test_idle_memory_stays_within_its_budget(native, monkeypatch):
 def test_launches_survive_the_eviction_of_their_bind_groups(driver, monkeypatch):
     monkeypatch.setattr(driver, "_bindings", BoundedCache(2))
     pipeline = driver.compile(None, INCREMENT)
-    buffers = [driver.create_buffer(np.uint32([n])) for n in range(base.BATCH_LAUNCHES + 9)]
+    buffers = [driver.create_buffer(np.uint32([n])) for n in range(pacing.BATCH_LAUNCHES + 9)]
     for buffer in buffers:
         driver.dispatch(pipeline, [buffer], 1)
     assert len(driver._bindings) == 2
@@ -48,3 +50,14 @@ def test_a_large_write_waits_for_the_launch_before_it(driver):
     mw.Kernel(DOUBLE)(x=x, y=y)
     driver.write_buffer(x, np.zeros(1 << 20))
     assert (driver.read_buffer(y) == 2).all()
+
+
+def test_a_buffer_that_dies_in_a_cycle_leaves_a_usable_block(driver):
+    cycle = [driver.create_buffer(np.zeros(777, np.float32))]
+    cycle.append(cycle)
+    del cycle
+    gc.collect()
+    driver.synchronize()
+    data = np.arange(777, dtype=np.float32)
+    for _ in range(2):
+        assert_array_equal(driver.read_buffer(driver.create_buffer(data)), data)

@@ -125,6 +125,10 @@ class WgpuBackend(Backend):
             pass
 
     @_driver_call
+    def _is_busy(self) -> bool:
+        return self._queue.is_busy()
+
+    @_driver_call
     def _wait(self) -> None:
         self._queue.send_writes()
         self._queue.wait()

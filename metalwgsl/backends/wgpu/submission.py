@@ -81,6 +81,11 @@ class Queue:
 
         wait_until(poll, self._spin_seconds)
 
+    def is_busy(self) -> bool:
+        if self._in_flight and self.device.poll():
+            self._in_flight = 0
+        return bool(self._in_flight)
+
     def wait(self) -> None:
         self.wait_until(lambda: not self._in_flight)
 
