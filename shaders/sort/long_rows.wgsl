@@ -1,7 +1,7 @@
 // One pass of a radix sort of rows that span several tiles. `count` tallies each tile's digits; the cumulative
 // sum of those, by digit and then by tile, tells `scatter` where they go. No workgroup waits for another.
 // Defines: those of keys.wgsl and rank.wgsl; WRITES_KEYS; WRITES_INDICES; READS_INDICES, unless
-// this pass is the first.
+// this pass is the first; FEW_TILES, if `ends` has the plain counts, which each workgroup then sums itself.
 
 // Positions count from the first row in hand. A row too long for one binding takes a launch for each pair of
 // a source window and a result window.
@@ -35,6 +35,7 @@ struct Tile {
     row_start: u32,
     place: u32,  // of its first key in the row
     size: u32,
+    number: u32,  // in the row
     counter: u32,  // the index in `counts` and `ends` for the invocation's digit
 }
 
@@ -42,8 +43,37 @@ fn tile_of(group: u32, thread: u32) -> Tile {
     let row = (params.first_tile + group) / params.row_tiles;
     let number = (params.first_tile + group) % params.row_tiles;
     let place = number * TILE;
+#if FEW_TILES
+    let counter = (params.first_tile + group) * DIGITS + thread;
+#else
     let counter = (row * DIGITS + thread) * params.row_tiles + number;
-    return Tile(row * params.row_length, place, min(TILE, params.row_length - place), counter);
+#endif
+    return Tile(row * params.row_length, place, min(TILE, params.row_length - place), number, counter);
+}
+
+// Where the tile's keys with the digit `thread` end in the sorted row.
+fn end_of_digit(tile: Tile, thread: u32) -> u32 {
+#if FEW_TILES
+    let first = tile.counter - tile.number * DIGITS;
+    var total = 0u;
+    var later = 0u;
+    for (var other = 0u; other < params.row_tiles; other += 8u) {
+        #for k in 0..8
+        let count{{k}} = ends[first + min(other + {{k}}u, params.row_tiles - 1u) * DIGITS];
+        #endfor
+        #for k in 0..8
+        if other + {{k}}u < params.row_tiles {
+            total += count{{k}};
+            later += select(0u, count{{k}}, other + {{k}}u > tile.number);
+        }
+        #endfor
+    }
+    let end = scan_digits(total, thread) - later;
+    workgroupBarrier();
+    return end;
+#else
+    return ends[tile.counter];
+#endif
 }
 
 @compute @workgroup_size(THREADS)
@@ -69,7 +99,7 @@ fn count(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) t
 fn scatter(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) thread: u32) {
     let tile = tile_of(group.x, thread);
     let start = tile.row_start + tile.place;
-    let end_in_row = ends[tile.counter];
+    let end_in_row = end_of_digit(tile, thread);
     var values: Items;
     var slots: Items;
     #for k in 0..ITEMS

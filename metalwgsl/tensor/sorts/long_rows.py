@@ -8,9 +8,9 @@ from itertools import pairwise
 
 from metalwgsl.tensor.dtypes import UINT32
 from metalwgsl.tensor.planning.dispatch import ceil_div
-from metalwgsl.tensor.scans.plans import ScanTuning, scan_rows
+from metalwgsl.tensor.scans.plans import scan_rows
 from metalwgsl.tensor.schedule import THREADS, Region, Schedule, Window, require_countable, spans
-from metalwgsl.tensor.sorts.problem import DIGITS, SHIFTS, SortProblem, rank_defines
+from metalwgsl.tensor.sorts.problem import DIGITS, SHIFTS, SortProblem, SortTuning, rank_defines
 from metalwgsl.tensor.windows import window_capacity
 
 MAX_INDEX = (1 << 31) - 1
@@ -19,7 +19,7 @@ MAX_INDEX = (1 << 31) - 1
 Stage = dict[str, Region]
 
 
-def sort_long_rows(schedule: Schedule, problem: SortProblem, items: int, scan: ScanTuning) -> None:
+def sort_long_rows(schedule: Schedule, problem: SortProblem, items: int, tuning: SortTuning) -> None:
     capacity = window_capacity(schedule.limits, UINT32)
     longest = min(MAX_INDEX, capacity // DIGITS * items * THREADS)  # A row's counts must fit one binding.
     require_countable(problem.length, "sort, along one axis,", longest)
@@ -28,7 +28,7 @@ def sort_long_rows(schedule: Schedule, problem: SortProblem, items: int, scan: S
         batch = problem._replace(rows=last - first)
         parts = [{name: at.shifted(first * problem.length) for name, at in stage.items()} for stage in stages]
         for shift, (before, after) in zip(SHIFTS, pairwise(parts), strict=True):
-            _Pass(schedule, batch, items, shift).add(before, after, scan)
+            _Pass(schedule, batch, items, shift, tuning).add(before, after)
 
 
 def _stages(schedule: Schedule, problem: SortProblem) -> list[Stage]:
@@ -51,18 +51,22 @@ class _Pass:
     problem: SortProblem
     items: int
     shift: int
+    tuning: SortTuning
 
     def __post_init__(self) -> None:
         self.size = self.problem.rows * self.problem.length
         self.row_tiles = ceil_div(self.problem.length, self.items * THREADS)
         self.tiles = self.problem.rows * self.row_tiles
+        self.few_tiles = self.tiles * self.row_tiles <= self.tuning.max_tile_pairs
         self.capacity = window_capacity(self.schedule.limits, UINT32)
 
-    def add(self, before: Stage, after: Stage, scan: ScanTuning) -> None:
+    def add(self, before: Stage, after: Stage) -> None:
         schedule, counters = self.schedule, self.tiles * DIGITS
-        counts, ends = schedule.scratch("counts", counters), schedule.scratch("ends", counters)
+        counts = ends = schedule.scratch("counts", counters)
         self._launch("count", {}, {"keys": before["keys"]}, counts=schedule.window(counts, 0, counters))
-        scan_rows(schedule, counts, ends, (self.problem.rows, self.row_tiles * DIGITS), scan)
+        if not self.few_tiles:
+            ends = schedule.scratch("ends", counters)
+            scan_rows(schedule, counts, ends, (self.problem.rows, self.row_tiles * DIGITS), self.tuning.scan)
         flags: dict[str, Hashable] = {
             "READS_INDICES": "indices" in before,
             "WRITES_KEYS": "keys" in after,
@@ -84,7 +88,9 @@ class _Pass:
     ) -> None:
         """Launch over every tile. `goal` has the start, the size and the skip of the result's window."""
         problem, tile_size = self.problem, self.items * THREADS
-        defines = rank_defines(self.items, DIGITS) | problem.key_defines | flags
+        defines = (
+            rank_defines(self.items, DIGITS) | problem.key_defines | flags | {"FEW_TILES": self.few_tiles}
+        )
         window_tiles = self.tiles if self.size <= self.capacity else self.capacity // tile_size
         for first, last in spans(self.tiles, window_tiles):
             start, stop = first * tile_size, min(last * tile_size, self.size)

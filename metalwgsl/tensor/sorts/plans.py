@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Hashable
-from typing import NamedTuple
 
 from metalwgsl.backends.capabilities import Capabilities, Limits
 from metalwgsl.tensor.dtypes import UINT32
@@ -11,7 +10,7 @@ from metalwgsl.tensor.planning.dispatch import ceil_div
 from metalwgsl.tensor.scans import plans as scans
 from metalwgsl.tensor.schedule import THREADS, Region, Schedule, spans
 from metalwgsl.tensor.sorts.long_rows import sort_long_rows
-from metalwgsl.tensor.sorts.problem import SHIFTS, SortProblem, rank_defines
+from metalwgsl.tensor.sorts.problem import SHIFTS, SortProblem, SortTuning, rank_defines
 from metalwgsl.tensor.windows import window_capacity
 
 # Up to this length, counting the smaller keys is less work than the passes of a radix sort.
@@ -19,19 +18,9 @@ MAX_TINY_ROW = 64
 # In the pass by row a team's keys all meet in one counter, so it costs as much as this many others.
 ROW_PASS_COST = 2
 
-
-class SortTuning(NamedTuple):
-    """Each count is of the keys that one invocation takes."""
-
-    short_items: tuple[int, ...]  # to choose from by the row's length, in increasing order
-    long_items: int
-    long_items_with_indices: int
-    scan: scans.ScanTuning
-
-
-GPU_TUNING = SortTuning((4, 8, 12, 16, 20), 13, 22, scans.GPU_TUNING)
+GPU_TUNING = SortTuning((4, 8, 12, 16, 20), 13, 22, 1 << 15, scans.GPU_TUNING)
 # A CPU compiles long shaders slowly.
-SOFTWARE_TUNING = SortTuning((4,), 8, 8, scans.SOFTWARE_TUNING)
+SOFTWARE_TUNING = SortTuning((4,), 8, 8, 4, scans.SOFTWARE_TUNING)
 
 
 def tuning_for(capabilities: Capabilities) -> SortTuning:
@@ -51,7 +40,7 @@ def plan_sort(problem: SortProblem, limits: Limits, tuning: SortTuning) -> Sched
         _sort_within_tiles(schedule, problem, "short_rows", rank_defines(items), items * THREADS // length)
     else:
         wanted = tuning.long_items_with_indices if problem.wants_indices else tuning.long_items
-        sort_long_rows(schedule, problem, min(wanted, most_items - 1), tuning.scan)
+        sort_long_rows(schedule, problem, min(wanted, most_items - 1), tuning)
     return schedule
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Hashable
 from typing import NamedTuple
 
+from metalwgsl.tensor.scans.plans import ScanTuning
 from metalwgsl.tensor.schedule import THREADS, Region
 
 DIGIT_BITS = 8
@@ -12,6 +13,17 @@ DIGITS = 1 << DIGIT_BITS
 SHIFTS = range(0, 32, DIGIT_BITS)  # one for each pass
 # sort/rank.wgsl has a counter for each digit in each of its 16 teams.
 COUNTER_WORDS = 16 * DIGITS
+
+
+class SortTuning(NamedTuple):
+    """Items are the keys that one invocation takes."""
+
+    short_items: tuple[int, ...]  # to choose from by the row's length, in increasing order
+    long_items: int
+    long_items_with_indices: int
+    # Up to this many pairs of tiles in a row, summing each other's counts is quicker than launching a scan.
+    max_tile_pairs: int
+    scan: ScanTuning
 
 
 class SortProblem(NamedTuple):

@@ -6,6 +6,7 @@ from hypothesis.extra import numpy as hnp
 from numpy.testing import assert_array_equal
 
 import metalwgsl as mw
+from metalwgsl.tensor.sorts import functions, plans
 from tests.backends.metal.opening import shared_stand_in
 from tests.tensor.limited import LARGE_WORKGROUP_MEMORY, SMALL_BINDINGS, WEBGPU_DEFAULTS, limited
 from tests.tensor.sanitized import sanitized
@@ -132,6 +133,7 @@ def test_every_plan_is_clean_under_the_sanitizer(subgroup_size):
     with sanitized(subgroup_size):
         for shape in PLANS:
             check(keys(shape))
+        check(keys(4200))
         check(keys(50, np.float64))
 
 
@@ -142,7 +144,10 @@ def test_the_tiles_of_a_gpu_fit_its_limits(limits):
             check(keys(shape))
 
 
-def test_tensors_larger_than_a_binding():
+@pytest.mark.parametrize("max_tile_pairs", [0, 1000])
+def test_tensors_larger_than_a_binding(monkeypatch, max_tile_pairs):
+    monkeypatch.setattr(plans, "GPU_TUNING", plans.GPU_TUNING._replace(max_tile_pairs=max_tile_pairs))
+    functions._prepare.cache_clear()
     with limited(SMALL_BINDINGS):
         for shape in ((2500, 9), (45, 500), (4, 4200), (2, 10_001)):
             host = keys(shape)

@@ -25,6 +25,11 @@ def test_rows_of_any_shape_fill_the_device(shape):
     assert plan(*shape).steps[-1].workgroups > 1000
 
 
+def test_a_row_of_few_tiles_launches_no_scan():
+    assert {step.entry_point for step in plan(1, 10**5).steps} == {"count", "scatter"}
+    assert "scan_rows" in {step.entry_point for step in plan(1, 10**7).steps}
+
+
 def test_a_row_whose_indices_would_not_fit_is_refused():
     with pytest.raises(mw.UnsupportedError, match="smaller parts"):
         plan(1, 1 << 31)
