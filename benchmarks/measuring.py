@@ -40,7 +40,8 @@ def seconds_per_call(call, synchronize, calls=None):
 
 def report(work, ours, peer, peer_name="PyTorch", nbytes=None, bandwidth=None):
     """Print one row. The ratio is the peer's time over ours, so more is better."""
-    row = f"{work:<46} {ours * 1e6:>10.1f} us   {peer_name:<13} {peer * 1e6:>10.1f} us   ratio {peer / ours:5.2f}"
+    row = f"{work:<46} {ours * 1e6:>10.1f} us   {peer_name:<13} {peer * 1e6:>10.1f} us"
+    row += f"   ratio {peer / ours:5.2f}"
     if nbytes:
         row += f"   {nbytes / ours / 1e9:7.1f} GB/s"
     if nbytes and bandwidth:

@@ -1,4 +1,4 @@
-"""The process's memory over 100,000 launches, each with a new parameter, some with new buffers. Linux only."""
+"""Memory use over 100,000 launches, each with a new parameter, some with new buffers. Linux only."""
 
 import resource
 from pathlib import Path

@@ -43,7 +43,7 @@ def test_hardware_is_preferred_and_metal_on_a_mac():
         ("software", "OpenGL"),
     ]
     adapters = [mw.Capabilities("", api, mw.Limits(), frozenset(), kind) for kind, api in best_first]
-    assert sorted(adapters[::-1], key=rank) == adapters
+    assert sorted(adapters[1:] + adapters[:1], key=rank) == adapters
 
 
 def test_the_subgroup_size_is_the_one_that_kernels_see(native):

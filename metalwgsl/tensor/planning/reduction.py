@@ -40,8 +40,8 @@ MIN_LOADS = 8
 MAX_LOADS = 64
 # Work is spread over this many invocations before any of them is given more than the least.
 BUSY_INVOCATIONS = 1 << 18
-# A team takes a cache line of columns, which leaves the rest of the workgroup to go down the axis.
-TEAM_COLUMNS = 32
+# A team takes two cache lines of columns, which leaves the rest of the workgroup to go down the axis.
+TEAM_COLUMNS = 64
 # A team has this many invocations, so that it reads whole cache lines, if each still gets SHORT_ROW_LOADS.
 MIN_TEAM_SIZE = 8
 SHORT_ROW_LOADS = 2
@@ -81,7 +81,7 @@ def plan_reduction(
     """The last stage writes a contiguous result. `indexed` says that positions matter, as for argmax."""
     dimensions = _dimensions_of(layout, axes, indexed)
     start, source_bytes = layout.offset, sizes.element
-    stages = []
+    stages: list[Stage] = []
     while True:
         dimensions = _merged(dimensions)
         reduced = [index for index, dimension in enumerate(dimensions) if dimension.reduced]
@@ -110,7 +110,7 @@ def _merged(dimensions: Sequence[Dimension]) -> list[Dimension]:
     ordered = sorted(
         (each for each in dimensions if each.length > 1), key=lambda each: -slowness(each.stride)
     )
-    merged = []
+    merged: list[Dimension] = []
     for reduced, group in itertools.groupby(ordered, key=lambda each: each.reduced):
         lengths, strides, _, weights = zip(*group, strict=True)
         sides, (steps, joined) = coalesce(lengths, strides, weights)

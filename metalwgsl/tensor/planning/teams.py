@@ -143,7 +143,8 @@ def split_to_fit(sweep: Sweep, capacities: Iterable[int], split_along: bool = Tr
     length, strides = axes[index]
     half = round_up(length // 2, QUAD) if length > QUAD else length // 2
     for skipped, kept in (0, half), (half, length - half):
-        along, across, *outer = *axes[:index], Axis(kept, strides), *axes[index + 1 :]
+        halved: list[Axis] = [*axes[:index], Axis(kept, strides), *axes[index + 1 :]]
+        along, across, *outer = halved
         a, b, c = (start + skipped * stride for start, stride in zip(sweep.starts, strides, strict=True))
         part = replace(sweep, along=along, across=across, outer=tuple(outer), starts=(a, b, c))
         if skipped and index == 0:

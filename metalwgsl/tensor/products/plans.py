@@ -20,7 +20,7 @@ from metalwgsl.tensor.products.problem import Loads, Problem
 QUAD = 4
 # No adapter reports its cores, so plans fill an H100. A smaller GPU just takes more turns.
 CORES = 132
-BUSY_INVOCATIONS = 1 << 17
+BUSY_INVOCATIONS = 1 << 20
 # Mesa 22 ends an invocation's loops after about 65,535 passes.
 MAX_PASSES = 1 << 14
 
