@@ -77,6 +77,7 @@ from metalwgsl.tensor.elementwise.functions import tanh as tanh
 from metalwgsl.tensor.elementwise.functions import trunc as trunc
 from metalwgsl.tensor.elementwise.functions import where as where
 from metalwgsl.tensor.elementwise.fusion import fuse as fuse
+from metalwgsl.tensor.elementwise.launching import convert as convert
 from metalwgsl.tensor.gathers.functions import take as take
 from metalwgsl.tensor.gathers.functions import take_along_axis as take_along_axis
 from metalwgsl.tensor.indexing import get_item as get_item

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import os
 import struct
 from numbers import Integral
@@ -14,13 +15,14 @@ from metalwgsl.backends.host_data import as_shape
 from metalwgsl.backends.selection import BackendChoice, resolve
 from metalwgsl.errors import DTypeError
 from metalwgsl.kernel.builtin import builtin_kernel
-from metalwgsl.kernel.grids import Workgroups
 from metalwgsl.tensor.dtypes import FLOAT32, FLOAT64, UINT8, DType, as_dtype
 from metalwgsl.tensor.layout import Shape
 from metalwgsl.tensor.planning.dispatch import ceil_div, plan_flat, power_of_two_below
+from metalwgsl.tensor.repeated_launch import RepeatedLaunch
 from metalwgsl.tensor.tensor import Tensor, allocate, contiguous
-from metalwgsl.tensor.windows import raw_window, window_capacity
+from metalwgsl.tensor.windows import window_capacity
 
+MAX_CACHED_SIZES = 1024
 KEY_BYTES = 8
 BYTES_PER_COUNTER = 16
 # Several counters for each invocation share the work of expanding the key.
@@ -47,9 +49,17 @@ def randn(
 
 def _generate(backend: Backend, shape: Shape, dtype: DType, kind: str, key: bytes) -> Tensor:
     result = allocate(backend, shape, dtype)
+    for launch in _launches(backend, result.nbytes, kind):
+        launch(result._memory, leading=key)
+    return result
+
+
+@functools.lru_cache(MAX_CACHED_SIZES)
+def _launches(backend: Backend, nbytes: int, kind: str) -> list[RepeatedLaunch]:
     limits = backend.capabilities.limits
-    total = ceil_div(result.nbytes, BYTES_PER_COUNTER)
+    total = ceil_div(nbytes, BYTES_PER_COUNTER)
     most = power_of_two_below(window_capacity(limits, UINT8)) // BYTES_PER_COUNTER
+    launches = []
     for first in range(0, total, most):
         count = min(most, total - first)
         plan = plan_flat(count, limits, COUNTERS_PER_THREAD)
@@ -61,9 +71,10 @@ def _generate(backend: Backend, shape: Shape, dtype: DType, kind: str, key: byte
             COUNTERS=COUNTERS_PER_THREAD,
             HAS_U64="i64" in backend.capabilities.features,
         )
-        part = raw_window(result._memory, first * BYTES_PER_COUNTER, count * BYTES_PER_COUNTER)
-        kernel(Workgroups(plan.workgroups), params=key + struct.pack("<2I", first, count), result=part)
-    return result
+        windows = {"result": (0, first * BYTES_PER_COUNTER, count * BYTES_PER_COUNTER)}
+        params = bytes(KEY_BYTES) + struct.pack("<2I", first, count)
+        launches.append(RepeatedLaunch(kernel, plan.workgroups, windows, params=params))
+    return launches
 
 
 def _key(seed: int | None, operation: str) -> bytes:
@@ -75,9 +86,11 @@ def _key(seed: int | None, operation: str) -> bytes:
 
 
 def _float_dtype(dtype: DTypeLike | None, operation: str) -> DType:
+    if dtype is None:
+        return FLOAT32
     if isinstance(dtype, Integral):
         raise DTypeError(f"{operation} takes its shape as one tuple, as in mw.{operation}((2, 3)).")
-    target = FLOAT32 if dtype is None else as_dtype(dtype)
+    target = as_dtype(dtype)
     if target.kind != "f":
         raise DTypeError(f"{operation} gives floats, not {target}. Scale them, and convert with .astype.")
     return target

@@ -34,9 +34,14 @@ class RepeatedLaunch:
         self._values = values
         self._launches: BoundedCache[tuple[Launch, list[bytes]]] = BoundedCache(MAX_CACHED_LAUNCHES)
 
-    def __call__(self, *memories: Memory) -> None:
-        key = tuple([memory.live_block().serial for memory in memories])
+    def __call__(self, *memories: Memory, leading: bytes = b"") -> None:
+        """`leading` replaces the first bytes of the first value, for this launch."""
+        key: tuple[int, ...] = ()
+        for memory in memories:
+            key += ((memory.block or memory.live_block()).serial,)
         launch, values = self._launches.get(key) or self._launches.put(key, self._prepare(memories))
+        if leading:
+            values = [leading + values[0][len(leading) :], *values[1:]]
         # Only a capture needs the buffers, to keep them alive.
         launch.backend._enqueue(launch, values, self._buffers(memories).values() if LISTENERS.get() else ())
 

@@ -111,7 +111,7 @@ class Tensor(Operators, Reductions, DeviceArray):
 
     def copy(self) -> Tensor:
         """A contiguous copy on the same device."""
-        return operations.astype(self, self.dtype)
+        return operations.convert("copy", self, self._layout.dtype)
 
     def fill(self, value: Any) -> Tensor:
         """Set every element to one number, and return the tensor."""

@@ -35,7 +35,8 @@ struct Growth_{{F}} { power: i32, excess: F }
 fn growth_{{F}}(x: F) -> Growth_{{F}} {
     let bounded = clamp(x, -EXP_LIMIT, EXP_LIMIT);
     let power = round(bounded * LOG2_E);
-    return Growth_{{F}}(i32(power), expm1_series_{{F}}(fma(power, -LN2_LOW, fma(power, -LN2_HIGH, bounded))));
+    let rest = fma(power, -LN2_LOW, pinned_{{F}}(fma(power, -LN2_HIGH, bounded)));
+    return Growth_{{F}}(i32(power), expm1_series_{{F}}(rest));
 }
 
 // exp(x) * 2^shift, with no overflow on the way.

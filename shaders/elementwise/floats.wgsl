@@ -47,6 +47,19 @@ fn whole_{{F}}(rounded: F, x: F) -> F {
     return select(x, copysign_{{F}}(rounded, x), is_finite_{{F}}(x));
 }
 
+fn floor_{{F}}(x: F) -> F { return whole_{{F}}(floor(x), x); }
+fn ceil_{{F}}(x: F) -> F { return whole_{{F}}(ceil(x), x); }
+
+// Mesa's trunc and round leave an f64 over 2^24 as it is, so these two use floor.
+fn trunc_{{F}}(x: F) -> F { return whole_{{F}}(floor(abs(x)), x); }
+fn is_odd_{{F}}(whole: F) -> bool { return floor(whole * 0.5) != whole * 0.5; }
+
+fn round_{{F}}(x: F) -> F {
+    let below = floor(abs(x));
+    let rest = abs(x) - below;
+    return whole_{{F}}(select(below, below + 1, (rest > 0.5) | ((rest == 0.5) & is_odd_{{F}}(below))), x);
+}
+
 fn divide_{{F}}(a: F, b: F) -> F {
     let quotient = a / b;
 #if F == f32 && REFINES
@@ -65,6 +78,33 @@ fn sqrt_{{F}}(x: F) -> F {
     root = select(root, refined, is_finite_f32(refined));
 #endif
     return select(select(x, root, is_finite_{{F}}(x) & !is_zero_{{F}}(x)), nan_{{F}}(), x < 0);
+}
+
+// x itself, if it is at most 4096. A driver cannot know that, so it cannot merge the sums on either side.
+fn pinned_{{F}}(x: F) -> F { return min(x, 4096); }
+
+// A positive, finite value is fraction * 2^exponent, with the fraction from 0.5 up to 1.
+struct Parts_{{F}} { fraction: F, exponent: i32 }
+
+fn split_{{F}}(x: F) -> Parts_{{F}} {
+#if F == f32
+    let parts = frexp(x);
+    return Parts_f32(parts.fract, parts.exp);
+#else
+    // naga gives frexp of an f64 a 64-bit exponent, which SPIR-V does not allow.
+    var parts = Parts_f64(x, 0);
+    if x < 0x1p-512 { parts = Parts_f64(x * 0x1p512, -512); }
+#for step in 0..10
+#define PLACES {{512 >> step}}
+    if parts.fraction >= 0x1p{{PLACES - 1}} {
+        parts = Parts_f64(parts.fraction * 0x1p-{{PLACES}}, parts.exponent + PLACES);
+    } else if parts.fraction < 0x1p-{{PLACES}} {
+        parts = Parts_f64(parts.fraction * 0x1p{{PLACES}}, parts.exponent - PLACES);
+    }
+#endfor
+    if parts.fraction >= 1 { return Parts_f64(parts.fraction * 0.5, parts.exponent + 1); }
+    return parts;
+#endif
 }
 
 // x times 2^n. Each half of n is an exponent that the type has, which some drivers need of ldexp.

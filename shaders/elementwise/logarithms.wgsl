@@ -35,10 +35,10 @@ fn log1p_series_{{F}}(x: F) -> F {
 struct Logarithm_{{F}} { power: F, rest: F }
 
 fn logarithm_{{F}}(x: F) -> Logarithm_{{F}} {
-    let parts = frexp(x);
-    let low = parts.fract < SQRT_HALF;
-    let near_one = select(parts.fract, 2 * parts.fract, low);
-    return Logarithm_{{F}}(F(parts.exp - i32(low)), log1p_series_{{F}}(near_one - 1));
+    let parts = split_{{F}}(x);
+    let low = parts.fraction < SQRT_HALF;
+    let near_one = select(parts.fraction, 2 * parts.fraction, low);
+    return Logarithm_{{F}}(F(parts.exponent - i32(low)), log1p_series_{{F}}(near_one - 1));
 }
 
 // `value` is a logarithm of x, worked out as if x were positive and finite.
@@ -101,14 +101,16 @@ fn positive_pow_{{F}}(base: F, exponent: F) -> F {
     let rough = exponent * (parts.power + parts.rest * LOG2_E);
     if abs(rough) > POWER_LIMIT { return select(F(0), infinity_{{F}}(), rough > 0); }
     // The exponent's leading bits times the power is exact, so a large result is as accurate as a small one.
-    let leading = trunc(exponent * 256) / 256;
+    let leading = floor(exponent * 256) / 256;
     let whole = round(rough);
-    let fraction = fma(exponent - leading, parts.power, fma(leading, parts.power, -whole));
+    let fraction = fma(
+        pinned_{{F}}(exponent - leading), parts.power, pinned_{{F}}(fma(leading, parts.power, -whole))
+    );
     return scaled_{{F}}(1 + expm1_series_{{F}}(fma(fraction, LN2, exponent * parts.rest)), i32(whole));
 }
 
 fn pow_{{F}}(base: F, exponent: F) -> F {
-    let is_whole = is_finite_{{F}}(exponent) & (trunc(exponent) == exponent);
+    let is_whole = is_finite_{{F}}(exponent) & (floor(exponent) == exponent);
     if is_whole & (abs(exponent) <= MAX_MULTIPLIED_EXPONENT) {
         var product = F(1);
         var square = base;
@@ -124,7 +126,7 @@ fn pow_{{F}}(base: F, exponent: F) -> F {
     if is_nan_{{F}}(exponent) { return exponent; }
 
     let size = abs(base);
-    let is_odd = is_whole & (trunc(exponent * 0.5) != exponent * 0.5);
+    let is_odd = is_whole & is_odd_{{F}}(exponent);
     let negative = is_odd & is_negative_{{F}}(base);
     if size == 0 || !is_finite_{{F}}(base) || !is_finite_{{F}}(exponent) {
         let limit = select(F(0), infinity_{{F}}(), (size > 1) == (exponent > 0));

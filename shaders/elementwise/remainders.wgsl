@@ -10,10 +10,10 @@ fn truncated_remainder_{{F}}(a: F, b: F) -> F {
     if !is_finite_{{F}}(a) | is_nan_{{F}}(b) | (b == 0) { return nan_{{F}}(); }
     var left = abs(a);
     if !is_finite_{{F}}(b) | (left < abs(b)) { return a; }
-    let top = frexp(left).exp;
-    let divisor = frexp(abs(b));
-    var multiple = scaled_{{F}}(divisor.fract, top);
-    for (var exponent = top; exponent >= divisor.exp; exponent--) {
+    let top = split_{{F}}(left).exponent;
+    let divisor = split_{{F}}(abs(b));
+    var multiple = scaled_{{F}}(divisor.fraction, top);
+    for (var exponent = top; exponent >= divisor.exponent; exponent--) {
         left = select(left, left - multiple, left >= multiple);
         multiple *= 0.5;
     }

@@ -1,5 +1,5 @@
 // An elementwise expression over operands with any strides: the sequential and the blocked pattern.
-// Each invocation takes four elements. They are adjacent if the result is stored as vectors, and otherwise
+// Each invocation takes four elements. They are ADJACENT if a result is stored as vectors, and otherwise
 // a workgroup apart, so that neighbouring invocations still touch neighbouring memory.
 // It takes the defines of operands.wgsl, WIDTH, and DENSEi for an operand that is one run in walking order.
 // If EXACT, all operands are dense vectors that fill their bindings, which spares the launch its uniform.
@@ -8,7 +8,7 @@
 
 @compute @workgroup_size(WIDTH)
 fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) thread: u32) {
-#if MODE0 == vector
+#if ADJACENT
     let wanted = 4u * (group.x * WIDTH + thread) + LANES;
 #else
     let wanted = 4u * group.x * WIDTH + thread + LANES * WIDTH;

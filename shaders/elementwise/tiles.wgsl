@@ -1,6 +1,7 @@
 // An elementwise expression in which some operands run along axis 1 and the results along axis 0.
 // Each workgroup takes one TILE by TILE square, and turns those operands in workgroup memory.
-// It takes the defines of operands.wgsl, WIDTH, TILE, and CROSSESi for an operand that runs along axis 1.
+// It takes the defines of operands.wgsl, WIDTH, TILE, ADJACENT as in rows.wgsl, and CROSSESi for an operand
+// that runs along axis 1.
 
 #include "operands.wgsl"
 
@@ -72,7 +73,7 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) th
     workgroupBarrier();
 
     for (var unit = thread; unit < TILE * TILE / 4; unit += WIDTH) {
-#if MODE0 == vector
+#if ADJACENT
         let cells = cells_of(unit, true, room);
 #else
         let cells = cells_of(unit, false, room);

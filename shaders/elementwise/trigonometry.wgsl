@@ -47,9 +47,9 @@ struct Angle_{{F}} { quarters: u32, rest: F }
 
 // Long multiplication by the digits of 2 / pi that matter at this exponent: Payne and Hanek's reduction.
 fn reduce_far_{{F}}(size: F) -> Angle_{{F}} {
-    let parts = frexp(size);
+    let parts = split_{{F}}(size);
     var digits: array<u32, DIGITS>;
-    var left = parts.fract;
+    var left = parts.fraction;
     for (var d = 0; d < DIGITS; d++) {
         digits[d] = u32(left * 4096);
         left = left * 4096 - F(digits[d]);
@@ -60,7 +60,7 @@ fn reduce_far_{{F}}(size: F) -> Angle_{{F}} {
     for (var column = 2 * DIGITS + 3; column >= 0; column--) {
         sum >>= 12u;
         for (var d = 0; d < DIGITS; d++) {
-            sum += digits[d] * digit_of_two_over_pi(parts.exp + 12 * (column - d - 2));
+            sum += digits[d] * digit_of_two_over_pi(parts.exponent + 12 * (column - d - 2));
         }
         if column > 0 {
             above = (above + F(sum & 0xfffu)) / 4096;
@@ -77,7 +77,7 @@ fn reduce_{{F}}(x: F) -> Angle_{{F}} {
     let half_pi = array<F, 4>(HALF_PI_PARTS);
     var rest = abs(x);
 #for part in 0..4
-    rest = fma(quarters, -half_pi[part], rest);
+    rest = pinned_{{F}}(fma(quarters, -half_pi[part], rest));
 #endfor
     return Angle_{{F}}(u32(quarters), rest);
 }

@@ -11,7 +11,7 @@ from hypothesis.extra import numpy as npst
 import metalwgsl as mw
 from metalwgsl.backends.interpreter import InterpreterBackend
 from tests.backends.metal.opening import shared_stand_in
-from tests.tensor.comparing import DTYPES, assert_equal, sample
+from tests.tensor.comparing import DTYPES, assert_equal, computes, sample
 from tests.tensor.sanitized import sanitized
 
 SIDES = st.sampled_from([1, 2, 3, 4, 8, 16, 17, 32, 36, 65])
@@ -32,9 +32,9 @@ def views(draw, shape):
     return [sides[axis] for axis in order], view
 
 
-def check_maximum_of_views_into_a_view(data):
+def check_maximum_of_views_into_a_view(gpu, data):
     shape = data.draw(st.lists(SIDES, max_size=3).filter(lambda sides: np.prod(sides) < 5000))
-    dtype = data.draw(st.sampled_from(DTYPES))
+    dtype = data.draw(st.sampled_from([each for each in DTYPES if computes(gpu, each)]))
     thin = [data.draw(st.sampled_from([side, side, 1])) for side in shape]
     drawn = [data.draw(views(each)) for each in (shape, thin, shape)]
     arrays = [sample(sides, dtype, seed) for seed, (sides, _) in enumerate(drawn)]
@@ -49,14 +49,14 @@ def check_maximum_of_views_into_a_view(data):
 @settings(max_examples=120)
 @given(st.data())
 def test_any_views_give_numpys_result_and_are_clean_under_the_sanitizer(data):
-    with sanitized():
-        check_maximum_of_views_into_a_view(data)
+    with sanitized() as gpu:
+        check_maximum_of_views_into_a_view(gpu, data)
 
 
 @settings(max_examples=15)
 @given(st.data())
 def test_any_views_give_numpys_result_on_drivers(driver, data):
-    check_maximum_of_views_into_a_view(data)
+    check_maximum_of_views_into_a_view(driver, data)
 
 
 @pytest.fixture(scope="module")
@@ -70,8 +70,8 @@ def small_bindings():
 @settings(max_examples=30)
 @given(st.data())
 def test_any_views_larger_than_a_binding_give_numpys_result(small_bindings, data):
-    with mw.use(small_bindings):
-        check_maximum_of_views_into_a_view(data)
+    with mw.use(small_bindings) as gpu:
+        check_maximum_of_views_into_a_view(gpu, data)
     assert small_bindings.take_findings() == []
 
 

@@ -50,7 +50,7 @@ def _comparison(symbol: str) -> Operation:
 
 
 def _rounding(name: str) -> Operation:
-    return Operation("any", f"whole_{{T}}({name}({{0}}), {{0}})", "{0}", "{0}")
+    return Operation("any", _call(name, 1), "{0}", "{0}")
 
 
 def _test(name: str, otherwise: str) -> Operation:

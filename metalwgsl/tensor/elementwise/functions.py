@@ -37,9 +37,10 @@ def _binary(name: str, summary: str) -> Binary:
     def function(x1: Any, x2: Any, /, *, out: Tensor | None = None) -> Tensor:
         # Two small tensors take less time on the device than in Python, so they skip `apply`'s loop.
         if type(x1) is Tensor and type(x2) is Tensor and out is None:
-            plan = single_plans.get((name, x1._memory.backend, x1._layout, x2._memory.backend, x2._layout))
+            first, second = memories = x1._memory, x2._memory
+            plan = single_plans.get((name, first.backend, x1._layout, second.backend, x2._layout))
             if plan is not None:
-                return plan.produce((x1, x2), ())
+                return plan.produce(memories, ())
         result: Tensor = apply(name, (x1, x2), out)
         return result
 

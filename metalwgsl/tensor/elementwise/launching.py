@@ -9,7 +9,8 @@ import numpy as np
 
 from metalwgsl.backends.base import Backend
 from metalwgsl.backends.bounded_cache import BoundedCache
-from metalwgsl.backends.pipeline import Launch
+from metalwgsl.backends.memory import Memory
+from metalwgsl.backends.pipeline import WORD_BYTES
 from metalwgsl.errors import DTypeError, ShapeError
 from metalwgsl.kernel.builtin import builtin_kernel
 from metalwgsl.tensor.dtypes import can_compute, require_compute
@@ -17,15 +18,13 @@ from metalwgsl.tensor.elementwise.expression import Node, cast, in_order, tensor
 from metalwgsl.tensor.elementwise.pieces import Piece, plan_pieces
 from metalwgsl.tensor.elementwise.statements import Number, Statements
 from metalwgsl.tensor.layout import Layout, broadcast, broadcast_shapes, dense
+from metalwgsl.tensor.repeated_launch import RepeatedLaunch
 from metalwgsl.tensor.tensor import Tensor
-from metalwgsl.tensor.windows import common_backend, raw_window
-from metalwgsl.wgsl.layout import round_up
+from metalwgsl.tensor.windows import common_backend
 
 MAX_CACHED_PLANS = 4096
-MAX_CACHED_LAUNCHES = 4096
 
 _plans: BoundedCache[Plan] = BoundedCache(MAX_CACHED_PLANS)
-_launches: BoundedCache[Launch] = BoundedCache(MAX_CACHED_LAUNCHES)
 
 
 class Plan:
@@ -47,6 +46,8 @@ class Plan:
         if targets is None:
             shape = broadcast_shapes(operation, *(inputs[slot].shape for slot in used))
             targets = [dense(shape, node.dtype) for node in results]
+            for target in targets:  # A result that cannot be allocated could take minutes to plan.
+                backend._pool.lease(target.nbytes)
         self.backend, self.targets, self._operation = backend, targets, operation
         self.slots = [slot for slot in used if slot not in in_place]
         places = dict.fromkeys(in_place, 0) | {s: len(results) + i for i, s in enumerate(self.slots)}
@@ -74,46 +75,34 @@ class Plan:
             wide_as_bits=wide_as_bits,
             needs_uniform=bool(statements.numbers) or statements.uses_position,
         )
-        self._steps = [_Step(backend, piece, defines, statements) for piece in pieces]
+        self._launches = [_repeated(backend, piece, defines, statements) for piece in pieces]
 
-    def produce(self, tensors: Sequence[Tensor], numbers: Sequence[Number]) -> Tensor:
-        """Run a plan that has one result and reads every tensor."""
+    def produce(self, memories: Sequence[Memory], numbers: Sequence[Number]) -> Tensor:
+        """Run a plan that has one result and reads every tensor. It is `launch`, with one call less."""
         layout = self.targets[0]
-        result = Tensor(self.backend._pool.lease(layout.nbytes), layout)
-        self.launch((result, *tensors), numbers)
-        return result
+        result = self.backend._pool.lease(layout.nbytes)
+        packed = self._statements.pack(numbers, self._operation) if numbers else b""
+        for launch in self._launches:
+            launch(result, *memories, leading=packed)
+        return Tensor(result, layout)
 
     def launch(self, operands: Sequence[Tensor], numbers: Sequence[Number]) -> None:
         """`operands` are the targets, and then the tensors in `slots`."""
         packed = self._statements.pack(numbers, self._operation) if numbers else b""
-        for step in self._steps:
-            key: list[Hashable] = [step]
-            for operand in operands:
-                key.append(operand._memory.live_block().serial)
-            launch = _launches.get(tuple(key)) or _launches.put(tuple(key), step.prepare(operands))
-            values = [packed + step.words, *launch.hidden_values] if step.words else launch.hidden_values
-            self.backend._enqueue(launch, values, operands)
+        for launch in self._launches:
+            launch(*[operand._memory for operand in operands], leading=packed)
 
 
-class _Step:
-    def __init__(
-        self, backend: Backend, piece: Piece, defines: dict[str, Hashable], statements: Statements
-    ) -> None:
-        kernel = builtin_kernel(backend, piece.shader, None, **defines, **piece.defines)
-        self._pipeline = kernel._pipeline_on(backend)
-        self._windows, self._workgroups = piece.windows, piece.workgroups
-        self.words = struct.pack(f"<{len(piece.words)}I", *(word & 0xFFFFFFFF for word in piece.words))
-        sizes = [max(node.dtype.itemsize, 4) for node in statements.numbers]
-        if self.words and sizes:  # The uniform is padded to a multiple of its widest field.
-            total = round_up(sum(sizes) + len(self.words), max(sizes))
-            self.words = self.words.ljust(total - sum(sizes), b"\0")
-
-    def prepare(self, operands: Sequence[Tensor]) -> Launch:
-        buffers = {
-            f"data{index}": raw_window(operand._memory, *bounds)
-            for index, (operand, bounds) in enumerate(zip(operands, self._windows, strict=True))
-        }
-        return self._pipeline._prepare(buffers, self._pipeline._measure(buffers), self._workgroups)
+def _repeated(
+    backend: Backend, piece: Piece, defines: dict[str, Hashable], statements: Statements
+) -> RepeatedLaunch:
+    kernel = builtin_kernel(backend, piece.shader, None, **defines, **piece.defines)
+    windows = {f"data{index}": (index, *bounds) for index, bounds in enumerate(piece.windows)}
+    sizes = [max(node.dtype.itemsize, WORD_BYTES) for node in statements.numbers]
+    params = bytes(sum(sizes)) + struct.pack(f"<{len(piece.words)}I", *(w & 0xFFFFFFFF for w in piece.words))
+    # The uniform is padded to a multiple of its widest field.
+    params += bytes(-len(params) % max(sizes, default=WORD_BYTES))
+    return RepeatedLaunch(kernel, piece.workgroups, windows, params=params)
 
 
 def compute(
@@ -156,7 +145,12 @@ def compute_into(
 
 def convert(operation: str, tensor: Tensor, dtype: np.dtype[np.generic]) -> Tensor:
     """A contiguous copy."""
-    return compute(operation, (cast(tensor_leaf(0, tensor.dtype), dtype),), [tensor], ())[0]
+    memory, layout = tensor._memory, tensor._layout
+    key = (memory.backend, layout, dtype)
+    plan = _plans.get(key) or _plans.put(
+        key, Plan(operation, memory.backend, [cast(tensor_leaf(0, layout.dtype), dtype)], [layout])
+    )
+    return plan.produce((memory,), ())
 
 
 def _check_target(operation: str, result: Node, inputs: Sequence[Layout], target: Layout) -> None:

@@ -63,8 +63,14 @@ def _piece(
     windows = [window_bounds(limits, each.dtype, *each.span) for each in operands]
     offsets = [o.offset - start // o.dtype.itemsize for o, (start, _) in zip(operands, windows, strict=True)]
     cell_bytes = max(WORD_BYTES, *(each.dtype.itemsize for each in operands))
-    plan = plan_walk(operands[0].shape, [o.strides for o in operands], limits, offsets, tile_bytes=cell_bytes)
+    shape, steps = operands[0].shape, [each.strides for each in operands]
+    plan = plan_walk(shape, steps, limits, offsets, tile_bytes=cell_bytes)
     modes = _modes(plan, operands, offsets, results, wide_as_bits)
+    narrow = [index for index in range(results) if operands[index].dtype.itemsize < WORD_BYTES]
+    if plan.tile is not None and any(modes[index] == "each" for index in narrow):
+        # Ragged tiles would store part words with atomics, which costs more than scattered reads.
+        plan = plan_walk(shape, steps, limits, offsets, tile_bytes=None)
+        modes = _modes(plan, operands, offsets, results, wide_as_bits)
     count = math.prod(plan.shape)
     dense = [strides == contiguous_strides(plan.shape) for strides in plan.strides]
     exact = not (needs_uniform or count % VECTOR_WIDTH or any(offsets)) and all(dense) and "each" not in modes
@@ -74,7 +80,11 @@ def _piece(
     # The shaders count axes from the fastest, and a tile's other axis comes next.
     axes = sorted(range(len(plan.shape)), key=lambda a: (a != len(plan.shape) - 1, a != plan.tile_axis, -a))
     words = [count, operands[0].offset, *(plan.shape[axis] for axis in axes)]
-    defines: dict[str, Hashable] = {"RANK": len(axes), "WIDTH": plan.dispatch.workgroup_size[0]}
+    defines: dict[str, Hashable] = {
+        "RANK": len(axes),
+        "WIDTH": plan.dispatch.workgroup_size[0],
+        "ADJACENT": "vector" in modes[:results],
+    }
     for index, strides in enumerate(plan.strides):
         words += [offsets[index], *(strides[axis] for axis in axes)]
         defines[f"MODE{index}"] = modes[index]
@@ -98,7 +108,7 @@ def _modes(
         spills = layout.dtype.itemsize < WORD_BYTES and layout.size % VECTOR_WIDTH
         overwrites = index < results and spills and layout.span[1] < layout.extent
         modes.append("each" if mode == "vector" and (has_no_vectors or overwrites) else mode)
-    if all(mode == "vector" for mode in modes[:results]):
+    if "vector" in modes[:results]:
         return modes
     # A thread's four elements are not adjacent then, unless it reads them across a tile.
     return [

@@ -124,7 +124,7 @@ def apply(name: str, operands: Sequence[Any], out: Any = None) -> Any:
         backend = common_backend(name, *tensors) if tensors else resolve(None)
         plan = Plan(name, backend, [_expression(name, operands)], [tensor._layout for tensor in tensors])
         single_plans.put(tuple(key), plan)
-    return plan.produce(tensors, numbers)
+    return plan.produce([tensor._memory for tensor in tensors], numbers)
 
 
 def as_number(value: Any) -> Number | None:
