@@ -15,9 +15,6 @@ if TYPE_CHECKING:
     from metalwgsl.backends.packing import HostLayout
     from metalwgsl.wgsl.info import Binding
 
-# The token of a device array that cannot be bound as it lies. Launches that have one are not cached.
-NEEDS_COPY = "needs copy"
-
 
 class DeviceArray:
     """What a kernel needs of an argument that lives on a device: a Buffer or a Tensor.

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import itertools
 import math
-import struct
 import warnings
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -15,7 +14,7 @@ from metalwgsl.backends.buffer import Buffer
 from metalwgsl.backends.grid import Grid, check_grid, fold
 from metalwgsl.backends.memory import Block
 from metalwgsl.backends.pacing import work_of
-from metalwgsl.backends.values import Packer, value_packer
+from metalwgsl.backends.values import Packer, pack_words, value_packer
 from metalwgsl.errors import GpuWarning
 from metalwgsl.wgsl.info import Binding, KernelInfo
 from metalwgsl.wgsl.layout import round_up, size_of
@@ -170,7 +169,7 @@ class Pipeline:
         hidden = []
         if folded or inexact:
             words = (*workgroups, total, *inexact.values())
-            hidden.append(struct.pack(f"<{len(words)}I", *words).ljust(round_up(4 * len(words), 16), b"\0"))
+            hidden.append(pack_words(words).ljust(round_up(4 * len(words), 16), b"\0"))
             ranges.append(None)
 
         blocks = {name: buffer._memory.live_block() for name, buffer in buffers.items()}

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import operator
 import struct
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from metalwgsl.backends.binding_checks import pack_for
@@ -90,3 +90,8 @@ def _listed(value: Any, length: int) -> Any:
     if type(value) not in (list, tuple) or len(value) != length:
         raise TypeError
     return value
+
+
+def pack_words(words: Sequence[int]) -> bytes:
+    """As `u32`, where negative numbers wrap round."""
+    return struct.pack(f"<{len(words)}I", *(word & 0xFFFFFFFF for word in words))

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-import struct
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from metalwgsl.backends.base import Backend
 from metalwgsl.backends.capabilities import Limits
 from metalwgsl.backends.memory import Memory
+from metalwgsl.backends.values import pack_words
 from metalwgsl.errors import UnsupportedError
 from metalwgsl.kernel.builtin import builtin_kernel
 from metalwgsl.tensor.dtypes import UINT32, DType
@@ -77,13 +77,11 @@ class Schedule:
         entry_point: str,
         defines: Mapping[str, Hashable],
         workgroups: int,
-        params: Iterable[int],
+        params: Sequence[int],
         **windows: Window,
     ) -> None:
         """`params` has the words of the shader's uniform in order. Negative ones wrap round."""
-        words = [word & 0xFFFFFFFF for word in params]
-        packed = struct.pack(f"<{len(words)}I", *words)
-        self.steps.append(Step(shader, entry_point, defines, workgroups, packed, windows))
+        self.steps.append(Step(shader, entry_point, defines, workgroups, pack_words(params), windows))
 
     def zeroed(self, region: Region, size: int) -> Window:
         """Clear the first words of an allocation."""

@@ -18,6 +18,7 @@ from metalwgsl.tensor.planning.dispatch import (
     workgroup_width,
 )
 from metalwgsl.tensor.planning.teams import (
+    MAX_VECTOR_ITEM_BYTES,
     QUAD,
     SINK,
     SOURCE,
@@ -26,6 +27,7 @@ from metalwgsl.tensor.planning.teams import (
     Launch,
     Sweep,
     Team,
+    lanes_for_whole_lines,
     plan_sweep,
     slowness,
     split_to_fit,
@@ -42,12 +44,8 @@ MAX_LOADS = 64
 BUSY_INVOCATIONS = 1 << 18
 # A team takes two cache lines of columns, which leaves the rest of the workgroup to go down the axis.
 TEAM_COLUMNS = 64
-# A team has this many invocations, so that it reads whole cache lines, if each still gets SHORT_ROW_LOADS.
-MIN_TEAM_SIZE = 8
-SHORT_ROW_LOADS = 2
 # In a shorter row, finding the aligned vectors costs more than they save.
 MIN_VECTOR_ROW = 16
-MAX_VECTOR_ITEM_BYTES = 4
 
 
 class Dimension(NamedTuple):
@@ -169,7 +167,7 @@ class _StagePlanner:
         size = workgroup_width(self.limits, WORKGROUP_SIZE)
         across = min(min(power_of_two_above(sweep.across.length), TEAM_COLUMNS) // columns_each, size)
         loads = min(max(power_of_two_below(sweep.size // width // BUSY_INVOCATIONS), MIN_LOADS), MAX_LOADS)
-        for_whole_lines = min(MIN_TEAM_SIZE // across, power_of_two_below(along_loads // SHORT_ROW_LOADS))
+        for_whole_lines = lanes_for_whole_lines(across, along_loads)
         lanes = min(max(power_of_two_above(along_loads // loads), for_whole_lines), size // across)
         chunks = 1 if along_loads <= lanes * MAX_LOADS else ceil_div(along_loads, lanes * loads)
         return Team(size, across, lanes, columns_each), width, chunks

@@ -10,11 +10,11 @@ from metalwgsl.tensor.layout import Layout, dense_strides, strided
 from metalwgsl.tensor.planning.dispatch import (
     ceil_div,
     power_of_two_above,
-    power_of_two_below,
     workgroup_width,
 )
 from metalwgsl.tensor.planning.teams import (
     EXTRA,
+    MAX_VECTOR_ITEM_BYTES,
     QUAD,
     SINK,
     SOURCE,
@@ -22,6 +22,7 @@ from metalwgsl.tensor.planning.teams import (
     Launch,
     Sweep,
     Team,
+    lanes_for_whole_lines,
     plan_sweep,
     slowness,
     split_to_fit,
@@ -42,10 +43,6 @@ LOAD_COUNTS = (1, 2, 4, 6, 8, 12, 16, 24, 32)
 # A team is this many invocations across, or down to the lesser number if that lets it hold whole columns.
 TEAM_ACROSS = 32
 MIN_TEAM_ACROSS = 8
-# A team has this many invocations, so that it reads whole cache lines, if each still gets SHORT_ROW_LOADS.
-MIN_TEAM_SIZE = 8
-SHORT_ROW_LOADS = 2
-MAX_VECTOR_ITEM_BYTES = 4
 
 
 @dataclass(frozen=True)
@@ -111,7 +108,7 @@ def _team_for_whole_rows(
     if least_lanes * min(columns, MIN_TEAM_ACROSS) > largest:
         return None
     across = min(columns, TEAM_ACROSS, largest // least_lanes)
-    for_whole_lines = min(MIN_TEAM_SIZE // across, power_of_two_below(row_loads // SHORT_ROW_LOADS))
+    for_whole_lines = lanes_for_whole_lines(across, row_loads)
     wanted = power_of_two_above(row_loads // _usual_loads(width))
     lanes = max(
         min(wanted, usual // across), min(wanted // 2, largest // across), least_lanes, for_whole_lines

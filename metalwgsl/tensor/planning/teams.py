@@ -6,19 +6,22 @@ A team of invocations takes one chunk of that axis, for one tile of neighbouring
 from __future__ import annotations
 
 import math
-import struct
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
+from metalwgsl.backends.values import pack_words
 from metalwgsl.tensor.layout import coalesce, span_of
-from metalwgsl.tensor.planning.dispatch import ceil_div
+from metalwgsl.tensor.planning.dispatch import ceil_div, power_of_two_below
 from metalwgsl.wgsl.layout import round_up
 
 QUAD = 4
 # With this many elements, a launch's invocations still fit WGSL's 32-bit ids, idle ones included.
 MAX_SWEEP_ELEMENTS = 1 << 30
-WORD_MASK = (1 << 32) - 1
+MAX_VECTOR_ITEM_BYTES = 4
+# A team has this many invocations, so that it reads whole cache lines, if each still gets SHORT_ROW_LOADS.
+MIN_TEAM_SIZE = 8
+SHORT_ROW_LOADS = 2
 
 SOURCE, SINK, EXTRA = range(3)
 Strides = tuple[int, int, int]
@@ -109,12 +112,16 @@ class Launch:
         words += self.chunk_length, sweep.resumes, count, count >> 32
         for axis in reversed(sweep.outer):
             words += axis.length, *axis.strides
-        return struct.pack(f"<{len(words)}I", *(word & WORD_MASK for word in words))
+        return pack_words(words)
 
 
 def slowness(stride: int) -> float:
     """Sorts axes by how they lie in memory. A broadcast axis is the slowest: nothing is gained along it."""
     return abs(stride) or math.inf
+
+
+def lanes_for_whole_lines(across: int, row_loads: int) -> int:
+    return min(MIN_TEAM_SIZE // across, power_of_two_below(row_loads // SHORT_ROW_LOADS))
 
 
 def plan_sweep(along: Axis, others: Iterable[Axis], starts: Strides) -> Sweep:

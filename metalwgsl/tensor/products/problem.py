@@ -3,13 +3,11 @@
 from __future__ import annotations
 
 import math
-import struct
 from typing import NamedTuple
 
+from metalwgsl.backends.values import pack_words
 from metalwgsl.tensor.planning.access import VECTOR_WIDTH, Strides, merge_axes
 from metalwgsl.tensor.planning.dispatch import Shape
-
-WORD_MASK = 0xFFFFFFFF
 
 
 class Loads(NamedTuple):
@@ -74,7 +72,7 @@ class Problem(NamedTuple):
         for axis in reversed(list(zip(self.batch, *batch_strides, strict=True))):
             words += [*axis, 0]
         words += [self.depth, part_depth, parts * self.matrices, 1]
-        return struct.pack(f"<{len(words)}I", *(word & WORD_MASK for word in words))
+        return pack_words(words)
 
 
 def describe(

@@ -10,8 +10,8 @@ from metalwgsl.backends.memory import Memory
 from metalwgsl.kernel.builtin import builtin_kernel
 from metalwgsl.tensor.dtypes import UINT8
 from metalwgsl.tensor.layout import Layout
-from metalwgsl.tensor.planning.reduction import MAX_VECTOR_ITEM_BYTES, plan_reduction
-from metalwgsl.tensor.planning.teams import EXTRA, SINK, SOURCE, Launch
+from metalwgsl.tensor.planning.reduction import plan_reduction
+from metalwgsl.tensor.planning.teams import EXTRA, MAX_VECTOR_ITEM_BYTES, SINK, SOURCE, Launch
 from metalwgsl.tensor.reductions.operations import Operation
 from metalwgsl.tensor.repeated_launch import RepeatedLaunch
 from metalwgsl.tensor.windows import window_bounds

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from metalwgsl.backends.capabilities import Capabilities, Limits
 from metalwgsl.backends.pipeline import WORD_BYTES
 from metalwgsl.tensor.dtypes import WGSL_TYPES, DType
+from metalwgsl.tensor.planning.access import VECTOR_WIDTH
 from metalwgsl.tensor.planning.dispatch import ceil_div
 from metalwgsl.tensor.schedule import THREADS, Region, Schedule, Window, require_countable, spans
 from metalwgsl.tensor.windows import window_capacity
@@ -18,7 +19,6 @@ PACKED_ROWS_PER_TILE = 4
 # With fewer tiles than this, smaller ones spread the work over more of the device.
 MIN_LARGE_TILES = 512
 SMALL_TILE_ITEMS = 3
-VECTOR = 4
 # One workgroup should load its tile while another on the same core waits for its carry.
 RESIDENT_WORKGROUPS = 2
 TREE_BITS_PER_WORD = 31
@@ -50,7 +50,7 @@ def tile_items(size: int, dtype: DType, limits: Limits, tuning: ScanTuning) -> i
     spare = THREADS + (1 << tuning.fan_in_bits) + 16  # the run sums, the siblings and a few flags
     fitting = (limits.max_workgroup_memory // RESIDENT_WORKGROUPS // dtype.itemsize - spare) // THREADS
     items = min(tuning.items * WORD_BYTES // dtype.itemsize, fitting)
-    vectors = size / (THREADS * VECTOR)
+    vectors = size / (THREADS * VECTOR_WIDTH)
     if vectors <= SMALL_TILE_ITEMS or 1 < vectors / items < MIN_LARGE_TILES:
         items = min(items, SMALL_TILE_ITEMS)
     return (max(items, 1) - 1) | 1
@@ -69,8 +69,8 @@ def scan_rows(
     size = shape[0] * length
     require_countable(size, "cumulative_sum")
     items = tile_items(size, source.dtype, schedule.limits, tuning)
-    tile_size = THREADS * items * VECTOR
-    period = math.lcm(length, VECTOR)  # A tile that starts a row also has to start a vector.
+    tile_size = THREADS * items * VECTOR_WIDTH
+    period = math.lcm(length, VECTOR_WIDTH)  # A tile that starts a row also has to start a vector.
     chained = size > tile_size and tile_size % period > 0 and period > tile_size // PACKED_ROWS_PER_TILE
     if size > tile_size and not chained:
         tile_size -= tile_size % period
@@ -80,7 +80,7 @@ def scan_rows(
         "T": WGSL_TYPES[source.dtype],
         "ITEMS": items,
         "MANY_ROWS": shape[0] > 1,
-        "ALIGNED": not (initial or size % VECTOR or source.offset % VECTOR),
+        "ALIGNED": not (initial or size % VECTOR_WIDTH or source.offset % VECTOR_WIDTH),
         "INITIAL": initial,
     }
     tree: dict[str, Window] = {}
