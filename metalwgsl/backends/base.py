@@ -7,7 +7,7 @@ import threading
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, NoReturn, Self
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -118,6 +118,11 @@ class Backend(ABC):
 
     def __repr__(self) -> str:
         return f"<{self.name} backend: {self.capabilities.adapter}, {self.capabilities.api}>"
+
+    def __reduce__(self) -> NoReturn:
+        raise TypeError(
+            "A backend cannot be copied or pickled. Call mw.init() in the process that needs one."
+        )
 
     def compile(
         self, entry_point: str | None, source: str, *, overrides: Mapping[str, object] | None = None

@@ -7,7 +7,7 @@ import os
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, Never
 
 from metalwgsl.backends.base import Backend
 from metalwgsl.backends.binding_checks import check_names, find_binding, pack_for, refuse_handles
@@ -15,7 +15,7 @@ from metalwgsl.backends.bounded_cache import BoundedCache
 from metalwgsl.backends.buffer import Buffer, DeviceArray
 from metalwgsl.backends.pipeline import Launch, Pipeline
 from metalwgsl.backends.selection import BackendChoice, resolve
-from metalwgsl.errors import CompileError
+from metalwgsl.errors import BindingError, CompileError
 from metalwgsl.kernel.arguments import StagedArguments
 from metalwgsl.kernel.debug import Debugger
 from metalwgsl.kernel.grids import GridArgument, workgroups_for
@@ -58,8 +58,11 @@ class Kernel:
         """Its bindings, workgroup size, overrides and features."""
         return self._program.info if self._debugger is None else self._debugger.info
 
-    def __call__(self, grid: GridArgument = None, /, **arguments: object) -> None:
+    def __call__(self, grid: GridArgument = None, /, *unnamed: Never, **arguments: object) -> None:
         """Launch it. Results reach NumPy arguments before this returns; otherwise it does not wait."""
+        if unnamed:
+            names = ", ".join(f"{name}=..." for name, binding in self.info.bindings.items() if binding.used)
+            raise BindingError(f"Only the grid goes by position. Pass bindings by name: kernel({names}).")
         key = (grid, *arguments, *[getattr(argument, "_token", None) for argument in arguments.values()])
         try:
             launch = self._launches.get(key)

@@ -1,3 +1,5 @@
+import copy
+
 import pytest
 
 import metalwgsl as mw
@@ -75,3 +77,8 @@ def test_importing_the_package_loads_no_driver():
         'import sys; assert not {"wgpu", "rich", "click", "PIL"} & set(sys.modules)',
         prelude="import metalwgsl",
     )
+
+
+def test_a_backend_is_not_copied(gpu):
+    with pytest.raises(TypeError, match=r"mw\.init"):
+        copy.copy(gpu)

@@ -307,3 +307,8 @@ def test_a_texture_is_reflected_but_cannot_be_bound(gpu):
     assert kernel.info.bindings["image"].space == "handle"
     with pytest.raises(mw.UnsupportedError, match="`image`"):
         kernel(1, image=np.zeros((2, 2)))
+
+
+def test_bindings_given_by_position_are_refused_with_their_names(native):
+    with pytest.raises(mw.BindingError, match=r"by name: kernel\(x=\.\.\., y=\.\.\.\)"):
+        mw.Kernel(DOUBLE)(np.ones(4, np.float32), np.ones(4, np.float32))
