@@ -16,25 +16,29 @@ SWEPT_SIDES = (32, 128, 512, 1024, 2048, 4096, 8192)
 AWKWARD = ((10**7, 3), (3, 10**7), (4099, 4099))
 SWEEP_CALLS = 300
 SMALL_CALLS = 1000
-# A fused multiply-add rounds once where two operations round twice.
-FUSED_TOLERANCE = 1e-6
 
 
+# What fusing gains depends on the arrays that eager execution reads and writes: 14 here, and 13 below.
 def five_operations(a, b):
+    return abs((a + b) * a - b) * b
+
+
+def five_with_a_number(a, b):
     return abs((a + b) * a - b) * 0.5
 
 
-# Each is ours, PyTorch's, the arrays that it reads or writes in full, and the error allowed.
+def fused_and_eager(function):
+    fused = mw.fuse(function)
+    return lambda a, b, row: fused(a, b), lambda a, b, row: function(a, b), 3
+
+
+# Each has our call, PyTorch's, and the arrays that it must read or write in full.
 WORK = {
-    "a + b": (lambda a, b, row: a + b, lambda a, b, row: a + b, 3, 0),
-    "a + row": (lambda a, b, row: a + row, lambda a, b, row: a + row, 2, 0),
-    "five fused": (
-        lambda a, b, row, fused=mw.fuse(five_operations): fused(a, b),
-        lambda a, b, row: five_operations(a, b),
-        3,
-        FUSED_TOLERANCE,
-    ),
-    "transposed copy": (lambda a, b, row: a.T.copy(), lambda a, b, row: a.T.contiguous(), 2, 0),
+    "a + b": (lambda a, b, row: a + b, lambda a, b, row: a + b, 3),
+    "a + row": (lambda a, b, row: a + row, lambda a, b, row: a + row, 2),
+    "transposed copy": (lambda a, b, row: a.T.copy(), lambda a, b, row: a.T.contiguous(), 2),
+    "five fused": fused_and_eager(five_operations),
+    "five fused, one a number": fused_and_eager(five_with_a_number),
 }
 
 
@@ -66,30 +70,29 @@ def time_both(name, shape, ours, peer, arrays, calls, peer_name="PyTorch"):
 
 
 def compare(name, shape, calls=None, peer=None, peer_name="PyTorch"):
-    ours, eager, arrays, tolerance = WORK[name]
+    ours, eager, arrays = WORK[name]
     peer = peer or eager
     x, y = operands(our_data, shape), operands(peer_data, shape)
-    result, expected = to_peer(ours(*x)), peer(*y)
-    assert result.shape == expected.shape
-    assert ((result - expected).abs() <= tolerance).all(), (name, shape)
+    assert torch.equal(to_peer(ours(*x)), eager(*y)), (name, shape)
     time_both(name, shape, lambda: ours(*x), lambda: peer(*y), arrays, calls, peer_name)
 
 
 def compare_randn(shape, calls=None):
     values = to_peer(mw.randn(shape, seed=3))
     allowed = 5 / math.sqrt(values.numel())  # standard errors of the mean
-    assert abs(values.mean()) < allowed and abs(values.std() - 1) < allowed, shape
+    assert max(abs(values.mean()), abs(values.std() - 1)) < allowed, shape
     time_both("randn", shape, lambda: mw.randn(shape), lambda: torch.randn(shape, device="cuda"), 1, calls)
 
 
 def compare_all(shape, calls=None):
-    for name in WORK:
+    for name in "a + b", "a + row", "five fused", "transposed copy":
         compare(name, shape, calls)
     compare_randn(shape, calls)
 
 
 def large():
     compare_all(LARGE)
+    compare("five fused, one a number", LARGE)
 
 
 def small():

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import sys
 from typing import Any
 
 import numpy as np
@@ -15,8 +16,9 @@ from metalwgsl.tensor.dtypes import BOOL, FLOAT32, INT32, INT64, PYTHON_DTYPES, 
 from metalwgsl.tensor.elementwise.expression import POSITION, cast, combine, typed_number
 from metalwgsl.tensor.elementwise.launching import compute_into
 from metalwgsl.tensor.elementwise.statements import Number
-from metalwgsl.tensor.elementwise.tracing import as_number
-from metalwgsl.tensor.intake import asarray, checked_cast
+from metalwgsl.tensor.elementwise.tracing import as_number, home_of
+from metalwgsl.tensor.intake import asarray, host_values
+from metalwgsl.tensor.schedule import require_countable
 from metalwgsl.tensor.tensor import Tensor, allocate
 
 INT32_RANGE = range(-(1 << 31), 1 << 31)
@@ -50,8 +52,8 @@ def full(
 
 def empty_like(x: Any, /, dtype: DTypeLike | None = None, *, backend: BackendChoice = None) -> Tensor:
     """`empty`, with the shape of x and by default its dtype and backend."""
-    x = asarray(x)
-    return empty(x.shape, x.dtype if dtype is None else dtype, backend=backend or x.backend)
+    like = x if isinstance(x, np.ndarray) else asarray(x)
+    return empty(like.shape, like.dtype if dtype is None else dtype, backend=backend or home_of(like))
 
 
 def zeros_like(x: Any, /, dtype: DTypeLike | None = None, *, backend: BackendChoice = None) -> Tensor:
@@ -100,16 +102,18 @@ def arange(
     """Evenly spaced values from `start`, or 0, up to but not including `stop`."""
     given = (0, start, step) if stop is None else (start, stop, step)
     first, end, stride = (_required_number(value, "arange") for value in given)
-    if not stride or not all(map(math.isfinite, (first, end, stride))):
-        raise ShapeError(f"arange needs finite bounds and a step that is not 0, but got {given}.")
+    if not stride or not all(abs(value) <= sys.float_info.max for value in (first, end, stride)):
+        raise ShapeError(f"arange needs finite bounds and a step that is not 0, but got {given!r:.80}.")
     whole = not any(isinstance(value, float) for value in (first, end, stride))
-    count = max(int(-((first - end) // stride)) if whole else math.ceil((end - first) / stride), 0)
+    steps_to_end = -((first - end) // stride) if whole else (end - first) / stride
+    count = math.ceil(min(max(steps_to_end, 0), sys.maxsize))
+    require_countable(count, "arange")
     ends = [first, first + (count - 1) * stride] if count else []
     natural = FLOAT32 if not whole else INT32 if all(value in INT32_RANGE for value in ends) else INT64
     target = natural if dtype is None else as_dtype(dtype)
     if target == BOOL:
         raise DTypeError("arange cannot count in bool. Pass a numeric dtype.")
-    checked_cast(np.array(ends, None if whole else float), target)
+    host_values(ends, target)  # Refuses ends that are out of range.
     if target.kind != "f":
         first, stride = (exact_number(value, target, "arange") for value in (first, stride))
         natural = INT64 if target == INT64 and not all(int(v) in INT32_RANGE for v in ends) else INT32

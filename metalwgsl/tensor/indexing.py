@@ -11,8 +11,8 @@ import numpy as np
 from metalwgsl.backends.buffer import DeviceArray
 from metalwgsl.backends.conversion import Mismatch, as_numbers, convert
 from metalwgsl.errors import DTypeError, ShapeError, UnsupportedError
-from metalwgsl.tensor.creation import exact_number, fill
-from metalwgsl.tensor.dtypes import BOOL
+from metalwgsl.tensor.creation import fill
+from metalwgsl.tensor.dtypes import BOOL, INT32
 from metalwgsl.tensor.elementwise.expression import cast, tensor_leaf
 from metalwgsl.tensor.elementwise.functions import where
 from metalwgsl.tensor.elementwise.launching import compute_into
@@ -20,7 +20,8 @@ from metalwgsl.tensor.elementwise.tracing import as_number
 from metalwgsl.tensor.gathers.functions import take
 from metalwgsl.tensor.intake import asarray
 from metalwgsl.tensor.layout import indexed
-from metalwgsl.tensor.tensor import Tensor
+from metalwgsl.tensor.scans.functions import cumulative_sum
+from metalwgsl.tensor.tensor import Tensor, allocate
 
 ASSIGN = "assignment"
 
@@ -41,11 +42,18 @@ def get_item(tensor: Tensor, key: Any) -> Tensor:
         raise UnsupportedError(
             "An index may hold one array, with any integers next to it. Index in steps, or use mw.take."
         )
-    before, after = parts[:place], parts[place + 1 :]
+    before, indices, after = parts[:place], parts[place], parts[place + 1 :]
     view = get_item(tensor, (*before, slice(None), *after))
-    if any(part is Ellipsis for part in before):
-        return take(view, parts[place], axis=-1 - sum(map(_is_slice_like, after)))
-    return take(view, parts[place], axis=sum(map(_is_slice_like, before)))
+    from_end = any(part is Ellipsis for part in before)
+    axis = -1 - sum(map(_is_slice_like, after)) if from_end else sum(map(_is_slice_like, before))
+    if _is_mask(indices):
+        if np.shape(indices) != (view.shape[axis],):
+            raise ShapeError(
+                f"A mask of shape {np.shape(indices)} does not match its axis of {tensor.shape}. "
+                "Beside other indices, a mask covers one axis."
+            )
+        indices = np.flatnonzero(np.asarray(indices))
+    return take(view, indices, axis=axis)
 
 
 def set_item(tensor: Tensor, key: Any, value: Any) -> None:
@@ -53,17 +61,24 @@ def set_item(tensor: Tensor, key: Any, value: Any) -> None:
     if all(map(_is_basic, parts)):
         assign(Tensor(tensor._memory, indexed(tensor._layout, parts)), value)
         return
-    mask, number = _as_mask(tensor, parts), as_number(value)
-    if mask is None or (number is None and not (isinstance(value, Tensor) and value.size == 1)):
+    mask = _as_mask(tensor, parts)
+    if mask is None:
         raise UnsupportedError(
-            "Assignment takes integers and slices, or a mask with one value. For more, use mw.where(mask, "
-            "values, x, out=x), or write a kernel."
+            "Assignment takes integers and slices, or one mask alone. For more, use mw.where(mask, values, "
+            "x, out=x), or write a kernel."
         )
-    spread = mask.reshape(*mask.shape, *[1] * (tensor.ndim - mask.ndim))
-    if number is not None:
-        value = exact_number(number, tensor.dtype, ASSIGN)
-        value = bool(value) if tensor.dtype == BOOL else value
-    where(spread, value, tensor, out=tensor)
+    rest = tensor.shape[mask.ndim :]
+    # One value for all needs no count, and so no wait for the device.
+    rows = int(mask.sum()) if np.ndim(value) > len(rest) else 1
+    values = allocate(tensor.backend, (rows, *rest), tensor.dtype)
+    assign(values, value)
+    if rows > 1:
+        ranks = cumulative_sum(mask.reshape(-1), dtype=INT32) - 1
+        values = take(values, ranks, axis=0, mode="clip").view(tensor.shape)
+    elif rows == 1:
+        values = values[0]
+    if rows:
+        where(mask.reshape(*mask.shape, *[1] * len(rest)), values, tensor, out=tensor)
 
 
 def assign(target: Tensor, value: Any) -> None:
@@ -105,13 +120,14 @@ def _is_basic(part: Any) -> bool:
     )
 
 
+def _is_mask(part: Any) -> bool:
+    return not _is_basic(part) and (part if isinstance(part, Tensor) else np.asarray(part)).dtype == BOOL
+
+
 def _as_mask(tensor: Tensor, parts: tuple[Any, ...]) -> Tensor | None:
     """The key as a mask over the leading axes, if it is one."""
-    dtypes = [p.dtype if isinstance(p, Tensor) else np.asarray(p).dtype for p in parts if not _is_basic(p)]
-    if BOOL not in dtypes:
+    if len(parts) > 1 or not _is_mask(parts[0]):
         return None
-    if len(parts) > 1:
-        raise UnsupportedError("A mask must be the whole index. Index in steps, or use mw.where.")
     mask = asarray(parts[0], backend=tensor.backend)
     if mask.shape != tensor.shape[: mask.ndim]:
         raise ShapeError(f"A mask of shape {mask.shape} does not match the leading axes of {tensor.shape}.")

@@ -23,7 +23,8 @@ def asarray(
     """A tensor with the values of an array, a nested list, a number, a Buffer or raw bytes.
 
     An array keeps its dtype. Python's floats become float32, and its integers int32 if all fit, else int64.
-    Bytes are read as `dtype`, by default uint8. A Tensor or a Buffer is shared where it can be.
+    Host values must be in the range of `dtype`. Bytes are read as `dtype`, by default uint8.
+    A Tensor or a Buffer is shared where it can be.
     """
     if type(obj) is Tensor and dtype is None and backend is None and not copy:
         return obj
@@ -45,6 +46,8 @@ def asarray(
 
 def from_dlpack(x: Any, /, *, backend: BackendChoice = None) -> Tensor:
     """A copy of any array in host memory that supports DLPack."""
+    if not hasattr(x, "__dlpack__"):
+        raise DTypeError(f"from_dlpack: {type(x).__name__} does not support DLPack. Use mw.asarray.")
     return asarray(x if isinstance(x, Tensor) else np.from_dlpack(x), backend=backend)
 
 
@@ -61,13 +64,14 @@ def host_values(data: Any, dtype: DType | None) -> HostArray:
         raise DTypeError(f"asarray {mismatch.problem}") from None
     if is_python_data(data):
         return checked_cast(values, _default_dtype(data, values) if dtype is None else dtype)
-    with np.errstate(all="ignore"):
-        target = as_dtype(values.dtype) if dtype is None else dtype
+    target = as_dtype(values.dtype) if dtype is None else dtype
+    if np.can_cast(values.dtype, target):
         return _with_clean_truth(np.asarray(values, target, order="C"))
+    return checked_cast(values, target)
 
 
 def checked_cast(values: HostArray, dtype: DType) -> HostArray:
-    """Python's numbers as `dtype`. They round or truncate as in NumPy, but must be in its range."""
+    """The numbers as `dtype`. They round or truncate as in NumPy, but must be in its range."""
     if dtype.kind in "iu" and values.size:
         limits = np.iinfo(dtype)
         for extreme in (values.min().item(), values.max().item()):

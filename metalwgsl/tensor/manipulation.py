@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, cast
 
 from numpy.typing import DTypeLike
 
@@ -24,8 +24,7 @@ def astype(x: Any, dtype: DTypeLike, /, *, copy: bool = True) -> Tensor:
     Floats are rounded towards zero to make integers, and integers that do not fit wrap around.
     """
     if isinstance(x, Traced):
-        traced: Any = x.astype(dtype)
-        return traced
+        return cast(Tensor, x.astype(dtype))
     tensor, target = asarray(x), as_dtype(dtype)
     return tensor if not copy and tensor.dtype == target else convert("astype", tensor, target)
 
@@ -99,4 +98,5 @@ def _together(arrays: Sequence[Any], operation: str) -> list[Tensor]:
     given = list(arrays)
     if not given:
         raise ShapeError(f"{operation} needs at least one tensor.")
-    return [asarray(each, backend=home_of(each, *given)) for each in given]
+    home = home_of(*given)
+    return [asarray(each, backend=home_of(each) or home) for each in given]

@@ -13,7 +13,7 @@ from numpy.typing import DTypeLike
 from metalwgsl.backends.base import Backend
 from metalwgsl.backends.host_data import as_shape
 from metalwgsl.backends.selection import BackendChoice, resolve
-from metalwgsl.errors import DTypeError
+from metalwgsl.errors import DTypeError, UnsupportedError
 from metalwgsl.kernel.builtin import builtin_kernel
 from metalwgsl.tensor.dtypes import FLOAT32, FLOAT64, UINT8, DType, as_dtype
 from metalwgsl.tensor.layout import Shape
@@ -25,6 +25,7 @@ from metalwgsl.tensor.windows import window_capacity
 MAX_CACHED_SIZES = 1024
 KEY_BYTES = 8
 BYTES_PER_COUNTER = 16
+MAX_COUNTERS = 1 << 32
 # Several counters for each invocation share the work of expanding the key.
 COUNTERS_PER_THREAD = 4
 
@@ -58,6 +59,8 @@ def _generate(backend: Backend, shape: Shape, dtype: DType, kind: str, key: byte
 def _launches(backend: Backend, nbytes: int, kind: str) -> list[RepeatedLaunch]:
     limits = backend.capabilities.limits
     total = ceil_div(nbytes, BYTES_PER_COUNTER)
+    if total > MAX_COUNTERS:
+        raise UnsupportedError("A random tensor can fill at most 64 GiB. Make it in parts, with a seed each.")
     most = power_of_two_below(window_capacity(limits, UINT8)) // BYTES_PER_COUNTER
     launches = []
     for first in range(0, total, most):

@@ -4,6 +4,7 @@
 //   MODEi                   `vector` if the four are adjacent and aligned, `same` if they are one, or `each`
 //   READi                   whether the expression uses it, as it does a result that is updated in place
 // BODY has statements that end in the results, from `xi`, `params.numberj` and `position`.
+// LIBRARYi names a file that it calls into, and SEALS_F64 says whether it calls `sealed_f64`.
 
 #include "../elements.wgsl"
 #for i in 0..LIBRARIES
@@ -16,6 +17,7 @@ struct Params {
 #for j in 0..NUMBERS
     number{{j}}: NUMBER{{j}},
 #endfor
+    zero: u32,
     count: u32,
     origin: u32,
 #for axis in 0..RANK
@@ -30,6 +32,13 @@ struct Params {
 }
 
 @group(0) @binding(0) var<uniform> params: Params;
+
+// x itself, in a way that no compiler can see through. Drivers would turn `(a + b) - a` into b, `a - a` into
+// 0 and `f32(flag) * a` into a choice, and so lose rounding and NaN.
+fn sealed_f32(x: f32) -> f32 { return bitcast<f32>(bitcast<u32>(x) ^ params.zero); }
+#if SEALS_F64
+fn sealed_f64(x: f64) -> f64 { return x * f64(params.zero + 1u); }
+#endif
 
 const LANES = vec4u(0, 1, 2, 3);
 

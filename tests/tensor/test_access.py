@@ -1,7 +1,5 @@
 """Elementwise work over every kind of layout: views, broadcasts, ragged ends, overlap and large tensors."""
 
-import dataclasses
-
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -9,11 +7,12 @@ from hypothesis import strategies as st
 from hypothesis.extra import numpy as npst
 
 import metalwgsl as mw
-from metalwgsl.backends.interpreter import InterpreterBackend
 from tests.backends.metal.opening import shared_stand_in
 from tests.tensor.comparing import DTYPES, assert_equal, computes, sample
+from tests.tensor.limited import limited
 from tests.tensor.sanitized import sanitized
 
+TINY_BINDINGS = mw.Limits(max_storage_binding_size=4096)
 SIDES = st.sampled_from([1, 2, 3, 4, 8, 16, 17, 32, 36, 65])
 
 
@@ -59,29 +58,21 @@ def test_any_views_give_numpys_result_on_drivers(driver, data):
     check_maximum_of_views_into_a_view(driver, data)
 
 
-@pytest.fixture(scope="module")
-def small_bindings():
-    gpu = InterpreterBackend(sanitize=True)
-    limits = dataclasses.replace(gpu.capabilities.limits, max_storage_binding_size=4096)
-    gpu.capabilities = dataclasses.replace(gpu.capabilities, limits=limits)
-    return gpu
-
-
 @settings(max_examples=30)
 @given(st.data())
-def test_any_views_larger_than_a_binding_give_numpys_result(small_bindings, data):
-    with mw.use(small_bindings) as gpu:
+def test_any_views_larger_than_a_binding_give_numpys_result(data):
+    with limited(TINY_BINDINGS) as gpu:
         check_maximum_of_views_into_a_view(gpu, data)
-    assert small_bindings.take_findings() == []
 
 
-def test_counting_and_random_numbers_do_not_depend_on_the_binding_size(small_bindings, interpreter):
-    assert_equal(mw.arange(5001, backend=small_bindings), np.arange(5001, dtype=np.int32))
-    assert_equal(mw.rand(5001, seed=2, backend=small_bindings), mw.rand(5001, seed=2).numpy())
-    assert small_bindings.take_findings() == []
+def test_counting_and_random_numbers_do_not_depend_on_the_binding_size(interpreter):
+    expected = mw.rand(5001, seed=2).numpy()
+    with limited(TINY_BINDINGS):
+        assert_equal(mw.arange(5001), np.arange(5001, dtype=np.int32))
+        assert_equal(mw.rand(5001, seed=2), expected)
 
 
-def test_a_tensor_over_128_mib_works_on_a_driver(native):
+def test_a_tensor_over_128_mib_works_on_a_driver(driver):
     rows, columns = 8200, 4100
     x = mw.arange(rows * columns).view(rows, columns)
     x += mw.arange(columns)
@@ -103,6 +94,14 @@ def test_transposes_around_every_tile_boundary(gpu):
     for shape in [(16, 16), (31, 33), (32, 64), (65, 63), (132, 68), (129, 17), (3, 40, 36), (2, 17, 65)]:
         values = np.arange(np.prod(shape), dtype=np.int32).reshape(shape)
         assert_equal(mw.asarray(values).mT.copy(), values.mT)
+
+
+@pytest.mark.parametrize("shape", [(36, 20), (33, 19)])
+def test_narrow_and_wide_results_share_a_transposing_kernel(featureless, shape):
+    values = sample(shape, np.int32)
+    results = mw.fuse(lambda x: (x.astype(mw.int64), x > 50, x + 1))(mw.asarray(values).T)
+    for result, expected in zip(results, (values.astype(np.int64), values > 50, values + 1), strict=True):
+        assert_equal(result, expected.T)
 
 
 def test_two_operands_cross_one_tile():

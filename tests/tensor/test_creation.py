@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import metalwgsl as mw
+from metalwgsl.backends.interpreter import InterpreterBackend
 from metalwgsl.kernel.builtin import shader_folder
 from tests.tensor.comparing import assert_equal
 from tests.tensor.sanitized import sanitized
@@ -106,6 +107,30 @@ def test_existing_tensors_survive_a_failed_allocation(gpu):
     with pytest.raises(mw.AllocationError):
         mw.broadcast_to(x, (1 << 40, 3)) + 1
     assert x.tolist() == [1, 1, 1]
+
+
+def test_running_out_of_memory_frees_the_pool_and_retries_before_it_raises():
+    class Small(InterpreterBackend):
+        _reuses_memory = True
+
+        def _allocate(self, nbytes):
+            if self._pool.allocated_bytes + nbytes > 40_000:
+                raise MemoryError
+            return super()._allocate(nbytes)
+
+    with mw.use(Small()):
+        x = mw.arange(2048)
+        mw.zeros(6000)  # Its block stays in the pool, and leaves no room for the next.
+        y = x + mw.asarray([[0], [1]])
+        with pytest.raises(mw.AllocationError, match="Out of memory"):
+            y * 2
+        assert_equal(y, np.int32([range(2048), range(1, 2049)]))
+
+
+def test_a_range_too_long_to_count_is_refused(interpreter):
+    for arguments in [(2**32,), (10**30,), (0, 1e308, 1e-308)]:
+        with pytest.raises(mw.UnsupportedError, match="arange can handle"):
+            mw.arange(*arguments)
 
 
 def philox(counter, key):

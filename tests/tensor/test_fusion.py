@@ -1,14 +1,18 @@
 """`@mw.fuse`."""
 
 import math
+import operator
 import pickle
 
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 import metalwgsl as mw
 from metalwgsl.kernel.builtin import builtin_kernel
-from tests.tensor.comparing import assert_equal, sample
+from metalwgsl.tensor.elementwise.fusion import MAX_NUMBERS
+from tests.tensor.comparing import all_pairs, assert_equal, computes, sample
 
 
 @mw.fuse
@@ -29,6 +33,41 @@ def test_a_function_becomes_one_launch(gpu):
     expected = 0.5 * values * (1 + np.tanh(np.sqrt(2 / np.pi) * (values + 0.044715 * values**3)))
     np.testing.assert_allclose(gelu(x).numpy(), expected, rtol=1e-5, atol=1e-6)
     assert launches_of(lambda: gelu(x)) == 1
+
+
+@pytest.mark.parametrize("dtype", [mw.float32, mw.float64], ids=str)
+def test_a_driver_does_no_algebra_that_changes_rounding_or_nan(gpu, dtype):
+    def traps(a, b):
+        return (a + b) - a, a - a, (a > 0) * b, a * b - a * b, -a + a, a / a
+
+    dtype = dtype if computes(gpu, dtype) else mw.float32
+    a, b = all_pairs(np.array([0, 0.1, -1, 1e17, np.inf, np.nan], dtype))
+    x = mw.asarray(a)
+    with np.errstate(all="ignore"):
+        for result, expected in zip(mw.fuse(traps)(x, mw.asarray(b)), traps(a, b), strict=True):
+            assert_equal(result, expected)
+        x -= x
+        assert_equal(x, a - a)
+
+
+STEPS = st.tuples(
+    st.sampled_from([operator.add, operator.sub, operator.mul]),
+    st.integers(0, 9),
+    st.integers(0, 9) | st.sampled_from([0.0, 1.0, 0.3]),
+)
+
+
+@settings(max_examples=12)
+@given(st.lists(STEPS, min_size=2, max_size=8))
+def test_fused_arithmetic_equals_numpys_bit_for_bit(native, steps):
+    def program(*values):
+        for operation, left, right in steps:
+            other = right if isinstance(right, float) else values[right % len(values)]
+            values = (operation(values[left % len(values)], other), *values)
+        return values[0]
+
+    arrays = np.random.default_rng(0).uniform(1, 2, (2, 64)).astype(np.float32)
+    assert_equal(mw.fuse(program)(*map(mw.asarray, arrays)), program(*arrays))
 
 
 def test_a_fused_function_keeps_its_name_and_pickles():
@@ -81,10 +120,28 @@ def test_out_may_be_an_argument(interpreter):
     assert x.tolist() == [3, 3, 5, 9]
 
 
-def test_a_long_chain_and_more_tensors_than_bindings_work(interpreter):
+def test_a_long_chain_and_more_tensors_or_numbers_than_a_launch_takes_work(interpreter):
     count = interpreter.capabilities.limits.max_storage_buffers + 2
     assert mw.fuse(lambda *xs: sum(xs))(*(mw.ones(2) for _ in range(count))).tolist() == [count] * 2
     assert mw.fuse(lambda x: sum([x] * 1500))(mw.ones(2)).tolist() == [1500] * 2
+    for count in (MAX_NUMBERS, MAX_NUMBERS + 1, 600):
+        assert mw.fuse(sum)(range(count), mw.zeros(1, mw.int64)).item() == sum(range(count))
+
+
+def test_a_value_knows_its_size_and_can_be_copied(interpreter):
+    @mw.fuse
+    def shares(x):
+        y = x.copy()
+        y /= x.size
+        return x, y
+
+    assert [each.tolist() for each in shares(mw.ones(2))] == [[1, 1], [0.5, 0.5]]
+
+
+@pytest.mark.parametrize("function", [lambda x: {"y": x + 1}, lambda x: (x, [x + 1])])
+def test_nested_results_are_refused(interpreter, function):
+    with pytest.raises(mw.DTypeError, match="one flat tuple"):
+        mw.fuse(function)(mw.ones(2))
 
 
 @pytest.mark.parametrize(
@@ -94,6 +151,8 @@ def test_a_long_chain_and_more_tensors_than_bindings_work(interpreter):
         math.exp,
         mw.sum,
         lambda x: x[0],
+        lambda x: x.T,
+        lambda x: x.argmax(),
         lambda x: x.__iadd__(1),
         lambda x: x @ x,
     ],

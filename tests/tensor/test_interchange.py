@@ -44,13 +44,8 @@ def test_numpy_functions_accept_tensors(interpreter):
 
 def test_a_tensor_acts_as_a_python_number_and_sequence(interpreter):
     x = mw.arange(3)
-    assert (float(x[1]), int(x[2]), bool(x[0]), "abc"[x[1]], f"{x[2] / 3:.2f}") == (
-        1.0,
-        2,
-        False,
-        "b",
-        "0.67",
-    )
+    assert (float(x[1]), int(x[2]), bool(x[0])) == (1.0, 2, False)
+    assert ("abc"[x[1]], f"{x[2] / 3:.2f}") == ("b", "0.67")
     assert (len(x), [each.item() for each in x], 2 in x, 3 in x) == (3, [0, 1, 2], True, False)
     assert (x == "text") is False
 

@@ -19,7 +19,9 @@ LOGIC = ["logical_and", "logical_or", "logical_xor"]
 BITS = ["bitwise_and", "bitwise_or", "bitwise_xor"]
 SHIFTS = ["bitwise_left_shift", "bitwise_right_shift"]
 EDGES = [0.0, 1.0, 0.5, 2.0, 3.0, 2.5, 0.1, 7.0, 40.0, 41.0, 1e-8, 1e4, np.inf]
-ULPS = 6
+ULPS = 4
+# The error of pow grows with the logarithm of its result, and so with the type's range.
+POW_ULPS = {mw.float16: 1, mw.float32: 16, mw.float64: 128}
 
 
 @pytest.fixture(autouse=True)
@@ -81,7 +83,7 @@ def check_binary_floats(dtype):
             np.testing.assert_allclose(result.numpy(), expected, *[4 * np.finfo(dtype).eps] * 2)
         else:
             exact = name in ("add", "subtract", "multiply", "remainder", "copysign")
-            assert_close(result, expected, 0 if exact else 64 if name == "pow" else ULPS, name)
+            assert_close(result, expected, 0 if exact else POW_ULPS[dtype] if name == "pow" else ULPS, name)
 
 
 def check_integers(dtype):
@@ -129,8 +131,12 @@ def test_every_library_is_clean_under_the_sanitizer_and_right_for_narrow_types()
     with sanitized():
         check_unary_floats(mw.float16, ROUNDED)
         check_binary_floats(mw.float16)
-        check_integers(mw.uint8)
+        check_integers(mw.int64)
         assert_close(mw.sin(mw.asarray(whole_range(mw.float64))), np.sin(whole_range(mw.float64)), ULPS)
+
+
+def test_uint8_functions_match_numpy(native):
+    check_integers(mw.uint8)
 
 
 def test_float16_rounds_after_each_operation_as_numpy_does(native):

@@ -65,6 +65,8 @@ def test_views_launch_nothing(interpreter):
         np.s_[np.array([True, False, True])],
         np.s_[np.arange(15).reshape(3, 5) % 4 == 0],
         np.s_[np.zeros(3, bool)],
+        np.s_[1:, np.arange(5) != 2],
+        np.s_[..., [False, True]],
     ],
 )
 def test_an_array_of_indices_or_a_mask_picks_what_numpy_does(interpreter, key):
@@ -80,6 +82,17 @@ def test_assignment_takes_numbers_arrays_tensors_and_masks(gpu):
         x[1:, 1] = np.float64([0.5, 9])
         x[2:] = module.arange(4).reshape(1, 1, 4)
         x[x > 2] = -1
+    assert_equal(tensor, values)
+
+
+@given(npst.arrays(bool, st.sampled_from([(3,), (3, 2)])))
+def test_assignment_through_a_mask_matches_numpy(interpreter, mask):
+    values, tensor = counted((3, 2))
+    for x in (values, tensor):
+        x[mask] *= 10
+        x[x < 2] = 7
+        x[np.array([False, True, True])] += [1, 2]
+        x[np.array([True, False, False])] = x[2]
     assert_equal(tensor, values)
 
 
@@ -104,6 +117,8 @@ def test_concat_and_stack_match_numpy(interpreter):
         (lambda x: mw.stack([x, x.T]), mw.ShapeError, r"stack.*\(2, 3\) and \(3, 2\)"),
         (lambda x: mw.broadcast_to(x, (4, 2, 3)).fill(0), mw.ShapeError, "is a broadcast"),
         (lambda x: x[[True]], mw.ShapeError, r"mask of shape \(1,\)"),
+        (lambda x: x[:, [True]], mw.ShapeError, r"mask of shape \(1,\).*\(2, 3\)"),
+        (lambda x: x.__setitem__(x > 0, [1, 2]), mw.ShapeError, r"assignment: shape \(2,\).*\(6,\)"),
         (lambda x: bool(x), mw.ShapeError, "one element"),
         (lambda x: x[2], IndexError, "Index 2 is out of range for axis 0"),
         (lambda x: x[0, 0, 0], IndexError, "Too many"),

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from metalwgsl.backends.buffer import DeviceArray
+from metalwgsl.backends.pipeline import MAX_VALUE_BYTES
 from metalwgsl.errors import DTypeError
 from metalwgsl.tensor.elementwise.expression import Node, tensor_slots
 from metalwgsl.tensor.elementwise.launching import compute, compute_into
@@ -18,12 +19,16 @@ from metalwgsl.tensor.intake import asarray
 from metalwgsl.tensor.layout import Shape
 from metalwgsl.tensor.tensor import Tensor
 
+# At up to 8 bytes each, they leave a quarter of a launch's uniform for shapes and strides.
+MAX_NUMBERS = MAX_VALUE_BYTES * 3 // 4 // 8
+
 
 def fuse(function: Callable[..., Any]) -> Callable[..., Any]:
     """Run an elementwise function of tensors as one kernel, with no tensors in between.
 
     The function's Python runs on every call, so numbers, globals and branches on them behave as usual, and
     a new value of a number compiles nothing. It may return a tuple. The fused function also takes `out=`.
+    With more tensors than the adapter can bind, or hundreds of numbers, it runs again, unfused.
     """
     if not callable(function):
         raise DTypeError(f"fuse takes a function, but got {function!r:.60}. Write @mw.fuse above a def.")
@@ -43,10 +48,12 @@ def fuse(function: Callable[..., Any]) -> Callable[..., Any]:
         )
         several = isinstance(returned, tuple | list)
         values = returned if several else [returned]
+        if any(type(value) is not Traced and _holds_traced(value) for value in values):
+            raise DTypeError(f"{name}: a fused function returns a tensor or one flat tuple of them.")
         nodes = tuple(trace.node(value) for value in values if type(value) is Traced)
         if not nodes or (several and out is not None):
             return _delivered(returned, out)
-        if _needs_too_many_bindings(trace, nodes):
+        if _exceeds_one_launch(trace, nodes):
             uploaded = [v._trace.tensors[v._node.slot] if type(v) is Traced else v for v in traced]
             named = dict(zip(keywords, uploaded[len(arguments) :], strict=True))
             return _delivered(function(*uploaded[: len(arguments)], **named), out)
@@ -68,9 +75,11 @@ def _traced(trace: Trace, value: Any, given: Sequence[Any]) -> Any:
     return Traced(trace, trace.node(value), is_argument=True)
 
 
-def _needs_too_many_bindings(trace: Trace, nodes: Sequence[Node]) -> bool:
+def _exceeds_one_launch(trace: Trace, nodes: Sequence[Node]) -> bool:
     limit = trace.tensors[0].backend.capabilities.limits.max_storage_buffers
-    return len(trace.tensors) + len(nodes) > limit and len(tensor_slots(nodes)) + len(nodes) > limit
+    if len(trace.tensors) + len(nodes) > limit and len(tensor_slots(nodes)) + len(nodes) > limit:
+        return True
+    return len(trace.numbers) > MAX_NUMBERS
 
 
 def _compute_each(name: str, trace: Trace, nodes: Sequence[Node]) -> list[Tensor]:
@@ -83,6 +92,12 @@ def _compute_each(name: str, trace: Trace, nodes: Sequence[Node]) -> list[Tensor
         tensors = compute(name, tuple(nodes[index] for index in indices), trace.tensors, trace.numbers)
         results.update(zip(indices, tensors, strict=True))
     return [results[index] for index in range(len(nodes))]
+
+
+def _holds_traced(value: Any) -> bool:
+    if isinstance(value, dict | list | tuple):
+        return any(map(_holds_traced, value.values() if isinstance(value, dict) else value))
+    return type(value) is Traced
 
 
 def _rebuilt(returned: Any, values: list[Any]) -> Any:
@@ -98,6 +113,4 @@ def _delivered(returned: Any, out: Any) -> Any:
             )
         trace = Trace()
         return compute_into("fuse", trace.node(returned), trace.tensors, (), out)
-    if isinstance(returned, dict) and any(type(value) is Traced for value in returned.values()):
-        raise DTypeError("A fused function returns a tensor or a tuple of them, not a dict.")
     return returned

@@ -73,7 +73,7 @@ class Plan:
             len(results),
             backend.capabilities.limits,
             wide_as_bits=wide_as_bits,
-            needs_uniform=bool(statements.numbers) or statements.uses_position,
+            needs_uniform=statements.needs_uniform,
         )
         self._launches = [_repeated(backend, piece, defines, statements) for piece in pieces]
 

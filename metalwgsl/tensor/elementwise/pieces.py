@@ -79,7 +79,7 @@ def _piece(
 
     # The shaders count axes from the fastest, and a tile's other axis comes next.
     axes = sorted(range(len(plan.shape)), key=lambda a: (a != len(plan.shape) - 1, a != plan.tile_axis, -a))
-    words = [count, operands[0].offset, *(plan.shape[axis] for axis in axes)]
+    words = [0, count, operands[0].offset, *(plan.shape[axis] for axis in axes)]
     defines: dict[str, Hashable] = {
         "RANK": len(axes),
         "WIDTH": plan.dispatch.workgroup_size[0],

@@ -19,7 +19,7 @@ from metalwgsl.tensor.dtypes import (
     DType,
 )
 from metalwgsl.tensor.elementwise.catalogue import OPERATIONS
-from metalwgsl.tensor.elementwise.expression import Node, in_order
+from metalwgsl.tensor.elementwise.expression import POSITION, Node, in_order
 
 Number = bool | int | float
 
@@ -59,18 +59,21 @@ class Statements:
         self._libraries: set[str] = set()
         self._floats: set[str] = set()
         self._integers: set[str] = set()
+        self._sealed: set[str] = set()
         nodes = in_order(results)
         # The widest come first, so that none needs padding.
         self.numbers = sorted((n for n in nodes if n.name == "number"), key=lambda n: -n.dtype.itemsize)
         self._format = struct.Struct("<" + "".join(STRUCT_CODES[node.dtype] for node in self.numbers))
         self._slots = [node.slot for node in self.numbers]
-        self.uses_position = any(node.name == "position" for node in nodes)
 
-        self._names = {node: f"v{index}" for index, node in enumerate(nodes)}
+        self._names = {node: self._name(node, index) for index, node in enumerate(nodes)}
         reused = {argument for node in nodes for argument in node.arguments}
-        lines = [f"let {self._names[node]} = {self._value(node, node in reused)};" for node in nodes]
+        computed = [node for node in nodes if node.name != "tensor"]
+        lines = [f"let {self._names[node]} = {self._value(node, node in reused)};" for node in computed]
         lines.append(f"return Results({', '.join(self._names[node] for node in results)});")
+        self.needs_uniform = bool(self.numbers or self._sealed) or POSITION in nodes
         self.defines: dict[str, Hashable] = {
+            "SEALS_F64": "f64" in self._sealed,
             "BODY": "\n    ".join(lines),
             **_listed("LIBRARIES", "LIBRARY", sorted(self._libraries)),
             **_listed("FLOATS", "FLOAT", sorted(self._floats)),
@@ -97,9 +100,18 @@ class Statements:
     def _field_type(self, dtype: DType) -> str:
         return "u32" if dtype.itemsize < 4 else self.value_type(dtype)
 
+    def _name(self, node: Node, index: int) -> str:
+        return f"x{self._operands[node.slot]}" if node.name == "tensor" else f"v{index}"
+
+    def _seal(self, text: str, dtype: DType) -> str:
+        """Keep a driver from doing algebra across this value."""
+        value_type = self.value_type(dtype)
+        if value_type not in ("f32", "f64"):
+            return text
+        self._sealed.add(value_type)
+        return f"sealed_{value_type}({text})"
+
     def _value(self, node: Node, reused: bool) -> str:
-        if node.name == "tensor":
-            return f"x{self._operands[node.slot]}"
         if node.name == "position":
             return "position"
         if node.name == "number":
@@ -108,8 +120,10 @@ class Statements:
         text = self._conversion(node) if node.name == "astype" else self._operation(node)
         if node.dtype == UINT8:
             return f"({text}) & 0xffu"
-        # A result is rounded when it is stored.
-        return f"f32_from_half(half_from_f32({text}))" if node.dtype == FLOAT16 and reused else text
+        if not reused:  # A result is rounded when it is stored.
+            return text
+        rounded = f"f32_from_half(half_from_f32({text}))" if node.dtype == FLOAT16 else text
+        return self._seal(rounded, node.dtype)
 
     def _operation(self, node: Node) -> str:
         operation, dtype = OPERATIONS[node.name], node.arguments[-1].dtype
@@ -121,7 +135,10 @@ class Statements:
             template, library = operation.integers, operation.integer_library
         if library is not None:
             self._include(library, dtype)
-        return template.format(*map(self._names.get, node.arguments), T=self.value_type(dtype))
+        names = [self._names[argument] for argument in node.arguments]
+        if len(names) == 2 and names[0] == names[1]:
+            names[1] = self._seal(names[1], dtype)
+        return template.format(*names, T=self.value_type(dtype))
 
     def _conversion(self, node: Node) -> str:
         (argument,) = node.arguments

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Sequence
+import math
+from collections.abc import Sequence
 from typing import Any, NoReturn
 
 import numpy as np
@@ -83,6 +84,13 @@ class Traced(Operators):
     def ndim(self) -> int:
         return len(self.shape)
 
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+    def copy(self) -> Traced:
+        return Traced(self._trace, self._node)
+
     def astype(self, dtype: DTypeLike, *, copy: bool = True) -> Traced:
         return Traced(self._trace, cast(self._node, as_dtype(dtype)))
 
@@ -96,14 +104,18 @@ class Traced(Operators):
             "reshape or reduce outside the function."
         )
 
-    __array__ = __bool__ = __float__ = __int__ = __getitem__ = __setitem__ = __iter__ = _refuse
-    numpy = item = reshape = view = transpose = fill = sum = mean = max = min = _refuse
+    __array__ = __bool__ = __float__ = __int__ = __getitem__ = __setitem__ = __iter__ = __len__ = _refuse
+
+    def __getattr__(self, name: str) -> NoReturn:
+        if not name.startswith("_") and hasattr(Tensor, name):
+            self._refuse()
+        raise AttributeError(f"A tensor has no attribute {name!r}.")
 
 
 def apply(name: str, operands: Sequence[Any], out: Any = None) -> Any:
     tensors: list[Tensor] = []
     numbers: list[Number] = []
-    key: list[Hashable] = [name]
+    key: list[object] = [name]
     for operand in operands:
         if type(operand) is Tensor:
             tensors.append(operand)
@@ -129,6 +141,9 @@ def apply(name: str, operands: Sequence[Any], out: Any = None) -> Any:
 
 def as_number(value: Any) -> Number | None:
     """NumPy's scalars count as Python's, so that `x * np.sqrt(2)` stays in the dtype of x."""
+    if type(value) in PYTHON_DTYPES:
+        plain: Number = value
+        return plain
     if isinstance(value, np.generic | np.ndarray):
         if value.ndim or value.dtype.kind not in "biuf":
             return None
