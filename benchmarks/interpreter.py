@@ -11,6 +11,7 @@ from metalwgsl.testing import sanitize
 ROUNDS = 5
 SAXPY_ELEMENTS = 10**6
 REDUCTION_ELEMENTS = 65_536
+GROWING_COUNTS = 10**5, 10**6, 10**7
 WORKGROUP_SIZE = 256
 
 SAXPY = """
@@ -47,6 +48,14 @@ def median_seconds(work):
         work()
         times.append(time.perf_counter() - start)
     return float(np.median(times))
+
+
+def peak_bytes(work):
+    tracemalloc.start()
+    work()
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    return peak
 
 
 def report(name, work, peer, target):
@@ -96,14 +105,24 @@ def growth(gpu, kernel, count):
         gpu.synchronize()
 
     seconds = median_seconds(launch)
-    tracemalloc.start()
-    launch()
-    _, peak = tracemalloc.get_traced_memory()
-    tracemalloc.stop()
+    peak = peak_bytes(launch)
     np.testing.assert_array_equal(gpu.read_buffer(y), 2 * (ROUNDS + 1) * numbers(count))
     print(
         f"saxpy, {count:>10,} on buffers {seconds / count * 1e9:7.1f} ns an element"
         f"   {peak / 2**20:5.2f} MiB beyond them"
+    )
+
+
+def sanitized_growth(kernel, count):
+    x, y = numbers(count), np.zeros(count, np.float32)
+
+    def launch():
+        require_clean(sanitize(kernel, a=2, x=x, y=y))
+
+    seconds = median_seconds(launch)
+    print(
+        f"saxpy, {count:>10,}, sanitized {seconds / count * 1e9:7.1f} ns an element"
+        f"   {peak_bytes(launch) / count:5.1f} bytes an element, with copies and shadow state"
     )
 
 
@@ -115,8 +134,10 @@ def main():
     )
     saxpy_speed(saxpy)
     reduction_speed(reduction)
-    for count in (10**5, 10**6, 10**7):
+    for count in GROWING_COUNTS:
         growth(gpu, saxpy, count)
+    for count in GROWING_COUNTS:
+        sanitized_growth(saxpy, count)
 
 
 if __name__ == "__main__":

@@ -50,8 +50,15 @@ class SanitizedRun:
 
 
 def sanitize(kernel: Kernel, grid: GridArgument = None, /, **bindings: object) -> list[Finding]:
-    """Call it as you would call the kernel. It gives [] if the run is clean, and changes no argument."""
-    return run_sanitized(kernel, grid, bindings).findings
+    """Call it as you would call the kernel. It gives [] if the run is clean, and changes no argument.
+
+    Subgroups have 32 invocations, unless the kernel would run on an interpreter that has another size.
+    """
+    if not isinstance(kernel, Kernel):
+        raise DispatchError(f"sanitize takes a Kernel first, not {type(kernel).__name__}. Try mw.load(path).")
+    home = kernel._backend_for(bindings)
+    size = home.capabilities.subgroup_size if isinstance(home, InterpreterBackend) else DEFAULT_SUBGROUP_SIZE
+    return run_sanitized(kernel, grid, bindings, subgroup_size=size).findings
 
 
 def run_sanitized(
@@ -62,8 +69,6 @@ def run_sanitized(
     subgroup_size: int | None = DEFAULT_SUBGROUP_SIZE,
     step_budget: int = DEFAULT_STEP_BUDGET,
 ) -> SanitizedRun:
-    if not isinstance(kernel, Kernel):
-        raise DispatchError(f"sanitize takes a Kernel first, not {type(kernel).__name__}. Try mw.load(path).")
     refuse_while_capturing("sanitize a kernel")
     check_names(kernel.info, bindings)
     backend = InterpreterBackend(subgroup_size=subgroup_size, sanitize=True, step_budget=step_budget)

@@ -1,6 +1,5 @@
 """Outside programs and files that the tests need. nox installs them all."""
 
-import os
 import shutil
 
 import pytest
@@ -10,10 +9,8 @@ from metalwgsl.msl.naga import find_naga
 
 
 def require(found, what):
-    """Skip without `what`, except in CI, where that is a failure."""
     if not found:
-        message = f"{what} is missing: run the tests with nox, which installs it."
-        pytest.fail(message) if os.environ.get("CI") else pytest.skip(message)
+        pytest.fail(f"{what} is missing: run the tests with nox, which installs it or says how to.")
 
 
 def require_naga():

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 import metalwgsl as mw
 from metalwgsl.backends.interpreter import InterpreterBackend
 from metalwgsl.testing.sanitizer import run_sanitized, sanitize
+from tests.backends.interpreter.scouting import scout_at_once
 from tests.sources import CASES, DOUBLE, INCREMENT, shader
 from tests.testing.faulty_kernels import LENGTH, TWINS, WORKGROUPS
 
@@ -42,6 +43,71 @@ def test_a_faulty_kernel_has_one_finding_at_its_line(twins):
 @pytest.mark.parametrize("twins", TWINS.values(), ids=TWINS)
 def test_its_correct_twin_has_none(twins):
     assert findings_of(twins.source(faulty=False)) == []
+
+
+@pytest.mark.parametrize(
+    "name",
+    [name for name, twins in TWINS.items() if "for (" in twins.body and twins.kind != "nontermination"],
+)
+def test_a_scout_hides_no_fault_and_adds_none(monkeypatch, name):
+    def places(faulty):
+        findings = findings_of(TWINS[name].source(faulty))
+        return [(each.kind, {each.line, each.other_line}) for each in findings]
+
+    expected = places(faulty=True)
+    scout_at_once(monkeypatch)
+    assert (places(faulty=True), places(faulty=False)) == (expected, [])
+
+
+def test_workgroups_that_scout_keep_their_barriers_subgroups_and_results(monkeypatch):
+    head = """var<workgroup> tile: array<u32, 6>;
+        fn rounds(lane: u32, count: u32, total: ptr<function, u32>) -> u32 {
+            for (var k = 0u; k < 20; k++) {
+                if k == count { return 100 + k; }
+                tile[lane] = *total + lane;
+                workgroupBarrier();
+                *total += subgroupAdd(tile[5 - lane]);
+                workgroupBarrier();
+            }
+            return 7;
+        }"""
+    body = """tile[i % 6] = i; var total = i; workgroupBarrier(); total += tile[0]; workgroupBarrier();
+        let last = rounds(i % 6, i / 6 * 5 % 23, &total);
+        y[i] = last + total + tile[(i + 1) % 6];"""
+    kernel = interpreted(shader(body, "y: array<u32>", size=6, head=head))
+    expected = np.zeros(60, np.uint32)
+    mw.Kernel(kernel._text, backend=InterpreterBackend(subgroup_size=4))(y=expected)
+    scout_at_once(monkeypatch)
+    run = run_sanitized(kernel, None, {"y": np.zeros(60, np.uint32)}, subgroup_size=4)
+    assert run.findings == []
+    np.testing.assert_array_equal(run.outputs["y"], expected)
+
+
+@pytest.mark.parametrize("barrier", ["", "workgroupBarrier();"])
+def test_a_large_grid_does_not_all_go_round_an_endless_loop(monkeypatch, barrier):
+    """The stray reads count the passes. The first workgroups in the loop do leave it, though late."""
+    monkeypatch.setattr("metalwgsl.backends.interpreter.loops.STEPS_BEFORE_SCOUTING", 10)
+    body = f"for (var k = 0; i >= 2048 && (i >= 2112 || k < 20); k++) {{ _ = x[i]; {barrier} }}"
+    kernel = interpreted(shader(body, "read x: array<f32>", size=64))
+    stray, endless = run_sanitized(kernel, 10_240, {"x": [0]}, step_budget=SMALL_BUDGET).findings
+    assert (endless.kind, endless.invocations) == ("nontermination", ((2112, 0, 0),))
+    assert stray.count < 8192 * SMALL_BUDGET / 20
+
+
+def test_invocations_that_share_a_queue_are_not_left_to_a_scout(monkeypatch):
+    scout_at_once(monkeypatch)
+    kernel = interpreted(shader("while atomicAdd(&next, 1u) < 10000 {}", "next: atomic<u32>", size=64))
+    assert run_sanitized(kernel, 64, {"next": np.zeros((), np.uint32)}, step_budget=200).findings == []
+
+
+def test_subgroups_have_the_size_of_the_interpreter_that_the_kernel_would_run_on(native):
+    body = "tile[i] = 1; subgroupBarrier(); _ = tile[i ^ 4];"
+    source = shader(body, size=32, head="var<workgroup> tile: array<u32, 32>;")
+    narrow = mw.init("interpreter", adapter="subgroups of 4")
+    assert sanitize(mw.Kernel(source), 32) == []
+    assert [each.kind for each in sanitize(mw.Kernel(source, backend=narrow), 32)] == ["race"]
+    with mw.use(narrow):
+        assert [each.kind for each in sanitize(mw.Kernel(source), 32)] == ["race"]
 
 
 ACCESS = st.tuples(st.sampled_from(["reads", "writes"]), st.sets(st.integers(0, 15), min_size=1, max_size=3))

@@ -22,7 +22,7 @@ from metalwgsl.errors import AllocationError, InitError, UnsupportedError
 ADAPTER = "NumPy interpreter"
 SUBGROUP_SIZES = (4, 8, 16, 32, 64, 128)
 DEFAULT_SUBGROUP_SIZE = 32
-# Passes of loops, counted for workgroups that run together. An endless loop spends it in a few seconds.
+# Passes of loops, counted for workgroups that run together. An endless loop takes seconds to spend it.
 DEFAULT_STEP_BUDGET = 250_000
 # Queued launches keep their buffers alive, so past either bound they run before more are taken.
 MAX_QUEUED_LAUNCHES = 256

@@ -41,16 +41,13 @@ class Batch:
         self.broken: Mask | None = None
         self.continued: Mask | None = None
         self.result: Value = None
+        self.stamps: dict[str, Lanes] = {}  # each lane's, by address space, if there is a sanitizer
         self.steps = 0  # passes of loops
         self.step_budget = math.inf if sanitizer is None else sanitizer.step_budget
 
     def invocation(self, lane: int) -> Grid:
         slot, local = divmod(int(lane), self.geometry.workgroup_lanes)
         return self.geometry.global_id(self.workgroups[slot], local)
-
-    def own_lanes(self, array: Lanes) -> Lanes:
-        """This batch's part of an array that has an entry for every lane of its workgroups."""
-        return array
 
     def give(self, returning: Mask, value: Value) -> None:
         """Set what some lanes return from the innermost function."""

@@ -1,4 +1,4 @@
-"""Carries on a loop with only the lanes that are still in it, so that the ones that have left cost nothing."""
+"""Carries on a loop with only some lanes, so that the others cost nothing."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from metalwgsl.backends.interpreter.references import Cell, CellPart, Index, Ove
 from metalwgsl.wgsl import tree
 from metalwgsl.wgsl.semantics.values import Lanes, Value, each
 
-# Compaction copies the variables that the loop uses, which pays only in a long loop that most lanes have left.
+# Compaction copies the variables that the loop uses, which pays only in a long loop that most lanes left.
 MIN_PASSES = 8
 MIN_WIDTH = 256
 MIN_SHRINKAGE = 2
@@ -23,6 +23,12 @@ MIN_SHRINKAGE = 2
 
 def is_worth_compacting(batch: Batch, mask: Mask, passes: int) -> bool:
     return passes >= MIN_PASSES and batch.width >= MIN_WIDTH and mask.count * MIN_SHRINKAGE <= batch.width
+
+
+def _workgroups_of(batch: Batch, active: Mask) -> Mask:
+    lanes = batch.geometry.workgroup_lanes
+    bits = active.bits.reshape(-1, lanes).any(axis=1).repeat(lanes)
+    return Mask(bits, int(np.count_nonzero(bits)))
 
 
 class _Slots(dict[tree.Declaration, Any]):
@@ -35,36 +41,40 @@ class _Slots(dict[tree.Declaration, Any]):
 
 
 class CompactBatch(Batch):
-    """Some lanes of a wider batch. They form no whole workgroups, so barriers and subgroups are out of reach."""
+    """The `active` lanes of a wider batch. Barriers and subgroups need the `whole_workgroups` around them."""
 
-    def __init__(self, wide: Batch, kept: Mask) -> None:
-        super().__init__(
-            wide.geometry, wide.workgroups, wide.sanitizer, wide.pause, np.ones(kept.count, np.bool_)
-        )
+    def __init__(self, wide: Batch, active: Mask, whole_workgroups: bool = False) -> None:
+        kept = _workgroups_of(wide, active) if whole_workgroups else active
+        occupied = kept.compress(wide.everyone.bits)
+        super().__init__(wide.geometry, wide.workgroups, wide.sanitizer, wide.pause, occupied)
+        self.entering = self.everyone.split(kept.compress(active.bits))[0]
+        self.stamps = {space: kept.compress(stamps) for space, stamps in wide.stamps.items()}
         self.steps = wide.steps
         self.slots = _Slots(lambda declaration: self._compact(wide.slots[declaration]))
         self._wide = wide
+        self._active = active
         self._kept = kept
+        self._whole_workgroups = whole_workgroups
         self._cells: dict[Cell, tuple[Cell, Value]] = {}  # each with its copy, and the copy's first value
 
     def invocation(self, lane: int) -> Grid:
         return self._wide.invocation(self._kept.lanes[lane])
 
-    def own_lanes(self, array: Lanes) -> Lanes:
-        return self._kept.compress(self._wide.own_lanes(array))
-
     def finish(self) -> None:
         """Give the wider batch what the loop has done."""
-        wide, kept = self._wide, self._kept
-        wide.steps = self.steps
+        wide, active, kept = self._wide, self._active, self._kept
+        wide.steps = max(wide.steps, self.steps)
+        if self._whole_workgroups:
+            for space, stamps in self.stamps.items():
+                wide.stamps[space] = kept.blend(kept.expand(stamps), wide.stamps[space])
         self.slots = {}  # It refers back to this batch, which would keep both until a garbage collection.
         for cell, (copy, first_value) in self._cells.items():
             if copy.value is not first_value:
-                cell.value, cell.owned = kept.blend(each(kept.expand, copy.value), cell.value), False
+                cell.value, cell.owned = active.blend(each(kept.expand, copy.value), cell.value), False
         if self.result is not None:
-            wide.give(kept, each(kept.expand, self.result))
+            wide.give(active, each(kept.expand, self.result))
         if self.broken is not None:
-            broken, _ = kept.split(kept.expand(self.broken.bits))
+            broken, _ = active.split(kept.expand(self.broken.bits))
             wide.broken = wide.everyone.join(wide.broken, broken)
 
     def _compact(self, slot: Any) -> Any:

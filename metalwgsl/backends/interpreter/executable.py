@@ -29,7 +29,7 @@ BATCH_LANES = 16_384
 # A batch is narrower if its variables would take more than this.
 BATCH_BYTES = 32 << 20
 # About as many lanes as cost the same as one. Used where a batch may make very many passes of a loop: one
-# lane wins each round of compare-exchange, and the sanitizer spends its whole budget on an endless loop.
+# lane wins each round of compare-exchange, and an endless wait on an atomic spends the sanitizer's budget.
 NARROW_BATCH_LANES = 1024
 # A sanitized byte of workgroup memory comes with this many, for stamps and states.
 SHADOWED_BYTES = 8
@@ -107,7 +107,7 @@ class Executable:
 
     def _run_batch(self, batch: Batch) -> None:
         if batch.sanitizer is not None:
-            batch.sanitizer.stamps.start(batch.workgroups)
+            batch.stamps = batch.sanitizer.stamps.first(batch.workgroups)
         for variable in self._shared:
             if variable.space == "workgroup":
                 batch.slots[variable] = self._workgroup_variable(variable, batch)

@@ -35,10 +35,8 @@ class ExpressionCompiler:
         self.semantics = semantics
         self.bodies: dict[tree.Function, Execute] = {}  # of the functions that may be called
         self.sites: list[Site] = []
-        self.intrinsics: set[str] = set()
-        # How many calls so far need whole workgroups or subgroups, and the functions that make such calls.
-        self.collective_calls = 0
-        self.collective_functions: set[tree.Function] = set()
+        self.intrinsics: list[str] = []  # that the code compiled so far calls, directly or not
+        self.intrinsics_of: dict[tree.Function, set[str]] = {}
 
     def site(self, origin: tree.Node, action: Action, type_: Type, place: typed.Place | None = None) -> Site:
         component = isinstance(place, typed.ElementPlace) and isinstance(place.base.type, Vector)
@@ -105,7 +103,7 @@ class ExpressionCompiler:
     def _call(self, call: typed.Call) -> Evaluate:
         arguments = list(map(self.compile, call.arguments))
         parameters, body = call.function.parameters, self.bodies[call.function]
-        self.collective_calls += call.function in self.collective_functions
+        self.intrinsics += self.intrinsics_of[call.function]
 
         def evaluate(batch: Batch) -> Value:
             batch.pause()
@@ -119,8 +117,7 @@ class ExpressionCompiler:
 
     def _intrinsic(self, call: typed.Intrinsic) -> Evaluate:
         name, offset = call.name, call.origin.start
-        self.intrinsics.add(name)
-        self.collective_calls += name not in ATOMICS and name != "arrayLength"
+        self.intrinsics.append(name)
         arguments = list(map(self.compile, call.arguments))
         if name in DERIVATIVES:
             raise self.semantics.source.error(offset, f"`{name}` works only in a fragment shader.")

@@ -35,7 +35,7 @@ class Field(NamedTuple):
 
 
 class Stamps:
-    """The layout of stamps for one launch, and the current stamp of each lane in each address space."""
+    """The layout of stamps for one launch."""
 
     def __init__(self, geometry: Geometry, sites: int, subgroup_barriers: bool) -> None:
         self._geometry = geometry
@@ -54,21 +54,21 @@ class Stamps:
         self.site, self._lane, self._subgroup_clock, self._subgroup, self._clock, self._workgroup = fields
         self.who = self._lane.mask | self._subgroup.mask | self._workgroup.mask
         self._when = self._subgroup_clock.mask | self._clock.mask
-        self.current: dict[str, Lanes] = {}
 
-    def start(self, workgroups: range) -> None:
+    def first(self, workgroups: range) -> dict[str, Lanes]:
+        """The stamp that each lane starts with, in each address space."""
         subgroup, lane = np.divmod(np.arange(self._geometry.workgroup_lanes), self._geometry.subgroup_size)
         groups = np.arange(workgroups.start + 1, workgroups.stop + 1) << self._workgroup.shift
         stamps = (groups[:, None] | subgroup << self._subgroup.shift | lane << self._lane.shift).ravel()
-        self.current = dict.fromkeys(SPACES, stamps)
+        return dict.fromkeys(SPACES, stamps)
 
-    def pass_barrier(self, space: str, passing: Lanes, subgroup: bool = False) -> None:
+    def after_barrier(self, current: Lanes, passing: Lanes, subgroup: bool = False) -> Lanes:
         """Advance the clock of the workgroups, or subgroups, that `passing` has a flag for each of."""
         clock = self._subgroup_clock if subgroup else self._clock
-        stamps = self.current[space].reshape(len(passing), -1)
+        stamps = current.reshape(len(passing), -1)
         ticked = (stamps + (1 << clock.shift)) & clock.mask
         kept = stamps & ~(clock.mask | self._subgroup_clock.mask)
-        self.current[space] = np.where(passing[:, None], kept | ticked, stamps).ravel()
+        return np.where(passing[:, None], kept | ticked, stamps).ravel()
 
     def unordered(self, earlier: Lanes, later: Lanes) -> Lanes:
         difference = earlier ^ later

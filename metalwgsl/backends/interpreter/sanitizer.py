@@ -83,7 +83,7 @@ class Sanitizer:
         memory, history = address.memory, address.memory.history
         assert history is not None
         offsets = mask.compress(site.locations + address.location)
-        stamps = mask.compress(batch.own_lanes(self.stamps.current[memory.space])) | site.number
+        stamps = mask.compress(batch.stamps[memory.space]) | site.number
         record = history.read if site.action == "reads" else history.write
         locations = offsets.ravel() >> (history.location_bytes.bit_length() - 1)
         conflicts = record(
@@ -98,20 +98,19 @@ class Sanitizer:
         if name == "subgroupBarrier":
             passing = np.logical_or.reduce(batch.mask.bits.reshape(-1, geometry.subgroup_size), axis=1)
             for space in SPACES:
-                self.stamps.pass_barrier(space, passing, subgroup=True)
+                batch.stamps[space] = self.stamps.after_barrier(batch.stamps[space], passing, subgroup=True)
             return
         arrived = batch.mask.bits.reshape(-1, geometry.workgroup_lanes)[:, : geometry.workgroup_invocations]
         passing = np.logical_or.reduce(arrived, axis=1)
         if name in _ORDERED_SPACE:
-            self.stamps.pass_barrier(_ORDERED_SPACE[name], passing)
+            space = _ORDERED_SPACE[name]
+            batch.stamps[space] = self.stamps.after_barrier(batch.stamps[space], passing)
         if batch.mask is batch.everyone or not len(split := np.flatnonzero(passing & ~arrived.all(1))):
             return
 
         def describe() -> Finding:
-            flags, workgroup = arrived[split[0]], batch.workgroups[split[0]]
-            present, absent = (
-                geometry.global_id(workgroup, int(at)) for at in (flags.argmax(), flags.argmin())
-            )
+            flags, start = arrived[split[0]], split[0] * geometry.workgroup_lanes
+            present, absent = (batch.invocation(start + at) for at in (flags.argmax(), flags.argmin()))
             explanation = (
                 f"only {flags.sum()} of a workgroup's {len(flags)} invocations reach this {name}(): "
                 f"{present} does and {absent} does not. A GPU may hang or carry on unsynchronised. Move it "

@@ -10,16 +10,16 @@ from metalwgsl.backends.interpreter.loops import Loop
 from metalwgsl.backends.interpreter.masks import Mask
 from metalwgsl.backends.interpreter.references import Cell
 from metalwgsl.wgsl import tree
+from metalwgsl.wgsl.semantics.intrinsics import ATOMICS
 from metalwgsl.wgsl.semantics.values import zero
 
 
 class StatementCompiler(ExpressionCompiler):
     def function(self, function: tree.Function) -> None:
         """Compile a function, after those that it calls."""
-        before = self.collective_calls
+        before = len(self.intrinsics)
         self.bodies[function] = self.statement(function.body)
-        if self.collective_calls > before:
-            self.collective_functions.add(function)
+        self.intrinsics_of[function] = set(self.intrinsics[before:])
 
     def statement(self, statement: tree.Statement | None) -> Execute:
         match statement:
@@ -147,13 +147,15 @@ class StatementCompiler(ExpressionCompiler):
         return execute
 
     def _loop(self, loop: tree.Loop | tree.For | tree.While) -> Execute:
-        before, body, condition = self.collective_calls, self.statement(loop.body), None
+        before, body, condition = len(self.intrinsics), self.statement(loop.body), None
         if isinstance(loop, tree.Loop):
             continuing = self._continuing(loop)
         else:
             condition = None if loop.condition is None else self.operand(loop.condition)
             continuing = self.statement(loop.update if isinstance(loop, tree.For) else None)
-        return Loop(loop.start, condition, body, continuing, self.collective_calls == before).execute
+        calls = set(self.intrinsics[before:]) - {"arrayLength"}
+        collective, atomic = bool(calls.difference(ATOMICS)), not calls.isdisjoint(ATOMICS)
+        return Loop(loop.start, condition, body, continuing, collective, atomic).execute
 
     def _continuing(self, loop: tree.Loop) -> Execute:
         block = self.statement(loop.continuing)

@@ -9,6 +9,7 @@ from metalwgsl.testing.sanitizer import run_sanitized
 from metalwgsl.wgsl.preprocess import preprocess
 from metalwgsl.wgsl.program import compute_entry_points
 from tests.backends.interpreter.random_programs import INVOCATIONS, random_arguments, random_program
+from tests.backends.interpreter.scouting import scout_at_once
 from tests.cli.invoking import cli, outputs
 from tests.sources import ROOT
 
@@ -26,6 +27,7 @@ EXAMPLES = [
     pytest.param(path, entry, id=f"{path.stem}.{entry}")
     for path in sorted((ROOT / "examples").rglob("*.wgsl"))
     for entry in compute_entry_points(preprocess(path.read_text(), path=path))
+    if not path.stem.startswith("racy_")  # It shows a fault, so it has no right result.
 ]
 
 
@@ -44,10 +46,12 @@ def test_a_random_program_matches_the_driver_to_the_bit(native, seed):
 
 
 @pytest.mark.parametrize("seed", range(RANDOM_PROGRAMS, 3 * RANDOM_PROGRAMS))
-def test_compacting_a_loop_changes_no_result(monkeypatch, seed):
+def test_compacting_and_scouting_a_loop_change_no_result(monkeypatch, seed):
     kernel = mw.Kernel(random_program(seed), backend="interpreter")
     plain = run_sanitized(kernel, INVOCATIONS, random_arguments(seed))
     monkeypatch.setattr(loops, "is_worth_compacting", lambda batch, mask, passes: not mask.full)
+    if seed % 2:
+        scout_at_once(monkeypatch)
     compacted = run_sanitized(kernel, INVOCATIONS, random_arguments(seed))
     assert compacted.findings == []
     for name, expected in plain.outputs.items():
