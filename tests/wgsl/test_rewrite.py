@@ -215,6 +215,16 @@ def test_constants_that_naga_cannot_evaluate_are_folded(device):
     assert run(device, kernel(body, top), 4) == [0x3F800000, 3, 0x04030201, 7]
 
 
+def test_an_alias_is_the_type_that_it_stands_for(device):
+    top = """alias Word = u32; alias Pair = array<Word, 2>; alias Wide = vec2<Word>;
+        fn pair() -> Pair { return array(3u, 4u); }
+        fn bump(words: ptr<function, array<Pair, 1>>) { (*words)[0][1] += 1; }
+        fn first(vectors: array<Wide, 1>) -> Word { return vectors[0].x; }"""
+    body = """var words: array<array<u32, 2>, 1> = array(pair()); bump(&words);
+        out[0] = words[0][0]; out[1] = words[0][1]; out[2] = first(array(vec2u(Word(7.5))));"""
+    assert run(device, kernel(body, top), 3) == [3, 5, 7]
+
+
 def test_remainders_of_negative_numbers_take_the_sign_of_the_dividend(device):
     top = "var<private> calls = 0; fn next() -> i32 { calls++; return calls; } const FOLDED = -7 % 4;"
     body = """let a = i32(out[0]) - 7;

@@ -15,7 +15,7 @@ _BARE_SHAPES = {f"vec{c}" for c in _SIZES} | {f"mat{c}x{r}" for c in _SIZES for 
 # Every predeclared name that injected code may use. A user's declaration that hides one is renamed.
 _RELIED_ON = frozenset(
     (
-        *("bool", "i32", "u32", "i64", "u64", "f16", "f32", "f64", "array"),
+        *("bool", "i32", "u32", "i64", "u64", "f16", "f32", "f64", "array", "atomic"),
         *("atomicAdd", "atomicMax", "atomicStore", "bitcast", "clamp", "workgroupBarrier"),
         *("pack2x16float", "unpack2x16float", "subgroupExclusiveAdd"),
         *(shape + suffix for shape in _BARE_SHAPES for suffix in ("", "i", "u", "f", "h")),

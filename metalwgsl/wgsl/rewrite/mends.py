@@ -38,6 +38,7 @@ _LEAST = {types.I32: -(2**31), types.I64: -(2**63)}
 
 
 def mend(editor: Editor) -> None:
+    _spell_out_aliases(editor)
     for node in editor.program.nodes:
         match node:
             case tree.Call() if builtin_called(node):
@@ -70,6 +71,15 @@ def literal(type_: types.Type, value: Any) -> str:
     assert isinstance(type_, types.Matrix)
     column = types.Vector(type_.rows, type_.scalar)
     return f"mat{type_.columns}x{type_.rows}({', '.join(literal(column, part) for part in value)})"
+
+
+def _spell_out_aliases(editor: Editor) -> None:
+    """naga takes an array of an alias and an array of what it stands for as two types."""
+    for node in editor.program.nodes:
+        if isinstance(node, tree.Name) and isinstance(node.declaration, tree.Alias):
+            type_ = editor.program.semantics.declared_type(node.declaration)
+            if not node.template and not isinstance(type_, (types.Struct, types.Pointer, types.Handle)):
+                editor.respell(node, editor.spell(type_))
 
 
 def _mend_call(editor: Editor, call: tree.Call) -> None:

@@ -130,6 +130,10 @@ def test_the_mean_of_equal_numbers_is_that_number(driver):
     assert {mw.mean(np.full(count, 3, np.float32)).item() for count in range(16, 120)} == {3}
 
 
+def test_a_few_bytes_are_summed(gpu):
+    assert mw.sum(np.ones(6, bool)).item() == mw.sum(np.uint8([1, 2, 3])).item() == 6
+
+
 def test_dtype_chooses_the_type_to_accumulate_in(native):
     large = np.full(100, 2**30, np.int32)
     assert mw.sum(large, dtype=mw.int64).item() == 100 * 2**30
