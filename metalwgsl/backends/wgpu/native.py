@@ -7,6 +7,7 @@ whichever thread drops them. So objects are made through them where that is rare
 from __future__ import annotations
 
 import logging
+import re
 import threading
 from collections import deque
 from collections.abc import Callable, Sequence
@@ -29,6 +30,28 @@ copy_buffer = lib.wgpuCommandEncoderCopyBufferToBuffer
 resolve_queries = lib.wgpuCommandEncoderResolveQuerySet
 
 _callbacks: list[Any] = []  # The C library may call one after its owner has gone.
+
+
+def _shorten_type_parsing() -> None:
+    """cffi parses all of wgpu's typedefs again for each new type string, which takes a second in all."""
+    parser: Any = getattr(ffi, "_parser", None)
+    parse = getattr(parser, "_parse", None)
+    if parse is None or not isinstance(getattr(parser, "_declarations", None), dict):
+        return  # Another cffi is slower, but right.
+
+    def parse_with_named_typedefs(text: str) -> Any:
+        known = parser._declarations
+        named = {f"typedef {word}" for word in re.findall(r"\w+", text)}
+        parser._declarations = {name: known[name] for name in named & known.keys()}
+        try:
+            return parse(text)
+        finally:
+            parser._declarations = known
+
+    parser._parse = parse_with_named_typedefs
+
+
+_shorten_type_parsing()
 
 
 class DeviceLost(Exception):
