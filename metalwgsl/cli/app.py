@@ -14,6 +14,7 @@ from metalwgsl.cli.options import examples
 # Each is the `command` of the module with its name.
 COMMANDS = {
     "run": "Run a kernel on files, lists or generated data.",
+    "test": "Test a kernel on many inputs, and shrink one that fails.",
     "bench": "Time a kernel, or rank its variants.",
     "inspect": "Show a kernel's bindings, memory layouts and overrides.",
     "check": "Compile kernels, and warn about what would not port.",

@@ -1,0 +1,163 @@
+"""One run of the harness, from its arguments to a verdict."""
+
+from __future__ import annotations
+
+import math
+import secrets
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from numbers import Integral, Real
+from typing import Any
+
+import hypothesis
+
+from metalwgsl.backends.base import Backend
+from metalwgsl.backends.listening import refuse_while_capturing
+from metalwgsl.backends.selection import resolve
+from metalwgsl.errors import DispatchError, InitError
+from metalwgsl.kernel.grids import GridArgument, Workgroups
+from metalwgsl.kernel.kernel import Kernel
+from metalwgsl.testing.callbacks import Callback
+from metalwgsl.testing.checks import Checks, Settings
+from metalwgsl.testing.comparison import Tolerance
+from metalwgsl.testing.example import Example
+from metalwgsl.testing.fields import Part
+from metalwgsl.testing.formulas import Formula
+from metalwgsl.testing.problems import Failure
+from metalwgsl.testing.reference import Reference
+from metalwgsl.testing.report import Report, Spelling
+from metalwgsl.testing.rules import InputSpace
+from metalwgsl.testing.search import Search
+from metalwgsl.testing.shrinking import Shrinker
+from metalwgsl.testing.strategies import input_space
+
+
+@dataclass(frozen=True)
+class WorkgroupsFormula:
+    """A grid whose formula counts workgroups, where a plain one counts threads."""
+
+    text: str
+
+
+class Trial:
+    """It takes the arguments of `check_kernel`, and refuses a bad one before anything runs."""
+
+    def __init__(
+        self,
+        kernel: Kernel,
+        reference: Callable[..., Any] | None,
+        *,
+        inputs: object,
+        sizes: Mapping[str, Any] | None,
+        grid: object,
+        exact: bool,
+        special_floats: bool,
+        rtol: float | None,
+        atol: float | None,
+        backends: object,
+        sanitize: bool,
+        repeatable: bool,
+        allow_unwritten: bool | Iterable[str],
+        max_examples: int,
+        seed: int | None,
+        timeout: float | None,
+        spelling: Spelling | None = None,
+    ) -> None:
+        refuse_while_capturing("test a kernel")
+        self._spelling = spelling or Spelling()
+        self._max_examples = _whole("max_examples", max_examples, least=1)
+        self.seed = _default_seed() if seed is None else _whole("seed", seed, least=0)
+        self._space = space = input_space(kernel.info, inputs, sizes, exact, special_floats)
+        space.may_be_unwritten = _fields(space, allow_unwritten)
+        default = 0.0 if space.distribution.exact else None
+        settings = Settings(
+            reference=None if reference is None else Reference(reference, space),
+            grid=self._grid(kernel, grid),
+            tolerance=Tolerance(_amount("rtol", rtol, default), _amount("atol", atol, default)),
+            sanitize=sanitize,
+            repeatable=repeatable,
+            may_be_unwritten=space.may_be_unwritten,
+            timeout=_amount("timeout", timeout, None),
+        )
+        self.backends = _backends(kernel, backends)
+        self._checks = Checks(kernel, self.backends, settings)
+
+    def run(self, progress: Callable[[str], None] = lambda status: None) -> int:
+        """The number of examples that passed. Raises KernelMismatch if one did not."""
+        __tracebackhide__ = True
+        search = Search(self._space, self._checks, self._max_examples, self.seed, progress)
+        failure = search.run()
+        if failure is None:
+            self._checks.warn_of_blind_spots()
+            return search.passed
+        failure = self._in_full(Shrinker(self._space, self._checks, failure, progress).shrink())
+        raise Report(failure, self._checks, self._spelling, search.passed, self.seed).mismatch()
+
+    def _in_full(self, failure: Failure) -> Failure:
+        """Shrinking runs only the check that failed. The others may have more to say."""
+        again = None if failure.is_slow else self._checks.failure(failure.example)
+        return again or failure
+
+    def _grid(self, kernel: Kernel, grid: Any) -> Callable[[Example], GridArgument]:
+        space, info = self._space, kernel.info
+        if isinstance(grid, str | WorkgroupsFormula):
+            formula = Formula(grid if isinstance(grid, str) else grid.text)
+            space.check_formula(formula)
+            unit: Callable[[tuple[int, ...]], GridArgument] = tuple if isinstance(grid, str) else Workgroups
+            return lambda example: unit(formula.counts(example.sizes, example.length_of))
+        if callable(grid):
+            callback = Callback(grid, "The function for the grid", space.parts, space.sizes.allowed)
+            return lambda example: _returned(callback(example.look_up))
+        if grid is not None:
+            return lambda example: _returned(grid)
+        arrays = [name for name, binding in info.bindings.items() if binding.used and binding.runtime_sized]
+        if info.workgroup_size[1:] != (1, 1) or not arrays:
+            reason = f"its workgroup is {info.workgroup_size}" if arrays else "it has no runtime-sized array"
+            raise DispatchError(
+                f"The kernel `{info.entry_point}` needs an explicit grid, because {reason}. "
+                f"Give the threads as numbers or sizes: {self._spelling.grid}."
+            )
+        return lambda example: max(map(example.length_of, arrays))
+
+
+def _returned(grid: GridArgument) -> GridArgument:
+    if grid is None:
+        raise DispatchError(
+            "The function for the grid returned None. Return the threads, or mw.Workgroups(n)."
+        )
+    return grid
+
+
+def _default_seed() -> int:
+    """Hypothesis's own profile for CI asks for the same examples on every run."""
+    return 0 if hypothesis.settings().derandomize else secrets.randbelow(10**6)
+
+
+def _whole(name: str, value: object, least: int) -> int:
+    if not isinstance(value, Integral) or int(value) < least:
+        raise ValueError(f"`{name}` is a whole number, {least} or more, but got {value!r:.80}.")
+    return int(value)
+
+
+def _amount(name: str, value: object, default: float | None) -> float | None:
+    if value is None:
+        return default
+    if not isinstance(value, Real) or not 0 <= float(value) < math.inf:
+        raise ValueError(f"`{name}` is a finite number, zero or more, but got {value!r:.80}.")
+    return float(value)
+
+
+def _fields(space: InputSpace, names: bool | Iterable[str]) -> frozenset[Part]:
+    if isinstance(names, bool):
+        names = list(space.parts) if names else []
+    listed = [names] if isinstance(names, str) else names
+    return frozenset(field for name in listed for field in space.parts.find(name).fields)
+
+
+def _backends(kernel: Kernel, backends: Any) -> list[Backend]:
+    if backends is None:
+        return [resolve(kernel._backend)]
+    listed = backends if isinstance(backends, list | tuple) else [backends]
+    if not listed:
+        raise InitError("`backends` is empty, so the kernel would run nowhere. Name one, or leave it out.")
+    return list(dict.fromkeys(map(resolve, listed)))
