@@ -215,6 +215,12 @@ def test_constants_that_naga_cannot_evaluate_are_folded(device):
     assert run(device, kernel(body, top), 4) == [0x3F800000, 3, 0x04030201, 7]
 
 
+def test_built_ins_of_bare_numbers_work_in_a_function(device):
+    body = """out[0] = u32(mix(0, 10, 0.5)); out[1] = u32(smoothstep(0, 1, 0.5) * 10 + f32(out[0]));
+        out[2] = u32(transpose(mat2x2(1, 2, 3, 4))[0][1]); out[3] = u32(-determinant(mat2x2(1, 2, 3, 4)));"""
+    assert run(device, kernel(body), 4) == [5, 10, 3, 2]
+
+
 def test_an_alias_is_the_type_that_it_stands_for(device):
     top = """alias Word = u32; alias Pair = array<Word, 2>; alias Wide = vec2<Word>;
         fn pair() -> Pair { return array(3u, 4u); }

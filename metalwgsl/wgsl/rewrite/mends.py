@@ -19,10 +19,11 @@ _TAKE_A_LANE = frozenset(
         *("subgroupShuffleUp", "subgroupShuffleDown", "quadBroadcast"),
     )
 )
-# naga cannot evaluate these in a constant expression.
+# naga cannot evaluate these in a constant expression, and refuses the first kind on bare numbers anywhere.
+_STAY_ABSTRACT = ("mix", "smoothstep", "transpose", "determinant", "reflect", "refract", "faceForward")
 _NOT_FOLDED = (
-    *("bitcast", "mix", "smoothstep", "ldexp", "frexp", "modf", "transpose", "determinant", "reflect"),
-    *("refract", "faceForward", "quantizeToF16", "extractBits", "insertBits", "pack", "unpack"),
+    *_STAY_ABSTRACT,
+    *("bitcast", "ldexp", "frexp", "modf", "quantizeToF16", "extractBits", "insertBits", "pack", "unpack"),
 )
 _SUFFIXES = {
     types.I32: "i",
@@ -88,8 +89,11 @@ def _mend_call(editor: Editor, call: tree.Call) -> None:
         editor.wrap(call.arguments[1], "u32(", ")")
     elif name == "subgroupElect" and not call.arguments:
         editor.replace(call, "(subgroupExclusiveAdd(1u) == 0u)")
-    elif name == "bitcast" and len(call.arguments) == 1 and "f16" in editor.program.info.features:
+    elif name in _STAY_ABSTRACT:
         with suppress(GpuError):  # A faulty body is reported by whatever compiles it.
+            _fold_inside(editor, call)
+    elif name == "bitcast" and len(call.arguments) == 1 and "f16" in editor.program.info.features:
+        with suppress(GpuError):
             _mend_bitcast(editor, call)
 
 
