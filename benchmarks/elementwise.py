@@ -14,7 +14,9 @@ import metalwgsl as mw
 LARGE = (16384, 16384)
 SWEPT_SIDES = (32, 128, 512, 1024, 2048, 4096, 8192)
 AWKWARD = ((10**7, 3), (3, 10**7), (4099, 4099))
-SWEEP_CALLS = 300
+# A round has this many calls, or as many as cover this many elements if that is fewer.
+ROUND_CALLS = 300
+ROUND_ELEMENTS = 1 << 32
 SMALL_CALLS = 1000
 
 
@@ -58,7 +60,8 @@ def operands(data, shape):
     return a, b, data[1][: shape[-1]]
 
 
-def time_both(name, shape, ours, peer, arrays, calls, peer_name="PyTorch"):
+def time_both(name, shape, ours, peer, arrays, calls=None, peer_name="PyTorch"):
+    calls = calls or min(ROUND_CALLS, ROUND_ELEMENTS // math.prod(shape))
     report(
         f"{name}, {' x '.join(map(str, shape))}",
         seconds_per_call(ours, gpu.synchronize, calls),
@@ -77,17 +80,17 @@ def compare(name, shape, calls=None, peer=None, peer_name="PyTorch"):
     time_both(name, shape, lambda: ours(*x), lambda: peer(*y), arrays, calls, peer_name)
 
 
-def compare_randn(shape, calls=None):
+def compare_randn(shape):
     values = to_peer(mw.randn(shape, seed=3))
     allowed = 5 / math.sqrt(values.numel())  # standard errors of the mean
     assert max(abs(values.mean()), abs(values.std() - 1)) < allowed, shape
-    time_both("randn", shape, lambda: mw.randn(shape), lambda: torch.randn(shape, device="cuda"), 1, calls)
+    time_both("randn", shape, lambda: mw.randn(shape), lambda: torch.randn(shape, device="cuda"), 1)
 
 
-def compare_all(shape, calls=None):
+def compare_all(shape):
     for name in "a + b", "a + row", "five fused", "transposed copy":
-        compare(name, shape, calls)
-    compare_randn(shape, calls)
+        compare(name, shape)
+    compare_randn(shape)
 
 
 def large():
@@ -101,7 +104,7 @@ def small():
 
 def sweep():
     for side in SWEPT_SIDES:
-        compare_all((side, side), SWEEP_CALLS if side <= 2048 else None)
+        compare_all((side, side))
 
 
 def awkward():

@@ -5,6 +5,7 @@
 //   READi                   whether the expression uses it, as it does a result that is updated in place
 // BODY has statements that end in the results, from `xi`, `params.numberj` and `position`.
 // LIBRARYi names a file that it calls into, and SEALS_F64 says whether it calls `sealed_f64`.
+// HAS_U64 says whether the adapter has 64-bit integers.
 
 #include "../elements.wgsl"
 #for i in 0..LIBRARIES
@@ -36,7 +37,9 @@ struct Params {
 // x itself, in a way that no compiler can see through. Drivers would turn `(a + b) - a` into b, `a - a` into
 // 0 and `f32(flag) * a` into a choice, and so lose rounding and NaN.
 fn sealed_f32(x: f32) -> f32 { return bitcast<f32>(bitcast<u32>(x) ^ params.zero); }
-#if SEALS_F64
+#if SEALS_F64 && HAS_U64
+fn sealed_f64(x: f64) -> f64 { return bitcast<f64>(bitcast<u64>(x) ^ u64(params.zero)); }
+#elif SEALS_F64
 fn sealed_f64(x: f64) -> f64 { return x * f64(params.zero + 1u); }
 #endif
 

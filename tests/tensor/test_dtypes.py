@@ -50,6 +50,18 @@ def test_astype_matches_numpy_for_every_pair_on_every_adapter(driver, source):
     check_conversions(source)
 
 
+@pytest.mark.parametrize("source", DTYPES, ids=str)
+def test_astype_of_a_transposed_view_matches_numpy_for_every_pair(native, source):
+    # Whole vectors let every type go through tiles, and ragged sides only those of a word or more.
+    for shape, targets in ((36, 20), DTYPES), ((61, 30), [mw.uint32, mw.float64]):
+        values = sample(shape, source)
+        convert = mw.fuse(lambda x, targets: [x.astype(target) for target in targets])
+        for first in range(0, len(targets), 4):
+            some = targets[first : first + 4]
+            for target, result in zip(some, convert(mw.asarray(values).T, some), strict=True):
+                assert_equal(result, values.T.astype(target), str(target))
+
+
 def test_conversions_are_clean_under_the_sanitizer_with_and_without_features(featureless):
     for source in DTYPES:
         check_conversions(source)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import struct
 from collections.abc import Hashable, Sequence
 
 import numpy as np
@@ -11,6 +10,7 @@ from metalwgsl.backends.base import Backend
 from metalwgsl.backends.bounded_cache import BoundedCache
 from metalwgsl.backends.memory import Memory
 from metalwgsl.backends.pipeline import WORD_BYTES
+from metalwgsl.backends.values import pack_words
 from metalwgsl.errors import DTypeError, ShapeError
 from metalwgsl.kernel.builtin import builtin_kernel
 from metalwgsl.tensor.dtypes import can_compute, require_compute
@@ -57,6 +57,7 @@ class Plan:
         self._statements = statements = Statements(results, places, wide_as_bits)
         defines: dict[str, Hashable] = {
             **statements.defines,
+            "HAS_U64": "i64" in backend.capabilities.features,
             "RESULTS": len(results),
             "OPERANDS": len(operands),
             # Software adapters and Metal divide exactly, and refining needs a fused multiply-add.
@@ -99,7 +100,7 @@ def _repeated(
     kernel = builtin_kernel(backend, piece.shader, None, **defines, **piece.defines)
     windows = {f"data{index}": (index, *bounds) for index, bounds in enumerate(piece.windows)}
     sizes = [max(node.dtype.itemsize, WORD_BYTES) for node in statements.numbers]
-    params = bytes(sum(sizes)) + struct.pack(f"<{len(piece.words)}I", *(w & 0xFFFFFFFF for w in piece.words))
+    params = bytes(sum(sizes)) + pack_words(piece.words)
     # The uniform is padded to a multiple of its widest field.
     params += bytes(-len(params) % max(sizes, default=WORD_BYTES))
     return RepeatedLaunch(kernel, piece.workgroups, windows, params=params)
