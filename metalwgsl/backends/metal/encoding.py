@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import struct
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,6 +10,7 @@ from metalwgsl.backends.base import Batch
 from metalwgsl.backends.conversion import HostArray
 from metalwgsl.backends.metal.device import Device
 from metalwgsl.backends.pipeline import Range, Shader
+from metalwgsl.backends.values import pack_words
 from metalwgsl.errors import CompileError
 from metalwgsl.msl.translation import Translation, translate_program
 from metalwgsl.wgsl.layout import round_up
@@ -77,9 +77,7 @@ def bind(compiled: CompiledShader, ranges: tuple[Range | None, ...]) -> BoundSha
         if index is not None:
             buffers.append((bound.handle, bound.offset, index))
     lengths = [sizes.get(name, 0) for name in translation.sizes]
-    return BoundShader(
-        compiled, tuple(buffers), tuple(value_indices), struct.pack(f"<{len(lengths)}I", *lengths)
-    )
+    return BoundShader(compiled, tuple(buffers), tuple(value_indices), pack_words(lengths))
 
 
 def encode(encoder: Any, batch: Batch, submission: int) -> None:

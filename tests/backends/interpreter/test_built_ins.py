@@ -48,11 +48,13 @@ vec4f(vec4h(trunc(x * 4)) * vec4h(trunc(y * 4)) + 0.5h); vec4i(vec4h(trunc(x * 1
 """
 # These run in a branch that only some lanes take.
 SUBGROUP = """
-subgroupAdd(a); subgroupMul(a | vec4(1u)); subgroupMin(s); subgroupMax(x); subgroupAnd(a | b | c)
-subgroupOr(a & b); subgroupXor(s); subgroupAll(s.x > 0); subgroupAny(s.x < 0); subgroupInclusiveAdd(s)
+subgroupAdd(a); subgroupMul(a | vec4(1u)); subgroupMin(s); subgroupMax(x); subgroupXor(s); subgroupOr(a & b)
+subgroupAnd(a | b | c | vec4(i)); subgroupAll(s.x > 0 || i < 64); subgroupAny(s.x < 0 && i < 64)
+subgroupInclusiveAdd(s)
 subgroupExclusiveAdd(a); subgroupInclusiveMul(s.x); subgroupExclusiveMul(a.x); subgroupBallot(s.x < 0)
 subgroupBroadcastFirst(a.x)
 """
+SOME_LANES = "c.y % 3 != 0"
 SHUFFLES = """
 subgroupBroadcast(a, 3u); subgroupShuffle(x, b.x % 4); subgroupShuffleXor(s, 2u); quadBroadcast(a.x, 1u)
 select(0u, subgroupShuffleUp(a.x, 1u), i % 4 > 0); select(0u, subgroupShuffleDown(a.x, 2u), i % 4 < 2)
@@ -119,7 +121,7 @@ def test_16_and_64_bit_arithmetic_matches_the_driver(native):
 
 
 @pytest.mark.parametrize(
-    ("text", "guard"), [(SUBGROUP, "c.y % 3 != 0"), (SHUFFLES, "true")], ids=["sums", "shuffles"]
+    ("text", "guard"), [(SUBGROUP, SOME_LANES), (SHUFFLES, "true")], ids=["sums", "shuffles"]
 )
 def test_subgroup_operations_match_the_driver(native, text, guard):
     size = np.zeros((), np.uint32)
@@ -128,6 +130,13 @@ def test_subgroup_operations_match_the_driver(native, text, guard):
     )
     interpreter = mw.init("interpreter", adapter=f"subgroups of {size}")
     assert disagreements(native, text, guard=guard, interpreter=interpreter) == []
+
+
+@pytest.mark.parametrize("size", [32, 64])
+def test_the_subgroup_operations_test_something_at_the_sizes_of_gpus(size):
+    interpreter = mw.init("interpreter", adapter=f"subgroups of {size}")
+    results = evaluate(interpreter, listed(SUBGROUP), "u32", SOME_LANES)
+    assert results.any(axis=(0, 2)).all()
 
 
 def test_every_built_in_is_compared():
