@@ -32,12 +32,13 @@ def command(
     The warnings cover WebGPU's default limits, optional features, and what Metal lacks.
     A folder stands for the .wgsl files under it.
     """
-    from metalwgsl.cli.checking import check_entry, check_library
+    from metalwgsl.cli.checking import check_entry, check_library, with_own_overrides
     from metalwgsl.cli.kernel_file import KernelFile
 
     files = [file for path in paths for file in _files_in(path)]
     statuses: list[int] = []
     warnings = 0
+    unused = set(overrides)
 
     def fail(error: GpuError) -> None:
         if isinstance(error, InitError):  # Every other file would meet it too.
@@ -48,6 +49,8 @@ def command(
     for path in files:
         try:
             file = KernelFile(options.SourceFlags(path, None, overrides, defines, include_dirs))
+            file = with_own_overrides(file)
+            unused -= set(file.flags.overrides)
             entries = file.each_entry()
             if not entries:
                 check_library(file)
@@ -66,6 +69,8 @@ def command(
                 warn(warning)
             warnings += len(found)
             say(f"ok  {path}: {entry.entry}" + (f" ({counted(len(found), 'warning')})" if found else ""))
+    if unused and not statuses:
+        fail(InputError(f"--set {min(unused)}: no file declares this override."))
     say(f"{counted(len(files), 'file')}: {counted(len(statuses), 'error')}, {counted(warnings, 'warning')}.")
     raise SystemExit(max(statuses, default=KERNEL_FAULT if strict and warnings else 0))
 

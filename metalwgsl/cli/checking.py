@@ -11,7 +11,7 @@ from metalwgsl.backends.capabilities import Limits
 from metalwgsl.backends.fit_checks import WITHOUT_FEATURE, limit_errors
 from metalwgsl.cli.kernel_file import KernelFile
 from metalwgsl.cli.options import DeviceFlags
-from metalwgsl.errors import UnsupportedError
+from metalwgsl.errors import GpuWarning, UnsupportedError
 from metalwgsl.msl.limits import refuse_what_metal_lacks
 from metalwgsl.wgsl import tree
 from metalwgsl.wgsl.parser import parse
@@ -22,6 +22,13 @@ from metalwgsl.wgsl.semantics import MissingOverride, Semantics
 PORTABLE_LIMITS = dataclasses.replace(Limits(), max_immediate_size=64)
 
 
+def with_own_overrides(file: KernelFile) -> KernelFile:
+    """One --set serves many files, of which only some declare its override."""
+    declared = {each.name for each in _declared_overrides(file)}
+    own = tuple(flag for flag in file.flags.overrides if flag.partition("=")[0].strip() in declared)
+    return KernelFile(dataclasses.replace(file.flags, overrides=own), file.text)
+
+
 def check_entry(file: KernelFile, device: DeviceFlags) -> list[str]:
     """Raises if the entry point does not compile, and returns the warnings."""
     found = _assume_overrides(file)
@@ -30,13 +37,12 @@ def check_entry(file: KernelFile, device: DeviceFlags) -> list[str]:
     with suppress(UnsupportedError):  # Textures, which the driver checks
         program.check()
     gpu = device.open()
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always")
+    # A fault of this machine's driver is none of the kernel's, and must not fail --strict.
+    with warnings.catch_warnings(action="ignore", category=GpuWarning):
         try:
             kernel._compile_on(gpu)
         except UnsupportedError as error:
             found.append(f"{file.path}: `{file.entry}` was type-checked, but not compiled. {error}")
-    found += [f"{file.path}: {warning.message}" for warning in caught]
     return found + list(_portability(program))
 
 
@@ -51,10 +57,13 @@ def check_library(file: KernelFile) -> None:
                 semantics.check_function(declaration)
 
 
+def _declared_overrides(file: KernelFile) -> list[tree.Override]:
+    return [each for each in parse(file.source).declarations if isinstance(each, tree.Override)]
+
+
 def _assume_overrides(file: KernelFile) -> list[str]:
     """An override with no default is an input, so any value must do."""
-    declared = parse(file.source).declarations
-    required = [each.name for each in declared if isinstance(each, tree.Override) and not each.initializer]
+    required = [each.name for each in _declared_overrides(file) if not each.initializer]
     unset = [name for name in required if name not in file.overrides]
     file.overrides.update(dict.fromkeys(unset, 1))
     return [

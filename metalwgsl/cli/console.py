@@ -51,7 +51,9 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]], right: 
     for row in rows:
         table.add_row(*(Text(plain(str(cell))) for cell in row))
     console = Console(width=None if sys.stdout.isatty() else UNBOUNDED_WIDTH)
-    console.print(Padding.indent(table, 2))
+    with console.capture() as drawn:
+        console.print(Padding.indent(table, 2))
+    click.echo("\n".join(line.rstrip() for line in drawn.get().splitlines()))
 
 
 def counted(count: int, noun: str) -> str:

@@ -68,9 +68,7 @@ def _default() -> tuple[str, str, str] | None:
 
 
 def _record(backend: str, index: int, capabilities: Capabilities) -> dict[str, Any]:
-    names = [name for name in dir(capabilities) if not name.startswith("_")]
-    facts = {name: getattr(capabilities, name) for name in names}
-    facts |= {"features": sorted(capabilities.features), "limits": dataclasses.asdict(capabilities.limits)}
+    facts = dataclasses.asdict(capabilities) | {"features": sorted(capabilities.features)}
     return {"backend": backend, "index": index, **facts}
 
 

@@ -19,7 +19,7 @@ from metalwgsl.cli.files.reading import open_contents
 from metalwgsl.cli.fitting import fit, listed
 from metalwgsl.cli.numbers import HostArray
 from metalwgsl.cli.parts import Leaf, Part, Shape, find_part, spelled_like
-from metalwgsl.wgsl.entry_point import did_you_mean
+from metalwgsl.wgsl.attributes import did_you_mean
 from metalwgsl.wgsl.info import KernelInfo
 from metalwgsl.wgsl.layout import size_of
 
@@ -208,22 +208,22 @@ class Inputs:
                 gaps.remove(leaf)
         return gaps
 
-    def _picture_size_for(self, leaf: Leaf) -> Shape | None:
+    def _picture_size_for(self, leaf: Leaf) -> Shape:
         shapes = {self.shapes[name] for name in self.pictures}
-        if len(shapes) != 1 or leaf.counts:
-            return None
-        height, width = shapes.pop()
-        name = leaf.path[-1].lower()
-        if leaf.inner == (2,) and name in ("size", "dims", "dimensions", "resolution"):
-            return width, height
-        return None if leaf.inner else {"width": (width,), "height": (height,)}.get(name)
+        return (
+            tuple(shape[axis] for shape in shapes for axis in _picture_axes(leaf)) if len(shapes) == 1 else ()
+        )
 
     def _missing_error(self, missing: list[Leaf]) -> InputError:
         binding = self._info.bindings[missing[0].path[0]]
         flags = "".join(f"\n  --in {leaf.name}={_placeholder(leaf)}" for leaf in missing)
+        if not self.pictures and any(map(_picture_axes, missing)):
+            flags += "\nA picture, as in --in NAME=photo.png, gives its own width and height."
         names = listed(f"`{leaf.name}`" for leaf in missing)
         files = [each.text for each in self._assignments if each.part.binding is binding and each.is_file]
         where = f" in {listed(files)}" if files else ""
+        if files:
+            flags += "\nTo choose columns or an array of a file by name, write FILE:NAME,NAME."
         return InputError(f"{binding.file}:{binding.line}: there is no value for {names}{where}. Add:{flags}")
 
     def _assemble(self, part: Part, length: int) -> HostArray:
@@ -270,6 +270,14 @@ def _read_literal(assignment: Assignment, sizes: literals.Sizes) -> tuple[Readin
         rows = max(leaf.counts[0], 1)
         return Reading(fit(data * rows, part, origin)), True
     return Reading(fit(data, part, origin)), False
+
+
+def _picture_axes(leaf: Leaf) -> tuple[int, ...]:
+    """Which of a picture's (height, width) a field's name asks for."""
+    name = leaf.path[-1].lower()
+    if leaf.shape() == (2,) and name in ("size", "dims", "dimensions", "resolution"):
+        return 1, 0
+    return () if leaf.shape() else {"width": (1,), "height": (0,)}.get(name, ())
 
 
 def _placeholder(leaf: Leaf) -> str:

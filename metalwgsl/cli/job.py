@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from dataclasses import dataclass
 
 from metalwgsl.backends.base import Backend
@@ -23,6 +24,8 @@ from metalwgsl.wgsl.layout import round_up
 
 # With nothing to go by, an array gets this many elements, rounded up to whole workgroups.
 BARE_LENGTH = 16
+
+_SIDES = re.compile(r"[1-9][0-9]*(x[0-9]+)+")  # 640x480, as `run` itself prints a grid
 
 Grid = tuple[int, ...] | Workgroups
 
@@ -103,7 +106,8 @@ def _given_grid(threads: str | None, workgroups: str | None, sizes: literals.Siz
     flag, text = ("--threads", threads) if threads is not None else ("--workgroups", workgroups)
     if text is None:
         return None
-    counts = literals.parse_counts(text, sizes, f"{flag} {text:.60}")
+    listed = text.replace("x", ",") if _SIDES.fullmatch(text) else text
+    counts = literals.parse_counts(listed, sizes, f"{flag} {text:.60}")
     if not 1 <= len(counts) <= 3:
         raise InputError(f"{flag} takes one to three numbers, such as 1024 or 640,480.")
     return tuple(counts) if threads is not None else Workgroups(counts)

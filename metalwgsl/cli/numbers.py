@@ -16,12 +16,15 @@ Number = int | float
 _INTEGER = re.compile(r"([+-]?(?:[0-9]{1,100}|0x[0-9a-f]{1,100}))[iu]?")
 _FLOAT = re.compile(r"([+-]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:e[+-]?[0-9]+)?)[fh]?")
 _NOT_FINITE = re.compile(r"[+-]?(?:nan|inf|infinity)")
+_UNDERSCORED = re.compile(r"[+-]?[0-9]{1,3}(?:_[0-9]{3})+")
 _TRUTH = {"false": False, "true": True}
 
 
 def parse_number(text: str) -> Number | None:
     """A number as Python or WGSL spells it, or true or false. None if it is anything else."""
     text = text.strip().lower().replace("\N{MINUS SIGN}", "-")
+    if _UNDERSCORED.fullmatch(text):
+        text = text.replace("_", "")
     if match := _INTEGER.fullmatch(text):
         return int(match[1], 16 if "x" in text else 10)
     if match := _FLOAT.fullmatch(text):

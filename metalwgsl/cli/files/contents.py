@@ -94,4 +94,4 @@ def _element_shape(data: Any, part: Part) -> Shape | None:
         return None
     width = 1 if data.dtype.names else sum(map(part.width, part.leaves))
     axes = (axis for axis in range(data.ndim, -1, -1) if math.prod(data.shape[axis:]) == width)
-    return data.shape[: next(axes, 0)]
+    return tuple(data.shape[: next(axes, 0)])

@@ -54,13 +54,12 @@ class ImageContents(Contents):
 
     def _decode(self, part: Part, count: int) -> tuple[HostArray, int]:
         """`count` channels for each pixel, and the value that means full brightness."""
-        from PIL import Image, ImageOps
+        from PIL import Image, ImageOps, UnidentifiedImageError
 
         try:
             with warnings.catch_warnings():
-                warnings.simplefilter(
-                    "ignore", Image.DecompressionBombWarning
-                )  # The binding's limit decides.
+                # The binding's limit decides.
+                warnings.simplefilter("ignore", Image.DecompressionBombWarning)
                 image: Any = Image.open(io.BytesIO(self._data), formats=("PNG", "JPEG"))
             self._check_size(part, *image.size)
             image = ImageOps.exif_transpose(image)  # A camera stores a portrait on its side.
@@ -74,7 +73,7 @@ class ImageContents(Contents):
             channels = np.array(image.convert("RGBA").convert(MODES[count]))
         except Image.DecompressionBombError:
             raise InputError(f"{self.origin} is too large a picture to read.") from None
-        except Image.UnidentifiedImageError:
+        except UnidentifiedImageError:
             raise InputError(f"{self.origin} is not a PNG or JPEG picture.") from None
         except (OSError, ValueError, SyntaxError, EOFError) as error:
             raise InputError(f"{self.origin} is a damaged picture: {error}.") from None

@@ -24,7 +24,8 @@ def looks_like_json(text: str) -> bool:
 def parse_json(text: str, origin: str) -> Any:
     """One value, or a list of them if there is one on each line."""
     decoder = json.JSONDecoder(object_pairs_hook=_unique, parse_float=_finite)
-    values, position = [], len(text) - len(text.lstrip())
+    values: list[Any] = []
+    position = len(text) - len(text.lstrip())
     try:
         while position < len(text) or not values:
             value, end = decoder.raw_decode(text, position)
@@ -48,6 +49,8 @@ def parse_json(text: str, origin: str) -> Any:
 
 def parse_document(text: str, origin: str) -> Any:
     """A file's data. What `run --json` prints stands for its outputs."""
+    if not text.strip():
+        raise InputError(f"{origin} is empty. For an empty array, write [] in it.")
     document = parse_json(text, origin)
     is_report = isinstance(document, dict) and {"backend", "adapter", "outputs"} <= document.keys()
     return document["outputs"] if is_report else document

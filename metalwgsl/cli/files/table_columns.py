@@ -25,7 +25,7 @@ class Column(NamedTuple):
 
 def columns_of(part: Part) -> list[Column]:
     vectors = [leaf for leaf in part.leaves if len(part.cell_shape(leaf)) == 1]
-    taken = {folded(leaf.path[-1]) for leaf in part.leaves}
+    taken = {folded(leaf.path[-1]) for leaf in part.leaves if leaf not in vectors}
     columns = []
     for leaf in part.leaves:
         name = ".".join(leaf.path[len(part.path) :] or leaf.path[-1:])

@@ -16,6 +16,7 @@ SPACES = " "
 # A file with semicolons may hold commas in its numbers, but not the reverse.
 SEPARATORS_FIRST_TO_LAST = ("\t", ";", "|", ",", SPACES)
 SAMPLE_LINES = 200
+MISSING_CELL = '""'  # How pandas and the csv module tell a missing number in one column from an empty row
 
 _DECLARED_SEPARATOR = re.compile(r'"?sep=(.)"?[ \t]*(?=\n)', re.IGNORECASE)
 # A spreadsheet's errors, such as #DIV/0! and #N/A, also open with a hash.
@@ -65,6 +66,8 @@ def split_rows(text: str, separator: str | None, origin: str) -> list[Row]:
                 cells = next(_records([comments[number].replace('"', "")], separator))[1]
             while cells and not cells[-1]:
                 cells.pop()
+            if lines[number - 1].strip() == MISSING_CELL:
+                cells = [""]
             if cells:
                 rows.append(Row(number, cells, number in comments))
     except csv.Error as error:

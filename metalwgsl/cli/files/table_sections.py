@@ -2,17 +2,16 @@
 
 from __future__ import annotations
 
-import re
+from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 
 from metalwgsl.cli.files.table_columns import Column, is_title_of
 from metalwgsl.cli.files.table_rows import SPACES, Row
+from metalwgsl.cli.fitting import listed
 
 # A header is looked for in this many rows, by the names of this many columns.
 HEADER_REACH = 50
-
-_WHOLE_PART = re.compile(r"[-+]?([0-9]+|[0-9]{1,3}(\.[0-9]{3})+)")
-_FRACTION = re.compile(r"[0-9]+([eE][-+]?[0-9]+)?")
 
 
 @dataclass(frozen=True)
@@ -21,16 +20,19 @@ class Sections:
     header: Row | None
     body: list[Row]
     footnotes: list[Row]
+    gaps: list[int]  # the empty rows inside the body
 
-    def could_have_decimal_commas(self) -> bool:
-        """Whether the rows, split at commas, could each be one number such as `1,5`."""
-        if self.header is not None and len(self.header.cells) > 1:
-            return False
-        return any(len(row.cells) == 2 for row in self.body) and all(
-            len(row.cells) <= 2 and _WHOLE_PART.fullmatch(row.cells[0]) and _FRACTION.fullmatch(row.cells[-1])
-            for row in self.body
-            if len(row.cells) > 1 or "." in row.cells[0]
-        )
+    def remarks(self) -> Iterator[str]:
+        """The rows that the user may have meant otherwise."""
+        if skipped := [str(row.number) for row in self.titles + self.footnotes if not row.is_comment]:
+            yield f"skipped the text in row {listed(skipped)}."
+        if self.gaps and all(len(row.cells) == 1 for row in self.body):
+            # A spreadsheet saves an empty cell of a lone column as an empty row.
+            yield f"skipped the empty row {listed(map(str, self.gaps))}. Write nan for a missing float."
+        if self.header is None and len(self.body) > 1:
+            first, second = self.body[:2]
+            if first.cells == list(map(str, range(len(first.cells)))) and "." in second.cells[0]:
+                yield f"row {first.number} is read as data. If pandas wrote it, save with header=False."
 
 
 def divide(rows: list[Row], columns: list[Column], separator: str | None) -> Sections:
@@ -47,7 +49,9 @@ def divide(rows: list[Row], columns: list[Column], separator: str | None) -> Sec
         footnotes.insert(0, body.pop())
     if header is not None:  # Files that were joined repeat it.
         body = [row for row in body if row.cells != header.cells]
-    return Sections(rows[: start + (header is None)], header, body, footnotes)
+    inside = rows[start + (header is None) :]
+    gaps = [row.number + 1 for row, following in pairwise(inside) if following.number > row.number + 1]
+    return Sections(rows[: start + (header is None)], header, body, footnotes, gaps)
 
 
 def _first_numeric(rows: list[Row]) -> int | None:

@@ -12,7 +12,8 @@ from metalwgsl.cli.console import counted
 from metalwgsl.cli.failures import InputError
 from metalwgsl.cli.files.contents import Contents, ReadContext, Reading
 from metalwgsl.cli.files.table_columns import Column, columns_of, match_header
-from metalwgsl.cli.files.table_numbers import NumberReader
+from metalwgsl.cli.files.table_lone_column import lone_column_mark
+from metalwgsl.cli.files.table_numbers import NumberReader, is_number
 from metalwgsl.cli.files.table_rows import Row, find_separator, split_rows
 from metalwgsl.cli.files.table_sections import Sections, divide
 from metalwgsl.cli.fitting import fit, listed
@@ -44,40 +45,17 @@ class TableContents(Contents):
         chosen = None if key is None else [Column.called(name, part.leaves[0]) for name in key.split(",")]
         separator: str | None = self._separator
         sections = divide(self._rows, chosen or columns, separator)
-        if separator == "," and len(columns) == 1 and self._commas_are_decimal(sections, part.leaves[0]):
-            separator = None
+        decimal, takes_floats = self._context.decimal, part.leaves[0].dtype.kind == "f"
+        if len(columns) == 1 and (
+            mark := lone_column_mark(sections, self._separator, decimal, takes_floats, self.origin)
+        ):
+            separator, decimal = None, mark
             sections = divide(split_rows(self._text, None, self.origin), chosen or columns, None)
         if not sections.body and sections.header is None:
             raise InputError(f"{self.origin} is empty. For an empty array, write --in {part.name}=[].")
-        if skipped := [str(row.number) for row in sections.titles + sections.footnotes if not row.is_comment]:
-            self._context.notes.append(f"{self.origin}: skipped the text in row {listed(skipped)}.")
-        decimal = self._context.decimal if separator else ","
-        return _Table(self.origin, sections, separator, decimal, self._context.notes).read(
-            part, columns, chosen
-        )
-
-    def _commas_are_decimal(self, sections: Sections, leaf: Leaf) -> bool:
-        """Whether rows such as `1,5` are one number each. Raises if the file does not tell."""
-        body = sections.body
-        if not sections.could_have_decimal_commas():
-            return False
-        if self._context.decimal is not None:
-            return self._context.decimal == ","
-        above = sections.header or next(reversed(sections.titles), None)
-        has_one_column = above is not None and not above.is_comment and above.cells[0].isidentifier()
-        if not has_one_column and (len(body) == 1 or leaf.dtype.kind != "f"):
-            return False
-        pairs = [row for row in body if len(row.cells) == 2]
-        if has_one_column or any(len(row.cells) == 1 for row in body[:-1]):
-            if any(len(row.cells[1]) != len("000") or row.cells[0] in ("0", "-0") for row in pairs):
-                return True
-            meanings = "its comma could be a decimal mark, or set off thousands"
-        else:
-            meanings = "it could be two numbers, or one with a decimal comma"
-        raise InputError(
-            f"{self.origin}, row {pairs[0].number}: `{','.join(pairs[0].cells)}` is ambiguous: {meanings}. "
-            "Add --decimal point or --decimal comma."
-        )
+        self._context.notes += [f"{self.origin}: {remark}" for remark in sections.remarks()]
+        table = _Table(self.origin, sections, separator, decimal, self._context.notes)
+        return table.read(part, columns, chosen)
 
 
 class _Table:
@@ -124,14 +102,19 @@ class _Table:
             )
         # pandas writes its index in a first column with no name.
         positions = [index for index, cell in enumerate(header.cells) if cell or index]
+        positions = [index for index in positions if self._holds_numbers(index)] or positions
+        names = [header.cells[index] for index in positions]
         if len(part.leaves) > 1 or (len(positions) != len(columns) and len(positions) > 1):
-            names = [cell for cell in header.cells if cell]
             raise InputError(
-                f"{self._at(header)}: the columns are {listed(names)}, but `{part.name}` takes "
+                f"{self._at(header)}: the numbers are under {listed(names)}, but `{part.name}` takes "
                 f"{listed(column.title for column in columns)}. Rename them, or choose them in order, as in "
                 f"{self._origin}:{','.join(names[: len(columns)])}."
             )
+        self._notes.append(f"{self._at(header)}: took `{part.name}` from under the heading {listed(names)}.")
         return positions
+
+    def _holds_numbers(self, position: int) -> bool:
+        return any(is_number(cell) for row in self._body for cell in row.cells[position : position + 1])
 
     def _require(self, columns: list[Column], named: Mapping[Column, int]) -> None:
         if self._header is not None and (absent := [each.title for each in columns if each not in named]):

@@ -1,0 +1,110 @@
+"""Each example kernel, run from the command line, against NumPy in float64."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from PIL import Image
+
+from tests.cli.invoking import outputs
+from tests.examples.references import diffused, normalised, orbited
+from tests.sources import ROOT
+
+EXAMPLES = ROOT / "examples"
+
+
+@pytest.fixture
+def run(gpu, tmp_path, monkeypatch):
+    """Arrays among the inputs go through .npy files."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(example, *flags, **inputs):
+        for name, array in inputs.items():
+            np.save(name, array)
+        return outputs(EXAMPLES / f"{example}.wgsl", *flags, *(f"--in={name}={name}.npy" for name in inputs))
+
+    return run
+
+
+def noise(*shape):
+    return np.random.default_rng(shape).normal(size=shape).astype(np.float32)
+
+
+@pytest.mark.parametrize(
+    "example", ["add_one", "heat", "histogram", "layer_norm", "nbody", "row_sums", "saxpy"]
+)
+def test_it_runs_with_no_flags(native, example):
+    assert outputs(EXAMPLES / f"{example}.wgsl")
+
+
+def test_add_one(run):
+    assert run("add_one", input=noise(300)) == {"output": (noise(300) + 1).tolist()}
+
+
+def test_saxpy(run):
+    x, y = noise(2, 300)
+    assert_allclose(run("saxpy", "--in=params.a=-1.5", x=x, y=y)["y"], -1.5 * x + y, atol=1e-6)
+
+
+@pytest.mark.parametrize("bins", [16, 512])
+def test_histogram(run, bins):
+    values = np.append(np.round(noise(3000) * 1024) / 1024, [-2, 2, 5])  # exact, so no bin is in doubt
+    found = run("histogram", "--in=bounds=-2,2", f"-DBINS={bins}", values=values)
+    assert found["counts"] == np.histogram(values, bins, (-2, 2))[0].tolist()
+
+
+def test_layer_norm(run):
+    rows, gain = noise(3, 100), noise(100)
+    found = run("layer_norm", "--workgroups=3", rows=rows, gain=gain)
+    assert_allclose(found["rows"], normalised(rows.astype(float), gain).ravel(), atol=1e-5)
+
+
+def test_row_sums(run):
+    matrix = noise(4, 150)
+    assert_allclose(run("row_sums", "-DUNROLL=2", matrix=matrix)["sums"], matrix.sum(1, float), atol=1e-5)
+
+
+def test_heat(run):
+    flags = "--in=plate=before.width,before.height,0.2", "--threads=20,7", "--steps=3", "--swap=before,after"
+    found = run("heat", *flags, before=noise(7, 20))
+    assert_allclose(found["after"], diffused(noise(7, 20), 3).ravel(), atol=1e-6)
+
+
+def test_nbody(run):
+    table = noise(130, 7)
+    table[:, 3] = abs(table[:, 3]) / 100
+    moved = run("nbody", "--steps=2", bodies=table)["moved"]
+    expected = orbited(table[:, :3], table[:, 4:], table[:, 3], steps=2, dt=0.01, softening=0.1)
+    for field, values in zip(("position", "velocity"), expected, strict=True):
+        assert_allclose([body[field] for body in moved], values, atol=2e-6)
+
+
+def test_blur(run):
+    pixels = np.random.default_rng(0).integers(0, 256, (11, 19, 4), np.uint8)
+    Image.fromarray(pixels).save("photo.png")
+    run("blur", "--in=image=photo.png", "--out=blurred=soft.png", "--set=SIGMA=1")
+    weights = np.exp(-(np.arange(-3, 4) ** 2) / 2)
+    weights /= weights.sum()
+    padded = np.pad(pixels, ((3, 3), (3, 3), (0, 0)), "edge")
+    windows = np.lib.stride_tricks.sliding_window_view(padded, (7, 7), (0, 1))
+    assert_allclose(Image.open("soft.png"), windows @ weights @ weights, atol=0.51)
+
+
+def test_mandelbrot(run):
+    run(
+        "mandelbrot",
+        "--threads=60,40",
+        "--in=view.centre=-0.7,0.3",
+        "--set=MAX_ITERATIONS=12",
+        "--out=pixels=m.png",
+    )
+    y, x = (np.mgrid[:40, :60] + 0.5 - [[[20]], [[30]]]) * 3.6 / 60
+    c = (x - 0.7) + (0.3 - y) * 1j
+    z, expected, inside = np.zeros_like(c), np.zeros((40, 60, 3)), np.ones(c.shape, bool)
+    for iteration in range(12):
+        z[inside] = z[inside] ** 2 + c[inside]
+        escaped = inside & (abs(z) > 16)
+        smooth = iteration + 4 - np.log2(np.log2(abs(z[escaped]) ** 2))
+        expected[escaped] = 0.5 + 0.5 * np.cos(np.sqrt(smooth.clip(0))[:, None] + [2, 2.6, 3.2])
+        inside &= ~escaped
+    assert 0.1 < inside.mean() < 0.5
+    assert_allclose(Image.open("m.png").convert("RGB"), expected * 255, atol=1)
