@@ -28,8 +28,9 @@ from metalwgsl.testing.distributions import numbers
 from metalwgsl.testing.fields import Parts
 from metalwgsl.testing.formulas import Formula
 from metalwgsl.testing.harness import DEFAULT_EXAMPLES, DEFAULT_TIMEOUT
+from metalwgsl.testing.mismatch import KernelMismatch
 from metalwgsl.testing.problems import adapter_name
-from metalwgsl.testing.report import KernelMismatch, Spelling
+from metalwgsl.testing.report import Spelling
 from metalwgsl.testing.trial import Trial, WorkgroupsFormula
 
 FLAGS = Spelling(

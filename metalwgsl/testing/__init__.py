@@ -7,13 +7,13 @@ __all__ = ["Finding", "KernelMismatch", "check_kernel", "kernel_inputs", "number
 if _typing.TYPE_CHECKING:
     from metalwgsl.testing.distributions import numbers
     from metalwgsl.testing.harness import check_kernel, kernel_inputs
-    from metalwgsl.testing.report import KernelMismatch
+    from metalwgsl.testing.mismatch import KernelMismatch
     from metalwgsl.testing.sanitizer import Finding, sanitize
 else:
     # Names load on first use, because pytest imports this package, for its plugin, in every suite.
     _MODULES = {
         "Finding": "sanitizer",
-        "KernelMismatch": "report",
+        "KernelMismatch": "mismatch",
         "check_kernel": "harness",
         "kernel_inputs": "harness",
         "numbers": "distributions",

@@ -50,7 +50,7 @@ class _Builder:
 
     def example(self) -> Example:
         given = [rule for rule in self._rules if rule.part.fields[-1].runtime_sized and _is_data(rule.source)]
-        if given and SHARED_LENGTH in self._sizes and not self._space.length_is_named:
+        if given and SHARED_LENGTH in self._sizes and SHARED_LENGTH not in self._space.given_sizes:
             self._sizes[SHARED_LENGTH] = max(map(_given_length, given))
         parts = self._space.parts
         for name in parts:

@@ -14,7 +14,7 @@ from metalwgsl.backends.conversion import HostArray
 from metalwgsl.backends.grid import check_grid
 from metalwgsl.backends.interpreter.backend import InterpreterBackend
 from metalwgsl.backends.waiting import time_limit
-from metalwgsl.errors import DeviceLostError, DispatchError, GpuWarning
+from metalwgsl.errors import BindingError, DeviceLostError, DispatchError, GpuWarning
 from metalwgsl.kernel.grids import GridArgument, workgroups_for
 from metalwgsl.kernel.kernel import Kernel
 from metalwgsl.testing.comparison import Comparer, Tolerance, differs
@@ -45,6 +45,7 @@ class Checks:
         self.settings = settings
         self._variants = {backend: self._compiled_on(backend) for backend in backends}
         self._largest_expected: dict[Part, tuple[float, float]] = {}  # each with its `atol`
+        self._compared = self._masked = 0  # numbers, in all
 
     def failure(self, example: Example, like: Failure | None = None) -> Failure | None:
         """With `like`, it skips the checks that cannot fail in that way, and any failure of another kind."""
@@ -62,7 +63,7 @@ class Checks:
         if not sanitizer_only and not (problems and (kind or Failure(example, problems).is_slow)):
             problems += self._run_everywhere(example, grid, expected, repeat=kind in (None, "repeat"))
         if not problems:
-            self._note_sizes(example, expected)
+            self._note_coverage(example, expected)
             return None
         failure = Failure(example, problems)
         return failure if like is None or failure.is_stuck or failure.signature == like.signature else None
@@ -73,7 +74,12 @@ class Checks:
         check_grid(workgroups_for(info, grid, {}), info.workgroup_size)
         return grid
 
-    def warn_of_blind_spots(self) -> None:
+    def report_blind_spots(self) -> None:
+        """After a pass, say if the comparison could hardly have failed."""
+        if self._masked and not self._compared:
+            raise BindingError(
+                "The reference masked every element of every example, so nothing was compared."
+            )
         for field, (largest, atol) in self._largest_expected.items():
             if 0 < largest <= 10 * atol and self.settings.tolerance.atol is None:
                 message = (
@@ -193,8 +199,10 @@ class Checks:
                 if wrong.any():
                     yield Difference("backends", field, backend, wrong, actual, first[field], allowed)
 
-    def _note_sizes(self, example: Example, expected: Expected) -> None:
+    def _note_coverage(self, example: Example, expected: Expected) -> None:
         for field, wanted in expected.items():
+            self._compared += wanted.count()
+            self._masked += wanted.size - wanted.count()
             if field.dtype.kind == "f":
                 sizes = np.abs(wanted.filled(0))
                 largest = float(sizes.max(initial=0, where=np.isfinite(sizes)))

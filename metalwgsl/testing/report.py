@@ -4,19 +4,18 @@ from __future__ import annotations
 
 import tempfile
 import textwrap
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from metalwgsl.backends.conversion import HostArray
-from metalwgsl.backends.interpreter.findings import Finding
-from metalwgsl.errors import GpuError
 from metalwgsl.testing.checks import Checks
 from metalwgsl.testing.comparison import ulps_between
 from metalwgsl.testing.example import Example
 from metalwgsl.testing.fields import Part
+from metalwgsl.testing.mismatch import KernelMismatch
 from metalwgsl.testing.places import place_of
 from metalwgsl.testing.problems import Difference, Failure, Fault, Findings, Problem, adapter_name
 from metalwgsl.testing.snippet import grid_literal, snippet_for
@@ -24,29 +23,6 @@ from metalwgsl.testing.snippet import grid_literal, snippet_for
 MAX_SHOWN_PROBLEMS = 3
 MAX_SHOWN_NUMBERS = 24
 MAX_SHOWN_SNIPPET = 8000  # characters
-
-
-class KernelMismatch(GpuError, AssertionError):
-    """A kernel failed `check_kernel`.
-
-    `inputs` are the shrunk inputs by binding name, `findings` are the sanitizer's, and `snippet` is a
-    script that fails in the same way.
-    """
-
-    __module__ = "metalwgsl.testing"
-
-    def __init__(
-        self,
-        message: str,
-        inputs: Mapping[str, Any] | None = None,
-        findings: Sequence[Finding] = (),
-        snippet: str = "",
-    ) -> None:
-        super().__init__(message)
-        self.inputs = dict(inputs or {})
-        self.findings = list(findings)
-        self.snippet = snippet
-        self._device_is_stuck = False
 
 
 @dataclass(frozen=True)

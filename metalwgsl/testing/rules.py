@@ -42,19 +42,12 @@ class InputSpace:
         sources = [inputs, *(rule.source for rule in self._rules)]
         self.strategies = [source for source in sources if isinstance(source, SearchStrategy)]
 
-        in_shapes = [n for s in sources if isinstance(s, Numbers) and s.shape for n in s.shape.sizes]
-        names = [name for source in sources for formula in _formulas(source) for name in formula.sizes]
-        self.length_is_named = SHARED_LENGTH in [*in_shapes, *self.given_sizes]
-        self._rules = [self._with_callback(rule, [*names, *self.given_sizes]) for rule in self._rules]
-        if any(self._needs_shared_length(part) for part in self.parts.values()) or any(
-            isinstance(source, Callback) and SHARED_LENGTH in set(source.names) - set(self.parts)
-            for _, source in self._rules
-        ):
-            names.insert(0, SHARED_LENGTH)
-        self.sizes = SizeSpace(names, self.given_sizes, info.workgroup_size)
-        for source in sources:
-            for formula in _formulas(source):
-                self.check_formula(formula)
+        formulas = [formula for source in sources for formula in _formulas(source)]
+        named = [name for formula in formulas for name in formula.sizes]
+        self._rules = [self._with_callback(rule, [*named, *self.given_sizes]) for rule in self._rules]
+        self.sizes = SizeSpace(self._sizes_in_use(named), self.given_sizes, info.workgroup_size)
+        for formula in formulas:
+            self.check_formula(formula)
 
     def rules(self, strategy_values: tuple[Any, ...]) -> list[Rule]:
         """The rules with a value in place of each strategy, outer parts before inner ones."""
@@ -90,6 +83,17 @@ class InputSpace:
             return rule
         role = f"The function for `{rule.part.name}`"
         return Rule(rule.part, Callback(rule.source, role, self.parts, [SHARED_LENGTH, *sizes, GENERATOR]))
+
+    def _sizes_in_use(self, in_formulas: list[str]) -> list[str]:
+        shared = [SHARED_LENGTH] if any(map(self._needs_shared_length, self.parts.values())) else []
+        taken = [name for _, source in self._rules if isinstance(source, Callback) for name in source.names]
+        possible = {SHARED_LENGTH, *self.given_sizes} - set(self.parts)
+        names = list(dict.fromkeys([*shared, *in_formulas, *(name for name in taken if name in possible)]))
+        for name in self.given_sizes:
+            if name not in names:
+                listed = ", ".join(names) or "none"
+                raise ShapeError(f"No input depends on the size `{name}`. The sizes are: {listed}.")
+        return names
 
     def _needs_shared_length(self, part: Part) -> bool:
         shaped = (rule.part for rule in self._rules if isinstance(rule.source, Numbers) and rule.source.shape)

@@ -20,8 +20,6 @@ from metalwgsl.testing.rules import InputSpace
 from metalwgsl.testing.shrinking import Budget
 from metalwgsl.testing.strategies import MAX_SEED, choices_in
 
-SWEEP_SHARE = 2 / 3  # of the examples, at most
-
 
 class _Failed(Exception):
     """Has Hypothesis shrink the example."""
@@ -32,7 +30,11 @@ class _Stop(BaseException):
 
 
 class Search:
-    """The first examples take each size through its edges, so that no seed can miss one."""
+    """Hypothesis draws from the user's strategies, and shrinks what it drew.
+
+    Sizes and seeds follow a plan where they can. Hypothesis's own draws depend on its version and on which
+    modules are loaded, so a seed from one run would not give the same examples in another.
+    """
 
     def __init__(
         self, space: InputSpace, checks: Checks, max_examples: int, seed: int, progress: Callable[[str], None]
@@ -47,25 +49,18 @@ class Search:
         self._error: Exception | None = None
         self._budget = Budget()
         rng = np.random.default_rng(seed)
-        sweep = space.sizes.sweep(max(1, int(max_examples * SWEEP_SHARE)), rng)
-        self._sweep = [Choices(sizes, int(rng.integers(1, MAX_SEED))) for sizes in sweep]
-        self._sweep[:1] = [replace(first, seed=COUNTING_SEED) for first in self._sweep[:1]]
+        first, *rest = space.sizes.plan(max_examples, rng)
+        self._plan = [
+            Choices(first, COUNTING_SEED),
+            *(Choices(s, int(rng.integers(1, MAX_SEED))) for s in rest),
+        ]
 
     def run(self) -> Failure | None:
         __tracebackhide__ = True
         choices = choices_in(self._space)
 
         @hypothesis.seed(self._seed)
-        @hypothesis.settings(
-            max_examples=self._max_examples,
-            phases=[Phase.generate, Phase.shrink],
-            database=None,
-            deadline=None,
-            derandomize=False,
-            report_multiple_bugs=False,
-            suppress_health_check=list(HealthCheck),
-            verbosity=Verbosity.quiet,
-        )
+        @_settings(self._max_examples)
         @hypothesis.given(st.data())
         def kernel_passes(data: st.DataObject) -> None:
             __tracebackhide__ = True
@@ -88,15 +83,15 @@ class Search:
             self._progress("failed, shrinking")
         else:
             raise _Stop
-        if self._sweep:  # It does not move on from a failure, so Hypothesis sees that again.
-            choices = replace(self._sweep[0], strategy_values=choices.strategy_values)
+        if self._plan:  # It does not move on from a failure, so Hypothesis sees that again.
+            choices = replace(self._plan[0], strategy_values=choices.strategy_values)
         example = None
         try:
             example = build(self._space, choices, data.draw)
             failure = self._checks.failure(example, like=self._failure)
         except UnsatisfiedAssumption:
             if self._failure is None:  # These sizes may be what the user's function rejects.
-                del self._sweep[:1]
+                del self._plan[:1]
             raise
         except Exception as error:
             if self._failure is not None:
@@ -111,7 +106,7 @@ class Search:
         elif self._failure is None:
             self.passed += 1
             # What a function's strategy draws can depend on the sizes, so Hypothesis must choose those too.
-            del self._sweep[: 1 if example.rebuildable else None]
+            del self._plan[: 1 if example.rebuildable else None]
 
     def _record(self, failure: Failure) -> None:
         if self._failure is None:
@@ -120,3 +115,29 @@ class Search:
         # Only Hypothesis can shrink what the user's strategies drew. The rest shrinks faster without it.
         for_hypothesis = self._space.strategies or not failure.example.rebuildable
         raise _Failed if for_hypothesis and not failure.is_slow else _Stop
+
+
+def inside_a_test(work: Callable[[], Failure]) -> Failure:
+    """The user's functions may call `assume`, which needs a running Hypothesis test."""
+    results = []
+
+    @_settings(1)
+    @hypothesis.given(st.none())
+    def once(_: None) -> None:
+        results.append(work())
+
+    once()
+    return results[0]
+
+
+def _settings(max_examples: int) -> hypothesis.settings:
+    return hypothesis.settings(
+        max_examples=max_examples,
+        phases=[Phase.generate, Phase.shrink],
+        database=None,
+        deadline=None,
+        derandomize=False,
+        report_multiple_bugs=False,
+        suppress_health_check=list(HealthCheck),
+        verbosity=Verbosity.quiet,
+    )

@@ -5,7 +5,7 @@ from __future__ import annotations
 import bisect
 import functools
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from numbers import Integral
 from typing import Any
 
@@ -22,6 +22,7 @@ LEAST_REACH_OF_SEVERAL = 32
 PRODUCT_BASE = 128
 PRODUCT_GROWTH = 8
 TABLE_LENGTHS = 1100
+SWEEP_SHARE = 2 / 3  # of the examples, at most
 
 Sizes = dict[str, int]
 SizesArgument = Mapping[str, int | Sequence[int]]
@@ -30,8 +31,7 @@ SizesArgument = Mapping[str, int | Sequence[int]]
 class SizeSpace:
     """The values that each named size can take, in rising order."""
 
-    def __init__(self, names: Iterable[str], given: SizesArgument, workgroup_size: Sequence[int]) -> None:
-        names = list(dict.fromkeys([*names, *given]))
+    def __init__(self, names: Sequence[str], given: SizesArgument, workgroup_size: Sequence[int]) -> None:
         self._given = given
         if len(names) == 1:
             self._sides = [math.prod(workgroup_size), *(side for side in workgroup_size if side > 1)]
@@ -67,17 +67,19 @@ class SizeSpace:
             tables[name] = sorted(length for part in repeated for length in part)
         return tables
 
-    def sweep(self, count: int, rng: np.random.Generator) -> list[Sizes]:
-        """At most `count` sets of sizes that take each size through its edges, the smallest first."""
-        if not self.allowed:
-            return []
+    def plan(self, count: int, rng: np.random.Generator) -> list[Sizes]:
+        """The first take each size through its edges, so that no seed can miss one."""
+
+        def by_weight() -> Sizes:
+            return {name: table[rng.integers(len(table))] for name, table in self.tables.items()}
+
         ranked = sorted((rank, name, n) for name in self.edges for rank, n in enumerate(self.edges[name]))
         sweep = [{name: allowed[0] for name, allowed in self.allowed.items()}]
         for _, name, length in ranked:
-            others = {each: table[rng.integers(len(table))] for each, table in self.tables.items()}
-            if (sizes := self.capped({**others, name: length}, keep=name)) not in sweep:
+            if (sizes := self.capped({**by_weight(), name: length}, keep=name)) not in sweep:
                 sweep.append(sizes)
-        return sorted(sweep[:count], key=lambda sizes: math.prod(sizes.values()))
+        sweep = sorted(sweep[: math.ceil(count * SWEEP_SHARE)], key=lambda sizes: math.prod(sizes.values()))
+        return sweep + [self.capped(by_weight()) for _ in range(count - len(sweep))]
 
     def capped(self, sizes: Sizes, keep: str | None = None) -> Sizes:
         """Halve sizes until the work is small. It spares the largest, and those that the user gave."""

@@ -15,6 +15,8 @@ from metalwgsl.testing.problems import Difference, Failure, Fault, Problem
 
 REPEATS = 100
 
+_MODULE_CALLS = {"base64": "base64.b64decode(", "copy": "copy.deepcopy(", "zlib": "zlib.decompress("}
+
 
 def snippet_for(failure: Failure, checks: Checks) -> str:
     problem = failure.problems[0]
@@ -26,11 +28,7 @@ def snippet_for(failure: Failure, checks: Checks) -> str:
     ]
     test = _test(problem, checks, grid_literal(checks.grid(failure.example)))
     body = [f"kernel = {_kernel(checks.kernel, backend)}", "inputs = {}", *data, *test]
-    modules = [
-        name
-        for name in ("base64", "copy", "zlib")
-        if any(f"({name}." in s or f" {name}." in s for s in data + test)
-    ]
+    modules = [name for name, call in _MODULE_CALLS.items() if any(call in line for line in data + test)]
     imports = [*(f"import {name}" for name in modules), "import numpy as np", "import metalwgsl as mw"]
     if "sanitize(" in test[0]:
         imports.append("from metalwgsl.testing import sanitize")

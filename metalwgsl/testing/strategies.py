@@ -15,6 +15,8 @@ from metalwgsl.testing.sizes import SizesArgument
 from metalwgsl.wgsl.info import KernelInfo
 
 MAX_SEED = 2**32 - 1
+# Hypothesis draws evenly from this many choices. From more, it favours the first.
+EVEN_CHOICES = 256
 
 _spaces: weakref.WeakKeyDictionary[st.SearchStrategy[Any], InputSpace] = weakref.WeakKeyDictionary()
 
@@ -31,9 +33,14 @@ def input_space(
 
 
 def choices_in(space: InputSpace) -> st.SearchStrategy[Choices]:
-    lengths = {name: st.sampled_from(table) for name, table in space.sizes.tables.items()}
+    lengths = {name: _length_in(table) for name, table in space.sizes.tables.items()}
     sizes = st.fixed_dictionaries(lengths).map(space.sizes.capped)
     return st.builds(Choices, sizes, st.integers(0, MAX_SEED), st.tuples(*space.strategies))
+
+
+def _length_in(table: list[int]) -> st.SearchStrategy[int]:
+    """The whole table shrinks a length step by step, and the thinned one reaches the long ones as often."""
+    return st.sampled_from(table) | st.sampled_from(table[:: -(-len(table) // EVEN_CHOICES)])
 
 
 def arguments_in(space: InputSpace) -> st.SearchStrategy[dict[str, Any]]:

@@ -27,7 +27,7 @@ from metalwgsl.testing.problems import Failure
 from metalwgsl.testing.reference import Reference
 from metalwgsl.testing.report import Report, Spelling
 from metalwgsl.testing.rules import InputSpace
-from metalwgsl.testing.search import Search
+from metalwgsl.testing.search import Search, inside_a_test
 from metalwgsl.testing.shrinking import Shrinker
 from metalwgsl.testing.strategies import input_space
 
@@ -88,9 +88,10 @@ class Trial:
         search = Search(self._space, self._checks, self._max_examples, self.seed, progress)
         failure = search.run()
         if failure is None:
-            self._checks.warn_of_blind_spots()
+            self._checks.report_blind_spots()
             return search.passed
-        failure = self._in_full(Shrinker(self._space, self._checks, failure, progress).shrink())
+        shrinker = Shrinker(self._space, self._checks, failure, progress)
+        failure = inside_a_test(lambda: self._in_full(shrinker.shrink()))
         raise Report(failure, self._checks, self._spelling, search.passed, self.seed).mismatch()
 
     def _in_full(self, failure: Failure) -> Failure:

@@ -1,0 +1,32 @@
+"""The exception for a kernel that fails the harness."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from metalwgsl.backends.interpreter.findings import Finding
+from metalwgsl.errors import GpuError
+
+
+class KernelMismatch(GpuError, AssertionError):
+    """A kernel failed `check_kernel`.
+
+    `inputs` are the shrunk inputs by binding name, `findings` are the sanitizer's, and `snippet` is a
+    script that fails in the same way.
+    """
+
+    __module__ = "metalwgsl.testing"
+
+    def __init__(
+        self,
+        message: str,
+        inputs: Mapping[str, Any] | None = None,
+        findings: Sequence[Finding] = (),
+        snippet: str = "",
+    ) -> None:
+        super().__init__(message)
+        self.inputs = dict(inputs or {})
+        self.findings = list(findings)
+        self.snippet = snippet
+        self._device_is_stuck = False

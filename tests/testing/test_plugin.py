@@ -1,0 +1,91 @@
+"""The pytest plugin, in suites of its own."""
+
+import os
+
+import pytest
+
+import metalwgsl as mw
+
+pytest_plugins = ["pytester"]
+
+SUITE = """
+import pytest
+import metalwgsl as mw
+
+def test_default(gpu):
+    assert mw.init() is gpu
+
+@pytest.mark.gpu_features("subgroups")
+def test_subgroups(gpu):
+    assert "subgroups" in gpu.capabilities.features
+"""
+
+
+@pytest.fixture
+def run(pytester, monkeypatch):
+    """In this process, whose devices are open already."""
+    mw.init("wgpu"), mw.init("interpreter")  # pytester forgets the modules that are first imported inside it.
+    monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
+
+    def run(suite, *flags):
+        pytester.makepyfile(suite)
+        return pytester.runpytest_inprocess("-p", "metalwgsl.testing.plugin", "--strict-markers", *flags)
+
+    return run
+
+
+def test_the_fixture_gives_the_default_adapter_and_the_header_names_it(run):
+    result = run(SUITE)
+    result.assert_outcomes(passed=2)
+    assert f"metalwgsl: {mw.init().capabilities.adapter}" in result.stdout.str()
+
+
+def test_flags_choose_adapters_and_the_marker_skips_where_a_feature_is_missing(run):
+    result = run(SUITE, "-v", "--metalwgsl-backend=interpreter", "--metalwgsl-backend=wgpu:OpenGL", "-rs")
+    result.assert_outcomes(passed=3, skipped=1)
+    result.stdout.fnmatch_lines(
+        ["metalwgsl *: NumPy interpreter*", "metalwgsl *: *OpenGL)", "*lacks subgroups"]
+    )
+    assert "test_default[wgpu:OpenGL] PASSED" in result.stdout.str()
+
+
+def test_all_is_every_adapter_and_can_be_set_in_the_ini_file(run, pytester):
+    pytester.makeini("[pytest]\nmetalwgsl_backends = all")
+    output = run(SUITE, "-k", "default").stdout.str()
+    assert all(name in output for name in ("Vulkan", "OpenGL", "NumPy interpreter"))
+
+
+def test_a_missing_adapter_or_an_unknown_feature_never_skips(run):
+    result = run(SUITE, "--metalwgsl-backend=wgpu:no such card")
+    result.assert_outcomes(errors=2)
+    assert "There is no adapter 'no such card'" in result.stdout.str()
+    result = run(SUITE.replace('("subgroups")', '("subgroup")'))
+    result.assert_outcomes(passed=1, errors=1)
+    assert "There is no feature 'subgroup'" in result.stdout.str()
+
+
+def test_a_suites_own_gpu_fixture_is_left_alone(run, pytester):
+    pytester.makeconftest("""
+        import pytest
+        import metalwgsl as mw
+
+        @pytest.fixture
+        def gpu():
+            with mw.use(mw.init("interpreter", "no subgroups")) as backend:
+                yield backend
+    """)
+    run(SUITE, "--metalwgsl-backend=all").assert_outcomes(passed=1, skipped=1)
+
+
+def test_it_is_installed_and_costs_nothing_in_a_suite_that_does_not_use_it(pytester, monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", os.path.dirname(os.path.dirname(mw.__file__)))
+    pytester.makepyfile("""
+        import sys
+
+        def test_imports(pytestconfig):
+            assert pytestconfig.pluginmanager.has_plugin("metalwgsl")
+            assert not {"numpy", "wgpu", "hypothesis", "metalwgsl.backends"} & set(sys.modules)
+    """)
+    result = pytester.runpytest_subprocess("-p", "no:hypothesispytest")
+    result.assert_outcomes(passed=1)
+    assert "metalwgsl:" not in result.stdout.str()
