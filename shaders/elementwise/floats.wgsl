@@ -22,8 +22,8 @@ fn abs_f64(x: f64) -> f64 { return abs(x); }
 fn signed_f64(x: f64, negative: bool) -> f64 { return select(abs(x), -abs(x), negative); }
 
 // The nearest float16. Rounding to odd first keeps the second rounding from meeting a false tie.
-fn half_from_f64(x: f64) -> u32 {
-    let near = f32(x);
+// `near` is f32(x), sealed, because a driver may take f64(f32(x)) for x.
+fn half_from_f64(x: f64, near: f32) -> u32 {
     if magnitude_bits(near) >= INFINITY_BITS || f64(near) == x { return half_from_f32(near); }
     return half_from_f32(bitcast<f32>((bitcast<u32>(near) - u32(abs(f64(near)) > abs(x))) | 1u));
 }

@@ -86,7 +86,7 @@ def test_assignment_takes_numbers_arrays_tensors_and_masks(gpu):
 
 
 @given(npst.arrays(bool, st.sampled_from([(3,), (3, 2)])))
-def test_assignment_through_a_mask_matches_numpy(interpreter, mask):
+def test_assignment_through_a_mask_matches_numpy(gpu, mask):
     values, tensor = counted((3, 2))
     for x in (values, tensor):
         x[mask] *= 10

@@ -8,13 +8,12 @@ from typing import NamedTuple
 
 from metalwgsl.backends.capabilities import Limits
 from metalwgsl.backends.pipeline import WORD_BYTES
-from metalwgsl.tensor.layout import Layout
+from metalwgsl.tensor.layout import Layout, dense_strides
 from metalwgsl.tensor.planning.access import (
     VECTOR_WIDTH,
     AccessPlan,
     Mode,
     access_mode,
-    contiguous_strides,
     crosses,
     plan_walk,
 )
@@ -72,7 +71,7 @@ def _piece(
         plan = plan_walk(shape, steps, limits, offsets, tile_bytes=None)
         modes = _modes(plan, operands, offsets, results, wide_as_bits)
     count = math.prod(plan.shape)
-    dense = [strides == contiguous_strides(plan.shape) for strides in plan.strides]
+    dense = [strides == dense_strides(plan.shape) for strides in plan.strides]
     exact = not (needs_uniform or count % VECTOR_WIDTH or any(offsets)) and all(dense) and "each" not in modes
     if exact:
         windows = [(start, each.nbytes) for each, (start, _) in zip(operands, windows, strict=True)]

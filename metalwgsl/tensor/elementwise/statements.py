@@ -152,7 +152,8 @@ class Statements:
             return f"!is_zero_{self.value_type(source)}({name})"
         if (source, target) == (FLOAT64, FLOAT16):
             self._include("floats", source)
-            return f"f32_from_half(half_from_f64({name}))"
+            near = self._seal(f"f32({name})", FLOAT32)
+            return f"f32_from_half(half_from_f64({name}, {near}))"
         if target == BOOL:
             return f"{name} != 0"
         if source.kind == "f" and target == UINT8:
