@@ -99,3 +99,38 @@ def test_workgroup_starts_zero(gpu):
     counts = np.zeros(4096, np.uint32)
     load("workgroup_starts_zero")(mw.Workgroups(4096), counts=counts)
     assert (counts == 64).all()
+
+
+def test_workgroup_bools_keep_apart(gpu):
+    source = """
+    struct Flags { low: bool, high: bool, pair: vec2<bool>, list: array<bool, 2>, number: u32 }
+    struct Tally { count: atomic<u32>, seen: bool }
+    alias Marks = array<bool, 64>;
+    var<workgroup> marks: Marks;
+    var<workgroup> flags: array<Flags, 64>;
+    var<workgroup> tally: Tally;
+    @group(0) @binding(0) var<storage, read_write> x: array<u32>;
+
+    fn mark(place: ptr<workgroup, bool>, value: bool) { *place |= value; }
+
+    @compute @workgroup_size(64)
+    fn main(@builtin(local_invocation_index) i: u32) {
+        let bits = (vec4(x[i]) & vec4(1u, 2, 4, 8)) != vec4u();
+        mark(&marks[i], bits.x);
+        let own: ptr<workgroup, Flags> = &flags[i];
+        *own = Flags(marks[i], false, bits.zw, array(true, false), 1u);
+        (*own).high = bits.y;
+        own.list[u32(own.list[0])] = !marks[i];
+        flags[i].number++;
+        atomicAdd(&tally.count, 1u);
+        if i == 0u { tally.seen = true; }
+        let every = workgroupUniformLoad(&marks);
+        let other = flags[63u - i];
+        let low = vec4(every[63u - i], flags[63u - i].high, flags[63u - i].pair.xy);
+        x[i] = dot(vec4u(low), vec4(1u, 2, 4, 8)) + 16u * u32(other.low != other.list[1])
+            + 32u * u32(tally.seen && atomicLoad(&tally.count) == 32u * other.number);
+    }"""
+    given = np.random.default_rng(0).integers(0, 16, 64, np.uint32)
+    x = given.copy()
+    mw.Kernel(source)(x=x)
+    assert x.tolist() == (given[::-1] + 48).tolist()

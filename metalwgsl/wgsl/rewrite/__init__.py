@@ -10,6 +10,7 @@ from metalwgsl.wgsl.rewrite.integers import mend_integers
 from metalwgsl.wgsl.rewrite.mends import literal, mend
 from metalwgsl.wgsl.rewrite.opengl import mend_for_opengl
 from metalwgsl.wgsl.rewrite.pointers import without_shared_pointer_parameters
+from metalwgsl.wgsl.rewrite.shared_bools import without_shared_bools
 from metalwgsl.wgsl.rewrite.wrapper import Wrapper
 from metalwgsl.wgsl.rewrite.zeroing import workgroup_zeroing, zero_function_variables
 from metalwgsl.wgsl.source import Source
@@ -39,7 +40,7 @@ def rewrite(
     """
     if launch_slot is None and (folded_grid or exact_lengths):
         raise ValueError("folded_grid and exact_lengths need a launch_slot")
-    program = without_shared_pointer_parameters(program)
+    program = without_shared_bools(without_shared_pointer_parameters(program))
     editor = Editor(program)
     _drop_unused(editor)
     _bake_overrides(editor)

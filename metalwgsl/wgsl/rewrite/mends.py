@@ -44,6 +44,8 @@ def mend(editor: Editor) -> None:
         match node:
             case tree.Call() if builtin_called(node):
                 _mend_call(editor, node)
+            case tree.Call(callee=tree.Name(declaration=tree.Struct() | tree.Alias())):
+                _mend_bool_arguments(editor, node)
             case tree.Const() | tree.ConstAssert() | tree.Var(space="private") | tree.Attribute():
                 _fold_inside(editor, node)
             case tree.Name(template=(_, constant, *_)):
@@ -89,12 +91,23 @@ def _mend_call(editor: Editor, call: tree.Call) -> None:
         editor.wrap(call.arguments[1], "u32(", ")")
     elif name == "subgroupElect" and not call.arguments:
         editor.replace(call, "(subgroupExclusiveAdd(1u) == 0u)")
+    elif name == "array":
+        _mend_bool_arguments(editor, call)
     elif name in _STAY_ABSTRACT:
         with suppress(GpuError):  # A faulty body is reported by whatever compiles it.
             _fold_inside(editor, call)
     elif name == "bitcast" and len(call.arguments) == 1 and "f16" in editor.program.info.features:
         with suppress(GpuError):
             _mend_bitcast(editor, call)
+
+
+def _mend_bool_arguments(editor: Editor, constructor: tree.Call) -> None:
+    """In MSL `p | q` is an int, which may not be narrowed to a bool inside the braces of a constructor."""
+    for argument in constructor.arguments:
+        if any(isinstance(node, tree.Binary) and node.operator in ("&", "|") for node in tree.walk(argument)):
+            with suppress(GpuError):
+                if editor.program.semantics.type_of(argument) == types.BOOL:
+                    editor.wrap(argument, "bool(", ")")
 
 
 def _mend_bitcast(editor: Editor, call: tree.Call) -> None:
