@@ -53,6 +53,8 @@ class Callback:
         return binding in self.names or any(map(self._means_all, self.names))
 
     def __call__(self, look_up: Callable[[str], Any]) -> Any:
+        __tracebackhide__ = True
+
         def argument(name: str) -> Any:
             return (
                 {each: look_up(each) for each in self._bindings} if self._means_all(name) else look_up(name)

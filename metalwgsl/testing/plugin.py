@@ -18,6 +18,8 @@ MARKER = "gpu_features"
 SETTING = "metalwgsl_backends"
 # Only this plugin's `gpu` asks for it, which tells that from a suite's own fixture of the same name.
 CHOICE_FIXTURE = "_metalwgsl_choice"
+# Behind a kernel that timed out, a test would wait for ever.
+EARLIER_WORK_SECONDS = 30
 
 _CHOICES = pytest.StashKey[list[str]]()
 
@@ -77,6 +79,10 @@ def gpu(request: pytest.FixtureRequest, _metalwgsl_choice: str | None) -> Iterat
 
     try:
         backend = _open(_metalwgsl_choice)
+        backend.synchronize(EARLIER_WORK_SECONDS)
+    except TimeoutError:
+        message = "The device is still running a kernel from an earlier test. Mend that one first."
+        raise pytest.fail.Exception(message, pytrace=False) from None
     except GpuError as error:
         raise pytest.fail.Exception(str(error), pytrace=False) from None
     _require_features(request.node, backend)

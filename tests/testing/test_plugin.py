@@ -64,6 +64,17 @@ def test_a_missing_adapter_or_an_unknown_feature_never_skips(run):
     assert "There is no feature 'subgroup'" in result.stdout.str()
 
 
+def test_a_device_that_is_stuck_fails_the_next_test_and_does_not_hang_it(run, monkeypatch):
+    def busy(timeout=None):
+        assert timeout is not None
+        raise TimeoutError
+
+    monkeypatch.setattr(mw.init(), "synchronize", busy)
+    result = run(SUITE)
+    result.assert_outcomes(errors=2)
+    assert "still running a kernel from an earlier test" in result.stdout.str()
+
+
 def test_a_suites_own_gpu_fixture_is_left_alone(run, pytester):
     pytester.makeconftest("""
         import pytest
