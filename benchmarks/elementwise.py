@@ -3,6 +3,7 @@
 Needs an NVIDIA GPU. An argument picks one part: large, small, sweep, awkward or compiled.
 """
 
+import functools
 import math
 import sys
 
@@ -87,6 +88,19 @@ def compare_randn(shape):
     time_both("randn", shape, lambda: mw.randn(shape), lambda: torch.randn(shape, device="cuda"), 1)
 
 
+@mw.fuse
+def gelu(x):
+    return 0.5 * x * (1 + mw.tanh(0.7978846 * (x + 0.044715 * x**3)))
+
+
+def compare_gelu():
+    """A fused function beside the kernel that PyTorch has for it."""
+    x = mw.randn(LARGE, seed=4)
+    peer = functools.partial(torch.nn.functional.gelu, to_peer(x), approximate="tanh")
+    assert torch.allclose(to_peer(gelu(x)), peer(), rtol=1e-6, atol=1e-6)
+    time_both("fused GELU", LARGE, lambda: gelu(x), peer, 2)
+
+
 def compare_all(shape):
     for name in "a + b", "a + row", "five fused", "transposed copy":
         compare(name, shape)
@@ -96,6 +110,7 @@ def compare_all(shape):
 def large():
     compare_all(LARGE)
     compare("five fused, one a number", LARGE)
+    compare_gelu()
 
 
 def small():
@@ -113,7 +128,6 @@ def awkward():
 
 
 def compiled():
-
     function = torch.compile(five_operations, dynamic=False, options={"compile_threads": 1})
     compare("five fused", LARGE, peer=lambda a, b, row: function(a, b), peer_name="torch.compile")
 

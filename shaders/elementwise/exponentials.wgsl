@@ -57,8 +57,17 @@ fn expm1_{{F}}(x: F) -> F {
 #define ONE_SIDED 20
 
 fn tanh_{{F}}(x: F) -> F {
-    let grown = expm1_{{F}}(2 * min(abs(x), ONE_SIDED));
-    return select(copysign_{{F}}(divide_{{F}}(grown, grown + 2), x), x, is_nan_{{F}}(x));
+    let size = min(abs(x), ONE_SIDED);
+#if F == f32
+    // Near zero, a least-squares polynomial. Further out, the error of WGSL's exp2 hardly reaches the result.
+    let s = size * size;
+    let curve = -0.3333328 + s * (0.13331382 + s * (-0.05373532 + s * (0.020626292 - s * 0.0056919856)));
+    let result = select(1 - 2 / (exp2(2 * LOG2_E * size) + 1), fma(size * s, curve, size), size < 0.625);
+#else
+    let grown = expm1_{{F}}(2 * size);
+    let result = grown / (grown + 2);
+#endif
+    return select(copysign_{{F}}(result, x), x, is_nan_{{F}}(x));
 }
 
 fn sinh_{{F}}(x: F) -> F {

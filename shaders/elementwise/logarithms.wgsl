@@ -112,6 +112,9 @@ fn positive_pow_{{F}}(base: F, exponent: F) -> F {
 fn pow_{{F}}(base: F, exponent: F) -> F {
     let is_whole = is_finite_{{F}}(exponent) & (floor(exponent) == exponent);
     if is_whole & (abs(exponent) <= MAX_MULTIPLIED_EXPONENT) {
+        // The usual powers skip the loop, which would slow a fused kernel below the speed of memory.
+        if exponent == 2 { return base * base; }
+        if exponent == 3 { return base * (base * base); }
         var product = F(1);
         var square = base;
         for (var bits = u32(abs(exponent)); bits != 0u; bits >>= 1u) {
