@@ -77,7 +77,7 @@ class Tensor(Operators, Reductions, DeviceArray):
         """A view with the last two axes swapped."""
         if self.ndim < 2:
             raise ShapeError(f"mT needs at least two axes, but the shape is {self.shape}.")
-        return self._permuted((*range(self.ndim - 2), self.ndim - 1, self.ndim - 2))
+        return self._swapped(self.ndim - 2)
 
     def transpose(self, *axes: Any) -> Tensor:
         """A view with the axes in the order given, or reversed."""
@@ -207,6 +207,13 @@ class Tensor(Operators, Reductions, DeviceArray):
 
     def _permuted(self, axes: Sequence[int]) -> Tensor:
         return Tensor(self._memory, permuted(self._layout, axes))
+
+    def _swapped(self, axis: int) -> Tensor:
+        """A view with `axis` and the last axis exchanged."""
+        last = self.ndim - 1
+        if axis == last:
+            return self
+        return self._permuted([{axis: last, last: axis}.get(other, other) for other in range(self.ndim)])
 
     def _restrided(self, shape: Sequence[int], strides: Sequence[int], shift: int = 0) -> Tensor:
         """Any view, unchecked. It starts `shift` elements after this one."""

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from metalwgsl.backends.capabilities import Limits
+from metalwgsl.tensor.layout import coalesce, dense_strides
 from metalwgsl.tensor.planning.dispatch import (
     DispatchPlan,
     Shape,
@@ -56,26 +57,12 @@ class AccessPlan:
     tile_axis: int | None = None
 
 
-def contiguous_strides(shape: Shape) -> Strides:
-    return tuple(math.prod(shape[axis + 1 :]) for axis in range(len(shape)))
-
-
 def merge_axes(shape: Shape, strides: Sequence[Strides]) -> tuple[Shape, tuple[Strides, ...]]:
-    """Drop axes of length 1, and join neighbours that every operand walks as one. One axis always remains."""
-    sides: list[int] = []
-    steps: list[tuple[int, ...]] = []
-    for side, step in zip(shape, zip(*strides, strict=True), strict=True):
-        if side == 1:
-            continue
-        if sides and steps[-1] == tuple(side * stride for stride in step):
-            sides[-1] *= side
-            steps[-1] = step
-        else:
-            sides.append(side)
-            steps.append(step)
+    """As `coalesce`, but one axis always remains."""
+    sides, steps = coalesce(shape, *strides)
     if not sides or 0 in sides:
         return (math.prod(shape),), ((1,),) * len(strides)
-    return tuple(sides), tuple(zip(*steps, strict=True))
+    return sides, tuple(steps)
 
 
 def plan_walk(
@@ -119,7 +106,7 @@ def access_mode(shape: Shape, strides: Strides, offset: int, tile_axis: int | No
     """The mode of one operand of a plan."""
     if not any(strides):
         return "same"
-    if tile_axis is None and strides == contiguous_strides(shape):
+    if tile_axis is None and strides == dense_strides(shape):
         return "each" if offset % VECTOR_WIDTH else "vector"
     axis = tile_axis if tile_axis is not None and crosses(strides, tile_axis) else len(shape) - 1
     if shape[axis] % VECTOR_WIDTH:

@@ -70,9 +70,7 @@ def _scan(x: Tensor, axis: int, initial: bool) -> Tensor:
     if not x.size:
         return allocate(x.backend, shape, x.dtype).fill(0)
     if run is None:
-        last = x.ndim - 1
-        swapped = [{axis: last, last: axis}.get(other, other) for other in range(x.ndim)]
-        return _scan(x._permuted(swapped).copy(), last, initial)._permuted(swapped)
+        return _scan(x._swapped(axis).copy(), x.ndim - 1, initial)._swapped(axis)
     result = allocate(x.backend, shape, x.dtype)
     run(source=x._memory, result=result._memory)
     return result

@@ -36,15 +36,13 @@ def argsort(x: Any, /, *, axis: int | None = -1, descending: bool = False, stabl
 def _along_axis(x: Tensor, axis: int | None, descending: bool, wants_indices: bool) -> Tensor:
     if axis is None:
         x, axis = x.reshape(x.size), 0
-    along, last = as_axis(axis, x.shape, "argsort" if wants_indices else "sort"), x.ndim - 1
+    along = as_axis(axis, x.shape, "argsort" if wants_indices else "sort")
     dtype = INT32 if wants_indices else x.dtype
     if not x.size:
         return allocate(x.backend, x.shape, dtype)
     sort_rows = _sort_wide_rows if x.dtype.itemsize == 8 else _sort_rows
-    swapped = [{along: last, last: along}.get(other, other) for other in range(x.ndim)]
-    rows = contiguous(x if along == last else x._permuted(swapped), WIDENED.get(x.dtype))
-    result = sort_rows(rows, descending, wants_indices)
-    return contiguous(result if along == last else result._permuted(swapped), dtype)
+    rows = contiguous(x._swapped(along), WIDENED.get(x.dtype))
+    return contiguous(sort_rows(rows, descending, wants_indices)._swapped(along), dtype)
 
 
 def _sort_rows(x: Tensor, descending: bool, wants_indices: bool) -> Tensor:
