@@ -5,7 +5,8 @@ struct Plate { width: u32, height: u32, rate: f32 }
 @group(0) @binding(1) var<storage, read_write> after: array<f32>;
 @group(0) @binding(2) var<uniform> plate: Plate;
 
-//! run: --threads 4,3 --in before=rand:12 --in plate.width=4 --in plate.height=3 --in plate.rate=0.2
+//! run: --threads 4,3 --in before=rand --in plate.width=threads.x --in plate.height=threads.y
+//! run: --in plate.rate=0.2 --swap before,after
 @compute @workgroup_size(16, 16)
 fn diffuse(@builtin(global_invocation_id) id: vec3u) {
     if id.x >= plate.width || id.y >= plate.height { return; }

@@ -1,5 +1,5 @@
 // The sum of each row of a matrix, by LANES invocations to a row. LANES and UNROLL are there to be tuned.
-//! run: --in matrix=arange:4096 --in sums=zeros:4 --workgroups 4
+//! run: --in matrix=arange:4096 --in sums=zeros:4 --workgroups sums.length
 
 override LANES = 32u; // a power of two
 #ifndef UNROLL

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import gc
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -187,7 +190,8 @@ class Inputs:
                 + did_you_mean(text.partition(":")[0], literals.GENERATORS)
             )
         name = FileName.parse(text, assignment.folder)
-        return open_contents(name, self._context).read(assignment.part, name.key)
+        with _collector_paused():
+            return open_contents(name, self._context).read(assignment.part, name.key)
 
     def _fill_gaps(self, part: Part, length: int) -> list[Leaf]:
         """Settle what no flag gave, and return what only the user can."""
@@ -237,6 +241,18 @@ class Inputs:
         for leaf, value in values.items():
             leaf.within(whole)[...] = value
         return whole
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """It would walk a long table's rows again and again, which doubles the time to read them."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def _generated_length(assignment: Assignment, sizes: literals.Sizes) -> int | None:

@@ -57,7 +57,9 @@ def write_outputs(
         if file.path is not None:
             write_atomically(file.path, data)
         elif stdout is not None:
-            stdout.write(data)
+            rest = memoryview(data)
+            while rest:  # Under `python -u`, one write may take only a part.
+                rest = rest[stdout.write(rest) :]
             stdout.flush()
 
 

@@ -59,13 +59,13 @@ def test_layer_norm(run):
 
 
 def test_row_sums(run):
-    matrix = noise(4, 150)
-    assert_allclose(run("row_sums", "-DUNROLL=2", matrix=matrix)["sums"], matrix.sum(1, float), atol=1e-5)
+    matrix = noise(6, 150)
+    found = run("row_sums", "-DUNROLL=2", "--in=sums=zeros:6", matrix=matrix)
+    assert_allclose(found["sums"], matrix.sum(1, float), atol=1e-5)
 
 
 def test_heat(run):
-    flags = "--in=plate=before.width,before.height,0.2", "--threads=20,7", "--steps=3", "--swap=before,after"
-    found = run("heat", *flags, before=noise(7, 20))
+    found = run("heat", "--threads=before.width,before.height", "--steps=3", before=noise(7, 20))
     assert_allclose(found["after"], diffused(noise(7, 20), 3).ravel(), atol=1e-6)
 
 

@@ -26,7 +26,7 @@ _ACCOUNTING_NEGATIVE = re.compile(r"\(([0-9].*)\)|([0-9].*)-")
 _AS_ASCII = {0xFEE0 + code: code for code in range(ord("!"), ord("~"))} | {ord("\N{MINUS SIGN}"): ord("-")}
 _NUMBER_OPENING = re.compile(r"[^\w]{0,3}[0-9]|#[A-Z/0]+[!?]|###")
 _WORD = re.compile(r"[^\W\d_]{4}")
-_PLAIN_NUMBERS = re.compile(r"[-+0-9.eE\n]*")
+_PLAIN_NUMBERS = re.compile(r"[-+0-9.,eE\n]*")
 
 
 def read_with(cell: str, decimal: str) -> Number | None:
@@ -71,8 +71,11 @@ class NumberReader:
     def _plain(self, cells: list[str], dtype: np.dtype[Any]) -> HostArray | None:
         """The quick way, for cells that a program wrote."""
         text = "\n".join(cells)
-        if not _PLAIN_NUMBERS.fullmatch(text) or ("." in text and self._mark_for(".") != "."):
+        marks = [mark for mark in OTHER_MARK if mark in text]
+        if not _PLAIN_NUMBERS.fullmatch(text) or any(self._mark_for(mark) != mark for mark in marks):
             return None
+        if "," in marks:
+            cells = [cell.replace(",", ".") for cell in cells]
         try:
             numbers = np.array(cells, np.float64 if dtype.kind == "f" else np.int64)
         except (ValueError, OverflowError):

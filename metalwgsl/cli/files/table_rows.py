@@ -29,13 +29,17 @@ class Row(NamedTuple):
     is_comment: bool = False
 
     @property
+    def is_missing(self) -> bool:
+        return self.cells == [""]
+
+    @property
     def is_text(self) -> bool:
         """Whether it could be a title or a header: no cell is a number, or looks like a failed one."""
-        return self.is_comment or not any(map(resembles_number, self.cells))
+        return self.is_comment or not (self.is_missing or any(map(resembles_number, self.cells)))
 
     @property
     def is_numeric(self) -> bool:
-        return not self.is_comment and all(is_number(cell) for cell in self.cells if cell)
+        return not (self.is_comment or self.is_missing) and all(map(is_number, filter(None, self.cells)))
 
 
 def find_separator(text: str) -> str:
@@ -66,7 +70,7 @@ def split_rows(text: str, separator: str | None, origin: str) -> list[Row]:
                 cells = next(_records([comments[number].replace('"', "")], separator))[1]
             while cells and not cells[-1]:
                 cells.pop()
-            if lines[number - 1].strip() == MISSING_CELL:
+            if not cells and lines[number - 1].strip() == MISSING_CELL:
                 cells = [""]
             if cells:
                 rows.append(Row(number, cells, number in comments))

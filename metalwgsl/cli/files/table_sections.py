@@ -24,7 +24,9 @@ class Sections:
 
     def remarks(self) -> Iterator[str]:
         """The rows that the user may have meant otherwise."""
-        if skipped := [str(row.number) for row in self.titles + self.footnotes if not row.is_comment]:
+        if skipped := [
+            str(row.number) for row in self.titles + self.footnotes if row.is_text and not row.is_comment
+        ]:
             yield f"skipped the text in row {listed(skipped)}."
         if self.gaps and all(len(row.cells) == 1 for row in self.body):
             # A spreadsheet saves an empty cell of a lone column as an empty row.
@@ -41,6 +43,8 @@ def divide(rows: list[Row], columns: list[Column], separator: str | None) -> Sec
     start = _last_text_row(rows) if named is None else named
     body = [row for row in rows[start + 1 :] if not row.is_comment]
     width = max((len(row.cells) for row in body[:HEADER_REACH]), default=0)
+    if width > 1:
+        body = [row for row in body if not row.is_missing]
     header = rows[start] if start >= 0 else None
     if header is not None and named is None and _is_title(header, width, separator):
         header = None

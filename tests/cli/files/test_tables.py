@@ -31,6 +31,7 @@ SAVED = {
     "spaces": CLEAN.replace(",", "   "),
     "padded cells": CLEAN.replace(",", " , "),
     "empty rows": "\n" + CLEAN.replace("\n", "\n,,,,\n\n"),
+    "quoted empty rows": CLEAN.replace("\n", '\n""\n'),
     "trailing commas": CLEAN.replace("\n", ",\n"),
     "title": f"Mass of 2 bodies\nExported,2024\n\n{CLEAN}",
     "footnote": f"{CLEAN}\nSource: a catalogue\n",
@@ -88,6 +89,7 @@ def test_a_bad_table_is_refused_with_its_row_and_cause(holder, contents, message
         ("1 2\n3 4\n", [1, 2, 3, 4]),
         ("100,200,150\n255,128,100\n", [100, 200, 150, 255, 128, 100]),
         ("height\n1,5\n2,25\n", [1.5, 2.25]),
+        ('A report\n""\nheight\n1\n', [1]),
         ("1,5\n2\n3,25\n", [1.5, 2, 3.25]),
         ("name,height\nAl,1.5\nBo,2\n", [1.5, 2]),
         ("date,value,remarks\n2024-01-02,1,\n2024-01-03,2,late\n", [1, 2]),
@@ -125,6 +127,7 @@ def test_what_reads_two_ways_is_refused_until_a_flag_settles_it(
     ("contents", "message"),
     [
         ('height\n""\n2\n', "row 2, column 1 (height): the cell is empty"),
+        ('""\n2\n', "row 1, column 1: the cell is empty"),
         ('1\n2\n""\n', "row 3, column 1: the cell is empty"),
         ("1,2,3\n4,5\n", "row 2: it has 2 cells, but the other rows have 3"),
         ("name,a,b\nAl,1,2\n", "as in t.csv:a."),
