@@ -15,7 +15,13 @@ _DIGEST_LENGTH = hashlib.sha256().digest_size * 2
 
 def write_atomically(path: str | os.PathLike[str], data: bytes) -> None:
     """Write `path` so that it holds either its old contents or all of `data`. Raises OSError."""
-    target = Path(path)
+    try:
+        _replace(Path(path), data)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, os.fspath(path)) from None
+
+
+def _replace(target: Path, data: bytes) -> None:
     if target.exists() and not target.is_file():
         # A pipe or a device such as /dev/stdout must be written to, not replaced.
         target.write_bytes(data)
@@ -28,11 +34,9 @@ def write_atomically(path: str | os.PathLike[str], data: bytes) -> None:
         with contextlib.suppress(FileNotFoundError):
             partial.chmod(target.stat().st_mode)
         partial.replace(target)
-    except BaseException as error:
+    except BaseException:
         with contextlib.suppress(OSError):
             partial.unlink()
-        if isinstance(error, OSError):
-            raise OSError(error.errno, error.strerror, os.fspath(path)) from None
         raise
 
 

@@ -18,8 +18,8 @@ fn finish(total: State) -> Result {
     let count = State(params.count_high) * State(0x1p32f) + State(params.count_low);
     let quotient = total / count;
     // A GPU multiplies by a rounded reciprocal, which can put the mean of ones under 1. One step mends that.
-    // `resume` is 0 in the last stage, and keeps NVIDIA's compiler from cancelling the count.
-    let mended = quotient + fma(-quotient, count + State(params.resume), total) / count;
+    // Written as a sum of two quotients, it is undone by NVIDIA's compiler.
+    let mended = fma(fma(-quotient, count, total), 1 / count, quotient);
     return select(quotient, mended, magnitude_bits(f32(total)) < bitcast<u32>(0x1p127f));
 }
 #else
