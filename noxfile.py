@@ -43,12 +43,13 @@ def tests(session):
     session.env["METALWGSL_NAGA"] = str(install_naga(session))
     session.install(*PROJECT, "pytest-timeout", "pytest-xdist")
     install_pyobjc_metadata(session)
-    install_actionlint(session)
     pytest = ["pytest", "-q", "--numprocesses", "auto", "--maxprocesses", "8", "--dist", "loadfile"]
+    if not install_actionlint(session):
+        pytest += ["--ignore", "tests/test_workflows.py"]
     session.run(*pytest, *session.posargs)
     if not session.posargs and (driver := install_new_mesa(session)):
         environment = {"VK_DRIVER_FILES": str(driver), "METALWGSL_TEST_TARGETS": "native"}
-        session.run(*pytest, "-m", "device", env=environment)
+        session.run(*pytest, "-m", "device", "--ignore", "tests/backends/metal", env=environment)
 
 
 @nox.session(reuse_venv=False)
@@ -121,30 +122,28 @@ def install_pyobjc_metadata(session):
 
 
 def install_actionlint(session):
-    prefix = TOOLS / "actionlint"
+    """Whether it is there."""
     if shutil.which("actionlint"):
-        return
-    if not (prefix / "bin" / "actionlint").exists():
-        command = ["micromamba", "create", "--yes", "--prefix", str(prefix), "--channel", "conda-forge"]
-        if not shutil.which("micromamba"):
-            message = "To check the GitHub workflow too, install actionlint or micromamba."
-            (session.error if IN_CI else session.warn)(message)
-            return
-        session.run(*command, "actionlint", external=True, silent=True)
-    shutil.copy(prefix / "bin" / "actionlint", session.bin)
+        return True
+    program = from_conda_forge(session, "actionlint", "bin/actionlint", "check the GitHub workflow")
+    return bool(program and shutil.copy(program, session.bin))
 
 
 def install_new_mesa(session):
-    """Mesa 26's lavapipe, which has no loop cap and other features than Debian's."""
+    """The driver file of Mesa 26's lavapipe, which has no loop cap and other features than Debian's."""
     if sys.platform != "linux":
         return None
-    prefix = TOOLS / "mesa"
-    command = ["micromamba", "create", "--yes", "--prefix", str(prefix), "--channel", "conda-forge", NEW_MESA]
-    drivers = prefix / "share" / "vulkan" / "icd.d"
-    if not any(drivers.glob("lvp_icd.*.json")):
+    return from_conda_forge(session, NEW_MESA, "share/vulkan/icd.d/lvp_icd.*.json", "test on Mesa 26")
+
+
+def from_conda_forge(session, package, pattern, purpose):
+    """The package's file that matches `pattern`. With no micromamba that is None, or in CI an error."""
+    prefix = TOOLS / package.partition("=")[0]
+    command = ["micromamba", "create", "--yes", "--prefix", str(prefix), "--channel", "conda-forge", package]
+    if not any(prefix.glob(pattern)):
         if not shutil.which("micromamba"):
-            message = f"To test on Mesa 26 too, install micromamba and run:\n    {shlex.join(command)}"
+            message = f"To {purpose} too, install micromamba and run:\n    {shlex.join(command)}"
             (session.error if IN_CI else session.warn)(message)
             return None
         session.run(*command, external=True, silent=True)
-    return next(drivers.glob("lvp_icd.*.json"))
+    return next(prefix.glob(pattern))
