@@ -84,7 +84,7 @@ MUTANTS = [
     Mutant("stencil", "left halo repeats the edge", "clamped(i - 1)", "clamped(i)", 65),
     Mutant("stencil", "right halo never loaded", "if lane == 63 {", "if lane == 64 {", 64),
     Mutant("stencil", "clamp off by one", "i32(arrayLength(&x)) - 1", "i32(arrayLength(&x))", 1),
-    Mutant("stencil", "tile not shifted", "tile[lane + 1] = clamped", "tile[lane] = clamped", 1),
+    Mutant("stencil", "tile not shifted", "tile[lane + 1] = clamped", "tile[lane] = clamped", 2),
     Mutant(
         "stencil",
         "early return",
