@@ -3,6 +3,8 @@
 import os
 import sys
 
+import pytest
+
 import metalwgsl as mw
 
 # "native" is wgpu's best adapter: lavapipe in CI. OpenGL has no optional features.
@@ -21,3 +23,8 @@ def open_target(target):
     if target == "opengl":
         return mw.init("wgpu", adapter="OpenGL")
     return mw.init(target)
+
+
+def skip_on_a_real_gpu(target):
+    if open_target(target).capabilities.device_type != "software":
+        pytest.skip("this would tie up a real GPU")

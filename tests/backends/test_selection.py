@@ -1,4 +1,5 @@
 import copy
+import os
 
 import pytest
 
@@ -70,6 +71,12 @@ def test_with_no_driver_the_default_is_the_interpreter_with_one_warning():
         NO_DRIVERS,
     )
     assert result.stderr.count("No GPU driver") == 1
+
+
+@pytest.mark.skipif(NO_DRIVERS is None, reason="only Linux can hide its drivers")
+def test_an_opengl_from_before_compute_shaders_is_not_chosen():
+    old_opengl_alone = {"VK_DRIVER_FILES": os.devnull, "MESA_GL_VERSION_OVERRIDE": "3.3"}
+    run_python('assert mw.init().name == "interpreter"', old_opengl_alone)
 
 
 def test_importing_the_package_loads_no_driver():

@@ -6,7 +6,7 @@ import textwrap
 import pytest
 
 from tests.subprocesses import run_python
-from tests.targets import DRIVER_TARGETS, open_target
+from tests.targets import DRIVER_TARGETS, skip_on_a_real_gpu
 
 pytestmark = pytest.mark.device
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's process controls")
@@ -32,8 +32,7 @@ def survive(request):
 
 @pytest.fixture
 def software_only(survive, request):
-    if open_target(request.node.callspec.params["survive"]).capabilities.device_type != "software":
-        pytest.skip("this would tie up a real GPU")
+    skip_on_a_real_gpu(request.node.callspec.params["survive"])
 
 
 def test_empty_released_and_foreign_buffers(survive):

@@ -43,7 +43,8 @@ def refusal(*arguments, status=2, input=None):
 
 def start(*arguments, python_flags=(), **options):
     """`python -m metalwgsl` as a process of its own."""
-    environment = {**os.environ, "PYTHONPATH": str(ROOT), **options.pop("env", {})}
+    path = os.pathsep.join(filter(None, [str(ROOT), os.environ.get("PYTHONPATH")]))
+    environment = {**os.environ, "PYTHONPATH": path, **options.pop("env", {})}
     command = [sys.executable, *python_flags, "-m", "metalwgsl", *map(str, arguments)]
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
     return subprocess.Popen(command, env=environment, **(pipes | options))

@@ -11,6 +11,8 @@ import pytest
 from metalwgsl.cli.app import COMMANDS
 from tests.cli.invoking import cli, start, strict_json
 from tests.sources import ROOT, shader
+from tests.subprocesses import NO_DRIVERS
+from tests.targets import skip_on_a_real_gpu
 
 ADD_ONE = ROOT / "examples" / "add_one.wgsl"
 ENDLESS = shader("loop { y[0] += 1; if y[1] > 0 { break; } }", "y: array<u32, 2>")
@@ -61,10 +63,7 @@ def test_the_first_command_prints_its_result_and_no_noise():
 if sys.platform == "linux":  # A Mac always has Metal.
 
     def test_the_first_command_works_with_no_driver_and_says_how_to_get_one():
-        hidden = dict.fromkeys(
-            ["VK_DRIVER_FILES", "VK_ICD_FILENAMES", "__EGL_VENDOR_LIBRARY_FILENAMES"], "/none"
-        )
-        with running("run", ADD_ONE, env=hidden) as process:
+        with running("run", ADD_ONE, env=NO_DRIVERS) as process:
             stdout, stderr = process.communicate()
         assert process.returncode == 0
         assert "[2.0, 3.0, 4.0, 5.0]" in stdout
@@ -74,6 +73,7 @@ if sys.platform == "linux":  # A Mac always has Metal.
 
 
 def test_a_timeout_ends_a_kernel_that_the_driver_cannot_cancel(folder):
+    skip_on_a_real_gpu("native")
     # Some drivers cap a loop's passes, so the work lies in the size of the grid.
     Path("k.wgsl").write_text(ENDLESS)
     with running("run", "k.wgsl", "--workgroups=60000,60000", "--timeout=0.2") as process:

@@ -44,7 +44,7 @@ def run(*arguments, status):
 
 def test_a_pass_says_what_was_checked_and_what_was_not():
     assert "The values were not checked" in run("double.wgsl", status=0)
-    output = run("double.wgsl", "--reference", "ref.py:double", "--against", "wgpu:OpenGL", status=0)
+    output = run("double.wgsl", "--reference", "ref.py:double", "--against", "interpreter", status=0)
     assert "Passed 15 examples" in output
     assert "the reference, the sanitizer, a second run, agreement of the backends" in output
 

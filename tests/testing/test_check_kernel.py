@@ -167,7 +167,7 @@ class TestWithoutAReference:
     )
 
     def test_backends_must_agree(self):
-        check(SERIAL_SUM, backends=["wgpu", mw.init("wgpu", "OpenGL")], grid=1, sanitize=False)
+        check(SERIAL_SUM, backends=["wgpu", mw.init("interpreter")], grid=1, sanitize=False)
         backends = ["interpreter", mw.init("interpreter", "subgroups of 4")]
         failure = mismatch(self.SUBGROUP_SIZE, backends=backends)
         assert "differs from its value on NumPy interpreter" in str(failure)

@@ -4,6 +4,7 @@ import os
 
 import pytest
 
+import metalwgsl as mw
 from metalwgsl.testing import KernelMismatch
 from tests.testing.corpus import MUTANTS, TESTS, check_mutant, check_original
 
@@ -21,5 +22,8 @@ def test_a_mutant_is_caught_at_its_shortest_length(mutant, seed):
         check_mutant(mutant, seed)
     if mutant.shortest is not None:
         assert next(iter(caught.value.inputs.values())).size == mutant.shortest, caught.value
-    with pytest.raises(AssertionError):
-        exec(caught.value.snippet, {})
+    # On a real GPU, a missing barrier that is no race shows only in some runs.
+    by_timing = "barrier" in str(mutant) and not caught.value.findings
+    if not by_timing or mw.init().capabilities.device_type == "software":
+        with pytest.raises(AssertionError):
+            exec(caught.value.snippet, {})

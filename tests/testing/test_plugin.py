@@ -5,6 +5,7 @@ import os
 import pytest
 
 import metalwgsl as mw
+from tests.targets import TARGETS, open_target
 
 pytest_plugins = ["pytester"]
 
@@ -41,18 +42,20 @@ def test_the_fixture_gives_the_default_adapter_and_the_header_names_it(run):
 
 
 def test_flags_choose_adapters_and_the_marker_skips_where_a_feature_is_missing(run):
-    result = run(SUITE, "-v", "--metalwgsl-backend=interpreter", "--metalwgsl-backend=wgpu:OpenGL", "-rs")
+    plain = "interpreter:no subgroups"
+    result = run(SUITE, "-v", "--metalwgsl-backend=wgpu", f"--metalwgsl-backend={plain}", "-rs")
     result.assert_outcomes(passed=3, skipped=1)
     result.stdout.fnmatch_lines(
-        ["metalwgsl *: NumPy interpreter*", "metalwgsl *: *OpenGL)", "*lacks subgroups"]
+        ["metalwgsl *: *(wgpu, *)", "metalwgsl *: NumPy interpreter*", "*lacks subgroups"]
     )
-    assert "test_default[wgpu:OpenGL] PASSED" in result.stdout.str()
+    assert f"test_default[{plain}] PASSED" in result.stdout.str()
 
 
 def test_all_is_every_adapter_and_can_be_set_in_the_ini_file(run, pytester):
     pytester.makeini("[pytest]\nmetalwgsl_backends = all")
     output = run(SUITE, "-k", "default").stdout.str()
-    assert all(name in output for name in ("Vulkan", "OpenGL", "NumPy interpreter"))
+    apis = [open_target(target).capabilities.api for target in TARGETS]
+    assert all(name in output for name in (*apis, "NumPy interpreter"))
 
 
 def test_a_missing_adapter_or_an_unknown_feature_never_skips(run):
@@ -89,7 +92,7 @@ def test_a_suites_own_gpu_fixture_is_left_alone(run, pytester):
 
 
 def test_it_is_installed_and_costs_nothing_in_a_suite_that_does_not_use_it(pytester, monkeypatch):
-    monkeypatch.setenv("PYTHONPATH", os.path.dirname(os.path.dirname(mw.__file__)))
+    monkeypatch.setenv("PYTHONPATH", os.path.dirname(os.path.dirname(mw.__file__)), prepend=os.pathsep)
     pytester.makepyfile("""
         import sys
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import os
+import re
 import sys
 import tempfile
 from collections.abc import Iterator
@@ -35,6 +36,8 @@ DEVICE_TYPES: dict[str, Literal["discrete", "integrated", "virtual", "software"]
 }
 TYPES_BEST_FIRST = ("discrete", "integrated", "virtual", None, "software")
 APIS_BEST_FIRST = ("Metal", "Vulkan", "D3D12")
+# Desktop OpenGL has compute shaders from 4.3. A version under 3.3 is one of OpenGL ES.
+OPENGL_WITHOUT_COMPUTE = (3, 3), (4, 3)
 
 
 class Adapter(NamedTuple):
@@ -57,8 +60,18 @@ def list_adapters() -> tuple[Adapter, ...]:
     forking.claim_drivers()
     with _runtime_folder():
         found = [Adapter(public, _capabilities(public)) for public in wgpu.gpu.enumerate_adapters_sync()]
-    usable = [adapter for adapter in found if adapter.capabilities.limits.max_workgroup_invocations]
+    usable = [adapter for adapter in found if _can_compute(adapter.capabilities)]
     return tuple(sorted(usable, key=lambda adapter: rank(adapter.capabilities)))
+
+
+def _can_compute(capabilities: Capabilities) -> bool:
+    """wgpu lists NVIDIA's OpenGL 3.3 with compute limits, and then fails to open it."""
+    version = re.match(r"(\d+)\.(\d+)", capabilities.driver or "")
+    if capabilities.api.startswith("OpenGL") and version:
+        first, fixed = OPENGL_WITHOUT_COMPUTE
+        if first <= (int(version[1]), int(version[2])) < fixed:
+            return False
+    return capabilities.limits.max_workgroup_invocations > 0
 
 
 def rank(capabilities: Capabilities) -> tuple[bool, bool, int, int]:

@@ -109,7 +109,7 @@ def _reference(rehearsal: Rehearsal) -> Reference:
     for name, difference in unsteady.items():
         warnings.warn(
             f"Two launches of `{rehearsal.kernel.info.entry_point}` on the same data differ ({difference}), "
-            f"so its variants are not checked on `{name}`. If that is a fault, look for a race with sanitize.",
+            f"so its variants are not checked on `{name}`. If that is a fault, sanitize may find a race.",
             GpuWarning,
             stacklevel=4,
         )
