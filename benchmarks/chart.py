@@ -22,7 +22,8 @@ LABELS = {
 
 ratios = defaultdict(dict)
 for work, side, axis, ratio in SQUARE_ROW.findall(sys.stdin.read()):
-    ratios[work + axis][int(side) ** 2] = float(ratio)
+    if int(side).bit_count() == 1:
+        ratios[work + axis][int(side) ** 2] = float(ratio)
 if missing := set(LABELS) - set(ratios):
     sys.exit(f"The input has no rows for: {', '.join(sorted(missing))}.")
 

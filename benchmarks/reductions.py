@@ -10,6 +10,7 @@ import metalwgsl as mw
 LARGE = (16384, 16384)
 SWEPT_SIDES = (32, 128, 512, 1024, 2048, 4096, 8192)
 AWKWARD = ((10**7, 3), (3, 10**7), (4099, 4099))
+SWEPT_WORK = (("sum", None), ("sum", 0), ("sum", 1), ("max", None), ("softmax", 1), ("softmax", 0))
 SWEEP_CALLS = 300
 PEERS = {
     "sum": lambda x, axis: x.sum(axis),
@@ -57,14 +58,14 @@ def large():
 
 
 def sweep():
-    for name, axis in ("sum", None), ("sum", 0), ("sum", 1), ("max", None), ("softmax", 1):
+    for name, axis in SWEPT_WORK:
         for side in SWEPT_SIDES:
             compare(name, (side, side), axis, SWEEP_CALLS if side <= 2048 else None)
 
 
 def awkward():
     for shape in AWKWARD:
-        for name, axis in ("sum", None), ("sum", 0), ("sum", 1), ("softmax", 0), ("softmax", 1):
+        for name, axis in SWEPT_WORK:
             compare(name, shape, axis)
 
 

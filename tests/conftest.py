@@ -1,6 +1,7 @@
 """Fixtures that make a backend the default for one test. Tests that use one get the marker `device`."""
 
 import os
+import signal
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -17,6 +18,9 @@ settings.register_profile(
     suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow],
 )
 settings.load_profile("seeded")
+
+# A run that was started in the background ignores Ctrl-C, and so would the processes that test it.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(params=TARGETS)
