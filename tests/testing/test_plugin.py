@@ -22,10 +22,15 @@ def test_subgroups(gpu):
 """
 
 
+@pytest.fixture(scope="module", autouse=True)
+def _opened_before_pytester():
+    """pytester forgets the modules that are first imported while it is in use."""
+    mw.init("wgpu"), mw.init("interpreter")
+
+
 @pytest.fixture
 def run(pytester, monkeypatch):
     """In this process, whose devices are open already."""
-    mw.init("wgpu"), mw.init("interpreter")  # pytester forgets the modules that are first imported inside it.
     monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
 
     def run(suite, *flags):
@@ -93,6 +98,7 @@ def test_a_suites_own_gpu_fixture_is_left_alone(run, pytester):
 
 def test_it_is_installed_and_costs_nothing_in_a_suite_that_does_not_use_it(pytester, monkeypatch):
     monkeypatch.setenv("PYTHONPATH", os.path.dirname(os.path.dirname(mw.__file__)), prepend=os.pathsep)
+    monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")  # Other plugins may import NumPy.
     pytester.makepyfile("""
         import sys
 
@@ -100,6 +106,6 @@ def test_it_is_installed_and_costs_nothing_in_a_suite_that_does_not_use_it(pytes
             assert pytestconfig.pluginmanager.has_plugin("metalwgsl")
             assert not {"numpy", "wgpu", "hypothesis", "metalwgsl.backends"} & set(sys.modules)
     """)
-    result = pytester.runpytest_subprocess("-p", "no:hypothesispytest")
+    result = pytester.runpytest_subprocess("-p", "metalwgsl")
     result.assert_outcomes(passed=1)
     assert "metalwgsl:" not in result.stdout.str()
