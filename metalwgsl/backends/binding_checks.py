@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import difflib
 import functools
 import itertools
 from collections.abc import Collection, Iterable
@@ -17,6 +16,7 @@ from metalwgsl.backends.packing import innermost, layout_of, rows_fit, value_sha
 from metalwgsl.errors import BindingError, UnsupportedError
 from metalwgsl.wgsl.info import Binding, KernelInfo
 from metalwgsl.wgsl.layout import dtype_of, round_up, runtime_array, size_of, stride_of
+from metalwgsl.wgsl.suggestions import did_you_mean
 from metalwgsl.wgsl.types import Struct, Type
 
 # A buffer for a fixed-size binding may be padded to this, as uniforms usually are.
@@ -43,12 +43,12 @@ def pack_for(binding: Binding, value: object) -> tuple[HostArray, int]:
 def find_binding(info: KernelInfo, name: str) -> Binding:
     if name in info.bindings:
         return info.bindings[name]
-    advice = f"Its bindings are: {', '.join(info.bindings) or 'none'}."
     if name in info.overrides:
-        advice = f"It is an override: pass overrides={{{name!r}: ...}} when you load the kernel."
-    elif close := difflib.get_close_matches(str(name), info.bindings, 1):
-        advice = f"Did you mean `{close[0]}`? {advice}"
-    raise BindingError(f"The kernel `{info.entry_point}` has no binding `{name}`. {advice}")
+        advice = f" It is an override: pass overrides={{{name!r}: ...}} when you load the kernel."
+    else:
+        listed = ", ".join(info.bindings) or "none"
+        advice = f"{did_you_mean(str(name), info.bindings)} Its bindings are: {listed}."
+    raise BindingError(f"The kernel `{info.entry_point}` has no binding `{name}`.{advice}")
 
 
 def refuse_handles(bindings: Iterable[Binding]) -> None:

@@ -22,9 +22,9 @@ from metalwgsl.cli.files.reading import open_contents
 from metalwgsl.cli.fitting import fit, listed
 from metalwgsl.cli.numbers import HostArray
 from metalwgsl.cli.parts import Leaf, Part, Shape, find_part, spelled_like
-from metalwgsl.wgsl.attributes import did_you_mean
 from metalwgsl.wgsl.info import KernelInfo
 from metalwgsl.wgsl.layout import size_of
+from metalwgsl.wgsl.suggestions import did_you_mean
 
 
 @dataclass(frozen=True)

@@ -15,9 +15,9 @@ from metalwgsl.backends.packing import innermost, value_shape
 from metalwgsl.cli.console import format_bytes
 from metalwgsl.cli.failures import InputError
 from metalwgsl.cli.numbers import HostArray
-from metalwgsl.wgsl.attributes import did_you_mean
 from metalwgsl.wgsl.info import Binding, KernelInfo
 from metalwgsl.wgsl.layout import dtype_of, runtime_array, size_of, stride_of
+from metalwgsl.wgsl.suggestions import did_you_mean
 from metalwgsl.wgsl.types import Array, Struct, Type
 
 Shape = tuple[int, ...]

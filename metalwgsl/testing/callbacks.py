@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import difflib
 import inspect
 from collections.abc import Callable, Collection
 from typing import Any
@@ -10,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from metalwgsl.errors import BindingError
+from metalwgsl.wgsl.suggestions import did_you_mean
 
 # A parameter of this name gets a dict of the bindings, unless one of them has the name.
 ALL_BINDINGS = "inputs"
@@ -38,10 +38,8 @@ class Callback:
                 by_position = parameter.kind == parameter.POSITIONAL_ONLY
                 (self._positional if by_position else self._keywords).append(name)
             elif parameter.default is parameter.empty:
-                close = difflib.get_close_matches(name, known, 1)
-                advice = f"Did you mean `{close[0]}`? " if close else ""
                 raise BindingError(
-                    f"{role} takes `{name}`, which is no binding or size. {advice}"
+                    f"{role} takes `{name}`, which is no binding or size.{did_you_mean(name, known)} "
                     f"Its parameters can be: {', '.join(known)}."
                 )
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import difflib
 import functools
 import re
 from collections.abc import Iterator, Mapping
@@ -16,6 +15,7 @@ from metalwgsl.backends.conversion import HostArray
 from metalwgsl.backends.packing import Shape, innermost, layout_of, value_shape
 from metalwgsl.wgsl.info import Binding, KernelInfo
 from metalwgsl.wgsl.layout import dtype_of
+from metalwgsl.wgsl.suggestions import did_you_mean
 from metalwgsl.wgsl.types import Array, Atomic, Struct, Type
 
 _PADDING = re.compile(r"_*(pad|padding|unused|reserved)_?\d*")
@@ -88,11 +88,10 @@ class Part:
     def member(self, name: object) -> Part:
         if name in self.members:
             return self.members[str(name)]
-        close = difflib.get_close_matches(str(name), self.members, 1)
-        advice = f"Did you mean `{close[0]}`? " if close else ""
+        advice = did_you_mean(str(name), self.members)
         listed = ", ".join(self.members) or "none"
         raise binding_error(
-            self.binding, f"has no field `{self.name}.{name}`. {advice}The fields there are: {listed}."
+            self.binding, f"has no field `{self.name}.{name}`.{advice} The fields there are: {listed}."
         )
 
     def within(self, value: Any, outer: Part | None = None) -> HostArray:

@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-from difflib import get_close_matches
-
 from metalwgsl.wgsl import tree
 from metalwgsl.wgsl.source import Source
+from metalwgsl.wgsl.suggestions import did_you_mean
 
 STAGES = ("compute", "vertex", "fragment", "task", "mesh")
 
@@ -29,7 +27,3 @@ def check_attributes(source: Source, declaration: tree.Declaration) -> None:
                 advice = " It comes from an early draft of WGSL."
             message = f"`@{attribute.name}` is not an attribute that `{declaration.name}` can have.{advice}"
             raise source.error(attribute.start, message)
-
-
-def did_you_mean(name: str, known: Iterable[str]) -> str:
-    return "".join(f" Did you mean `{match}`?" for match in get_close_matches(name, list(known), n=1))

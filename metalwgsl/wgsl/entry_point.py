@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from metalwgsl.errors import CompileError
 from metalwgsl.wgsl import tree
-from metalwgsl.wgsl.attributes import did_you_mean
 from metalwgsl.wgsl.semantics import Semantics
 from metalwgsl.wgsl.source import Source
+from metalwgsl.wgsl.suggestions import did_you_mean
 from metalwgsl.wgsl.types import U32, Struct, Type, Vector
 
 _VEC3U = Vector(3, U32)

@@ -10,10 +10,10 @@ import numpy as np
 
 from metalwgsl.errors import CompileError
 from metalwgsl.wgsl import tree, types
-from metalwgsl.wgsl.attributes import did_you_mean
 from metalwgsl.wgsl.info import Override, OverrideValue
 from metalwgsl.wgsl.layout import dtype_of
 from metalwgsl.wgsl.semantics import Semantics
+from metalwgsl.wgsl.suggestions import did_you_mean
 
 MAX_OVERRIDE_ID = 65535
 

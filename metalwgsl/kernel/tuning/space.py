@@ -12,8 +12,8 @@ from metalwgsl.backends.base import Backend
 from metalwgsl.errors import CompileError
 from metalwgsl.kernel.kernel import Kernel
 from metalwgsl.wgsl import tree
-from metalwgsl.wgsl.attributes import did_you_mean
 from metalwgsl.wgsl.preprocess import preprocess
+from metalwgsl.wgsl.suggestions import did_you_mean
 
 Choices = dict[str, object]
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import difflib
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
@@ -12,6 +11,7 @@ from metalwgsl.wgsl.semantics import rules
 from metalwgsl.wgsl.semantics.rules import Invalid
 from metalwgsl.wgsl.semantics.spaces import DEFAULT_ACCESS, check_access
 from metalwgsl.wgsl.semantics.typed import Stage, stage_of
+from metalwgsl.wgsl.suggestions import did_you_mean
 from metalwgsl.wgsl.types import (
     BOOL,
     F16,
@@ -59,8 +59,7 @@ def names_type(name: tree.Name) -> bool:
 
 
 def unknown(name: str, kind: str, candidates: Iterable[str]) -> Invalid:
-    close = difflib.get_close_matches(name, list(candidates), n=1)
-    return Invalid(f"unknown {kind} `{name}`." + (f" Did you mean `{close[0]}`?" if close else ""))
+    return Invalid(f"unknown {kind} `{name}`.{did_you_mean(name, candidates)}")
 
 
 def resolve(semantics: Semantics, name: tree.Expression, overridable: bool = False) -> Type:
