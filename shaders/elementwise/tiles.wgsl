@@ -9,14 +9,8 @@
 
 #for i in 0..OPERANDS
 #if CROSSES{{i}}
-// NVIDIA's driver gets an array of bool in workgroup memory wrong.
-#if DTYPE{{i}} == bool
-#define CELL{{i}} u32
-#else
-#define CELL{{i}} VALUE{{i}}
-#endif
 // The extra column keeps a column's cells in different memory banks.
-var<workgroup> tile{{i}}: array<CELL{{i}}, TILE * (TILE + 1)>;
+var<workgroup> tile{{i}}: array<VALUE{{i}}, TILE * (TILE + 1)>;
 #endif
 #endfor
 
@@ -69,7 +63,7 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) th
             let values = load{{i}}(at, true);
             let cell = cells.along * (TILE + 1) + cells.across;
 #for lane in 0..4
-            tile{{i}}[cell[lane]] = CELL{{i}}(values[lane]);
+            tile{{i}}[cell[lane]] = values[lane];
 #endfor
         }
     }
@@ -94,7 +88,7 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) th
 #if CROSSES{{i}}
             array(
 #for lane in 0..4
-                VALUE{{i}}(tile{{i}}[cell[lane]]),
+                tile{{i}}[cell[lane]],
 #endfor
             ),
 #elif READ{{i}}
