@@ -119,6 +119,11 @@ class Backend(ABC):
     def __repr__(self) -> str:
         return f"<{self.name} backend: {self.capabilities.adapter}, {self.capabilities.api}>"
 
+    @property
+    def _label(self) -> str:
+        """What reports call it."""
+        return f"{self.capabilities.adapter} ({self.name}, {self.capabilities.api})"
+
     def __reduce__(self) -> NoReturn:
         raise TypeError(
             "A backend cannot be copied or pickled. Call mw.init() in the process that needs one."

@@ -144,10 +144,7 @@ def _say_report(job: Job, report: dict[str, Any], ranking: Ranking | None) -> No
         _say_ranking(job, report, ranking)
     info, capabilities = job.kernel.info, job.gpu.capabilities
     workgroups = counted(math.prod(workgroups_for(info, job.grid, {})), "workgroup")
-    say(
-        f"`{info.entry_point}`, {workgroups}, on {capabilities.adapter} ({job.gpu.name}, {capabilities.api})",
-        dim=True,
-    )
+    say(f"`{info.entry_point}`, {workgroups}, on {job.gpu._label}", dim=True)
     clock = "device" if report["is_device_time"] else "host"
     say(f"Median     {format_seconds(report['median_seconds'])} of {clock} time for one launch", bold=True)
     spread = format_seconds(report["spread_seconds"])

@@ -148,7 +148,7 @@ def _say_outputs(outputs: list[Output], values: dict[str, HostArray], saved: boo
 
 
 def _summary(job: Job, steps: int, clock: Timer) -> str:
-    info, capabilities = job.kernel.info, job.gpu.capabilities
+    info = job.kernel.info
     workgroups = workgroups_for(info, job.grid, {})
     grid = (
         f"{_sides(workgroups)} workgroup{'s' * (math.prod(workgroups) != 1)} of {_sides(info.workgroup_size)}"
@@ -156,8 +156,7 @@ def _summary(job: Job, steps: int, clock: Timer) -> str:
     time = f"{format_seconds(clock.seconds)} of {'device' if clock.is_device_time else 'host'} time"
     if steps > 1:
         time = f"{steps:,} steps in {time}, {format_seconds(clock.seconds / steps)} each"
-    adapter = f"{capabilities.adapter} ({job.gpu.name}, {capabilities.api})"
-    return f"Ran `{info.entry_point}`, {grid}, on {adapter}: {time}."
+    return f"Ran `{info.entry_point}`, {grid}, on {job.gpu._label}: {time}."
 
 
 def _sides(counts: tuple[int, ...]) -> str:

@@ -29,7 +29,6 @@ from metalwgsl.testing.fields import Parts
 from metalwgsl.testing.formulas import Formula
 from metalwgsl.testing.harness import DEFAULT_EXAMPLES, DEFAULT_TIMEOUT
 from metalwgsl.testing.mismatch import KernelMismatch
-from metalwgsl.testing.problems import adapter_name
 from metalwgsl.testing.report import Spelling
 from metalwgsl.testing.trial import Trial, WorkgroupsFormula
 
@@ -80,7 +79,8 @@ class KernelTest:
         try:
             with self._mistakes_in_the_test():
                 trial = self._trial(kernel)
-                say(f"Testing `{kernel.info.entry_point}` on {'; '.join(map(adapter_name, trial.backends))}")
+                adapters = "; ".join(gpu._label for gpu in trial.backends)
+                say(f"Testing `{kernel.info.entry_point}` on {adapters}")
                 with _progress() as progress:
                     passed = trial.run(progress)
         except KernelMismatch as mismatch:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import functools
 import os
-import struct
 from numbers import Integral
 from typing import Any
 
@@ -13,6 +12,7 @@ from numpy.typing import DTypeLike
 from metalwgsl.backends.base import Backend
 from metalwgsl.backends.host_data import as_shape
 from metalwgsl.backends.selection import BackendChoice, resolve
+from metalwgsl.backends.values import pack_words
 from metalwgsl.errors import DTypeError, UnsupportedError
 from metalwgsl.kernel.builtin import builtin_kernel
 from metalwgsl.tensor.dtypes import FLOAT32, FLOAT64, UINT8, DType, as_dtype
@@ -75,7 +75,7 @@ def _launches(backend: Backend, nbytes: int, kind: str) -> list[RepeatedLaunch]:
             HAS_U64="i64" in backend.capabilities.features,
         )
         windows = {"result": (0, first * BYTES_PER_COUNTER, count * BYTES_PER_COUNTER)}
-        params = bytes(KEY_BYTES) + struct.pack("<2I", first, count)
+        params = bytes(KEY_BYTES) + pack_words((first, count))
         launches.append(RepeatedLaunch(kernel, plan.workgroups, windows, params=params))
     return launches
 

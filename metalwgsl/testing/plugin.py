@@ -118,12 +118,10 @@ def _open(choice: str | None) -> Backend:
 
 
 def _header(config: pytest.Config) -> list[str]:
-    from metalwgsl.testing.problems import adapter_name
-
     lines = []
     for choice in _choices(config) or [""]:
         try:
-            name = adapter_name(_open(choice))
+            name = _open(choice)._label
         except GpuError as error:
             name = f"cannot be opened: {error}"
         lines.append(f"metalwgsl{f' [{choice}]' if choice else ''}: {name}")

@@ -81,7 +81,3 @@ class Failure:
     def is_slow(self) -> bool:
         """Whether it takes seconds to see again."""
         return self.is_stuck or self.signature == ("endless",)
-
-
-def adapter_name(backend: Backend) -> str:
-    return f"{backend.capabilities.adapter} ({backend.name}, {backend.capabilities.api})"

@@ -17,7 +17,7 @@ from metalwgsl.testing.example import Example
 from metalwgsl.testing.fields import Part
 from metalwgsl.testing.mismatch import KernelMismatch
 from metalwgsl.testing.places import place_of
-from metalwgsl.testing.problems import Difference, Failure, Fault, Findings, Problem, adapter_name
+from metalwgsl.testing.problems import Difference, Failure, Fault, Findings, Problem
 from metalwgsl.testing.snippet import grid_literal, snippet_for
 
 MAX_SHOWN_PROBLEMS = 3
@@ -75,7 +75,7 @@ class Report:
             listed = textwrap.indent("\n".join(map(str, problem.findings)), "  ")
             return f"the sanitizer found a fault ({kinds}).\n{listed}"
         if isinstance(problem, Fault):
-            where = "in the sanitizer" if problem.backend is None else f"on {adapter_name(problem.backend)}"
+            where = "in the sanitizer" if problem.backend is None else f"on {problem.backend._label}"
             return f"the launch failed {where}.\n{textwrap.indent(str(problem.error), '  ')}"
         return self._difference(problem)
 
@@ -84,7 +84,7 @@ class Report:
         axes = problem.wrong.ndim - len(field.fixed_shape) if field.runtime_sized else len(field.counts[:1])
         elements = problem.wrong.reshape(*problem.wrong.shape[:axes], -1).any(axis=-1)
         share = f"{elements.sum():,} of {elements.size:,} element{'s' * (elements.size != 1)}"
-        first_backend = adapter_name(self.checks.backends[0])
+        first_backend = self.checks.backends[0]._label
         headline, labels = {
             "reference": (f"differs from the reference in {share}", ("expected", "actual")),
             "unwritten": (f"was left unwritten in {share}", ("expected", "actual")),
@@ -99,7 +99,7 @@ class Report:
         rows.append((labels[1], str(actual) + ", as before the launch" * (problem.kind == "unwritten")))
         if expected is not None:
             rows.append(("error", _error(expected, actual, problem.first(problem.allowed))))
-        return f"`{field.name}` {headline}.\n{_table([*rows, ('adapter', adapter_name(problem.backend))])}"
+        return f"`{field.name}` {headline}.\n{_table([*rows, ('adapter', problem.backend._label)])}"
 
     def _inputs(self) -> str:
         example, grid = self.failure.example, self.checks.grid(self.failure.example)
@@ -112,7 +112,7 @@ class Report:
         size = grid_literal(self.checks.kernel.info.workgroup_size)
         rows.append(("grid", f"{grid_literal(grid)}, with a workgroup size of {size}"))
         if not any(isinstance(problem, Difference | Fault) for problem in self.failure.problems):
-            rows.append(("adapter", "; ".join(map(adapter_name, self.checks.backends))))
+            rows.append(("adapter", "; ".join(backend._label for backend in self.checks.backends)))
         title = "Inputs" if self.failure.is_stuck else "Shrunk inputs"
         seed = self.spelling.seed.format(self.seed)
         return f"{title}, from example {self.passed + 1} with {seed}:\n{_table(rows)}"
