@@ -1,9 +1,6 @@
 """The public interface: every name in `__all__` is an attribute of `metalwgsl`."""
 
-from metalwgsl.backends.buffer import Buffer
-from metalwgsl.backends.capabilities import Capabilities, Limits
-from metalwgsl.backends.pipeline import Pipeline
-from metalwgsl.backends.protocol import DispatchSpec, GpuBackend
+from metalwgsl.backends.protocol import GpuBackend
 from metalwgsl.backends.selection import init, use
 from metalwgsl.errors import (
     AllocationError,
@@ -23,7 +20,10 @@ from metalwgsl.kernel.graph import Graph, capture
 from metalwgsl.kernel.grids import Workgroups
 from metalwgsl.kernel.kernel import Kernel, load
 from metalwgsl.kernel.timing import Timer, timer
-from metalwgsl.kernel.tuning.autotune import autotune
+from metalwgsl.runtime.buffer import Buffer
+from metalwgsl.runtime.capabilities import Capabilities, Limits
+from metalwgsl.runtime.dispatch_spec import DispatchSpec
+from metalwgsl.runtime.pipeline import Pipeline
 from metalwgsl.tensor import (
     Tensor,
     abs,
@@ -142,8 +142,9 @@ from metalwgsl.tensor.dtypes import UINT8 as uint8
 from metalwgsl.tensor.dtypes import UINT32 as uint32
 from metalwgsl.tensor.planning.access import AccessPlan
 from metalwgsl.tensor.planning.dispatch import DispatchPlan
+from metalwgsl.tuning.autotune import autotune
 from metalwgsl.wgsl.info import KernelInfo
-from metalwgsl.wgsl.reflect import reflect
+from metalwgsl.wgsl.reflect.reflection import reflect
 
 __all__ = [
     "AccessPlan",

@@ -2,26 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, NamedTuple, Protocol, runtime_checkable
+from collections.abc import Iterable, Mapping
+from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 from numpy.typing import DTypeLike
 
-from metalwgsl.backends.buffer import Buffer
-from metalwgsl.backends.capabilities import Capabilities
-from metalwgsl.backends.pipeline import Pipeline
-
-Arguments = Sequence[object] | Mapping[str, object]
-Counts = int | Sequence[int]
-
-
-class DispatchSpec(NamedTuple):
-    """The arguments of one `dispatch`."""
-
-    pipeline: Pipeline
-    buffers: Arguments
-    workgroups: Counts
+from metalwgsl.runtime.buffer import Buffer
+from metalwgsl.runtime.capabilities import Capabilities
+from metalwgsl.runtime.dispatch_spec import Arguments, Counts, DispatchSpec
+from metalwgsl.runtime.pipeline import Pipeline
 
 
 @runtime_checkable

@@ -12,9 +12,9 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from numbers import Integral
 
-from metalwgsl.backends.base import Backend
 from metalwgsl.backends.protocol import GpuBackend
 from metalwgsl.errors import GpuWarning, InitError
+from metalwgsl.runtime.base import Backend
 
 # Backends are imported on first use, because importing wgpu takes most of a second.
 BACKEND_CLASSES = {"wgpu": "WgpuBackend", "metal": "MetalBackend", "interpreter": "InterpreterBackend"}

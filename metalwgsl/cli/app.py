@@ -29,7 +29,7 @@ class _LazyGroup(click.Group):
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name in COMMANDS:
-            command: click.Command = importlib.import_module(f"metalwgsl.cli.{cmd_name}").command
+            command: click.Command = importlib.import_module(f"metalwgsl.cli.commands.{cmd_name}").command
             return command
         if cmd_name.endswith(".wgsl") and not ctx.resilient_parsing:
             ctx.fail(f"Name a command first, as in `metalwgsl run {cmd_name}`.")

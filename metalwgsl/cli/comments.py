@@ -10,8 +10,8 @@ import click
 
 from metalwgsl.cli import options
 from metalwgsl.cli.failures import InputError
-from metalwgsl.wgsl.lexer import notes
 from metalwgsl.wgsl.source import Source
+from metalwgsl.wgsl.syntax.lexer import notes
 
 MARKER = "run:"
 ALLOWED = "--entry, --in, --set, -D, --threads, --workgroups, --steps, --swap and --out NAME"

@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from metalwgsl.backends.packing import innermost
 from metalwgsl.cli.console import counted
 from metalwgsl.cli.failures import InputError
 from metalwgsl.cli.numbers import HostArray, Number, exactly, parse_number, wgsl_name
 from metalwgsl.cli.parts import ANY_LENGTH, Filled, Leaf, Part, Shape
+from metalwgsl.host.packing import innermost
 from metalwgsl.wgsl.types import Struct
 
 MAX_DIMENSIONS = 32

@@ -6,19 +6,19 @@ import math
 import re
 from dataclasses import dataclass
 
-from metalwgsl.backends.base import Backend
-from metalwgsl.backends.binding_checks import pack_for, refuse_handles
-from metalwgsl.backends.grid import check_grid
-from metalwgsl.cli import literals
 from metalwgsl.cli.failures import InputError, blamed_on_input
-from metalwgsl.cli.files.contents import ReadContext
-from metalwgsl.cli.inputs import Inputs
+from metalwgsl.cli.formats.contents import ReadContext
+from metalwgsl.cli.inputs import literals
+from metalwgsl.cli.inputs.bindings import Inputs
 from metalwgsl.cli.kernel_file import KernelFile
 from metalwgsl.cli.numbers import HostArray
 from metalwgsl.cli.options import LaunchFlags
 from metalwgsl.cli.parts import Shape, leaves_of
 from metalwgsl.kernel.grids import Workgroups, workgroups_for
 from metalwgsl.kernel.kernel import Kernel
+from metalwgsl.runtime.base import Backend
+from metalwgsl.runtime.binding_checks import pack_for, refuse_handles
+from metalwgsl.runtime.grid import check_grid
 from metalwgsl.wgsl.info import KernelInfo
 from metalwgsl.wgsl.layout import round_up
 

@@ -13,13 +13,13 @@ from metalwgsl.cli.comments import run_defaults
 from metalwgsl.cli.failures import InputError, blamed_on_input
 from metalwgsl.cli.numbers import parse_number
 from metalwgsl.cli.options import SourceFlags
-from metalwgsl.wgsl.entry_point import choose_entry
-from metalwgsl.wgsl.overrides import checked_overrides
-from metalwgsl.wgsl.parser import parse
-from metalwgsl.wgsl.preprocess import preprocess
-from metalwgsl.wgsl.program import Program, compute_entry_points, survey
+from metalwgsl.wgsl.preprocess.preprocessor import preprocess
+from metalwgsl.wgsl.reflect.entry_point import choose_entry
+from metalwgsl.wgsl.reflect.overrides import checked_overrides
+from metalwgsl.wgsl.reflect.program import Program, compute_entry_points, survey
 from metalwgsl.wgsl.semantics import MissingOverride, Semantics
 from metalwgsl.wgsl.source import Source, read_source, user_source
+from metalwgsl.wgsl.syntax.parser import parse
 
 if TYPE_CHECKING:
     from metalwgsl.kernel.kernel import Kernel

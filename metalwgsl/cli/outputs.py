@@ -11,10 +11,10 @@ from pathlib import Path
 from typing import BinaryIO
 
 from metalwgsl.cli.failures import InputError
-from metalwgsl.cli.files import arrays, images
-from metalwgsl.cli.files.json_text import jsonable
-from metalwgsl.cli.files.names import SUFFIXES, FileName
-from metalwgsl.cli.files.tables import SEPARATORS, table_bytes
+from metalwgsl.cli.formats import arrays, images
+from metalwgsl.cli.formats.json_text import jsonable
+from metalwgsl.cli.formats.names import SUFFIXES, FileName
+from metalwgsl.cli.formats.tables import SEPARATORS, table_bytes
 from metalwgsl.cli.job import Job
 from metalwgsl.cli.numbers import HostArray
 from metalwgsl.cli.parts import Part, Shape, find_part

@@ -11,10 +11,10 @@ from typing import Any
 
 import numpy as np
 
-from metalwgsl.backends.packing import innermost, value_shape
 from metalwgsl.cli.console import format_bytes
 from metalwgsl.cli.failures import InputError
 from metalwgsl.cli.numbers import HostArray
+from metalwgsl.host.packing import innermost, value_shape
 from metalwgsl.wgsl.info import Binding, KernelInfo
 from metalwgsl.wgsl.layout import dtype_of, runtime_array, size_of, stride_of
 from metalwgsl.wgsl.suggestions import did_you_mean

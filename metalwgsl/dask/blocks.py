@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from metalwgsl.backends.conversion import HostArray
 from metalwgsl.backends.selection import use
 from metalwgsl.dask.workers import backend_here
+from metalwgsl.host.conversion import HostArray
 from metalwgsl.kernel.grids import GridArgument
 from metalwgsl.kernel.kernel import Kernel
 

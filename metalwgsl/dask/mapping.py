@@ -10,12 +10,12 @@ import dask.array as da
 import numpy as np
 from dask.array import overlap
 
-from metalwgsl.backends.binding_checks import binding_error, check_names, find_binding
-from metalwgsl.backends.packing import layout_of
 from metalwgsl.dask.blocks import ELEMENT, Block, BlockTask, as_elements
 from metalwgsl.errors import BindingError, ShapeError
+from metalwgsl.host.packing import layout_of
 from metalwgsl.kernel.grids import GridArgument
 from metalwgsl.kernel.kernel import Kernel
+from metalwgsl.runtime.binding_checks import binding_error, check_names, find_binding
 from metalwgsl.wgsl.info import Binding
 from metalwgsl.wgsl.types import Array
 

@@ -13,10 +13,10 @@ from typing import Any
 import distributed
 import locket
 
-from metalwgsl.backends.base import Backend
-from metalwgsl.backends.capabilities import Capabilities
 from metalwgsl.backends.selection import init
 from metalwgsl.disk_cache import cache_folder
+from metalwgsl.runtime.base import Backend
+from metalwgsl.runtime.capabilities import Capabilities
 
 _held_locks: list[Any] = []
 _choosing = threading.Lock()

@@ -7,12 +7,12 @@ from collections.abc import Callable, Mapping
 
 import numpy as np
 
-from metalwgsl.backends.binding_checks import binding_error, check_size, mismatch_error, overlap, pack_for
-from metalwgsl.backends.buffer import Buffer, DeviceArray
-from metalwgsl.backends.conversion import HostArray, Mismatch, convert
-from metalwgsl.backends.listening import is_capturing
-from metalwgsl.backends.packing import layout_of
-from metalwgsl.backends.pipeline import Pipeline
+from metalwgsl.host.conversion import HostArray, Mismatch, convert
+from metalwgsl.host.packing import layout_of
+from metalwgsl.runtime.binding_checks import binding_error, check_size, mismatch_error, overlap, pack_for
+from metalwgsl.runtime.buffer import Buffer, DeviceArray
+from metalwgsl.runtime.listening import is_capturing
+from metalwgsl.runtime.pipeline import Pipeline
 from metalwgsl.wgsl.info import Binding
 
 

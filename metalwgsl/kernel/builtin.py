@@ -6,8 +6,8 @@ import functools
 from collections.abc import Hashable
 from pathlib import Path
 
-from metalwgsl.backends.base import Backend
 from metalwgsl.kernel.kernel import Kernel
+from metalwgsl.runtime.base import Backend
 from metalwgsl.wgsl.source import read_source
 
 MAX_CACHED_KERNELS = 1024

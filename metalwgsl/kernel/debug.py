@@ -12,15 +12,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from metalwgsl.backends.buffer import Buffer
-from metalwgsl.backends.listening import is_capturing
-from metalwgsl.backends.pipeline import WORD_BYTES, Launch, Pipeline
 from metalwgsl.errors import KernelAssertionError
 from metalwgsl.kernel.arguments import StagedArguments
 from metalwgsl.kernel.grids import GridArgument, workgroups_for
+from metalwgsl.runtime.buffer import Buffer
+from metalwgsl.runtime.listening import is_capturing
+from metalwgsl.runtime.pipeline import WORD_BYTES, Launch, Pipeline
 from metalwgsl.wgsl import types
 from metalwgsl.wgsl.layout import dtype_of
-from metalwgsl.wgsl.program import Program
+from metalwgsl.wgsl.reflect.program import Program
 from metalwgsl.wgsl.rewrite import debug
 from metalwgsl.wgsl.rewrite.debug import Instrumented, Site
 

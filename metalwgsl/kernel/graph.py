@@ -6,10 +6,10 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from numbers import Integral
 
-from metalwgsl.backends.buffer import DeviceArray
-from metalwgsl.backends.listening import Listener, listening
-from metalwgsl.backends.pipeline import Launch
 from metalwgsl.errors import BindingError, DispatchError
+from metalwgsl.runtime.buffer import DeviceArray
+from metalwgsl.runtime.listening import Listener, listening
+from metalwgsl.runtime.pipeline import Launch
 
 
 class Graph(Listener):

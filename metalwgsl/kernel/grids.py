@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from metalwgsl.backends.grid import Grid, as_grid
 from metalwgsl.errors import DispatchError
+from metalwgsl.runtime.grid import Grid, as_grid
 from metalwgsl.wgsl.info import KernelInfo
 
 

@@ -9,19 +9,19 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, Never
 
-from metalwgsl.backends.base import Backend
-from metalwgsl.backends.binding_checks import check_names, find_binding, pack_for, refuse_handles
-from metalwgsl.backends.bounded_cache import BoundedCache
-from metalwgsl.backends.buffer import Buffer, DeviceArray
-from metalwgsl.backends.pipeline import Launch, Pipeline
 from metalwgsl.backends.selection import BackendChoice, resolve
 from metalwgsl.errors import BindingError, CompileError
 from metalwgsl.kernel.arguments import StagedArguments
 from metalwgsl.kernel.debug import Debugger
 from metalwgsl.kernel.grids import GridArgument, workgroups_for
+from metalwgsl.runtime.base import Backend
+from metalwgsl.runtime.binding_checks import check_names, find_binding, pack_for, refuse_handles
+from metalwgsl.runtime.bounded_cache import BoundedCache
+from metalwgsl.runtime.buffer import Buffer, DeviceArray
+from metalwgsl.runtime.pipeline import Launch, Pipeline
 from metalwgsl.wgsl.info import KernelInfo
-from metalwgsl.wgsl.preprocess import preprocess
-from metalwgsl.wgsl.program import analyze
+from metalwgsl.wgsl.preprocess.preprocessor import preprocess
+from metalwgsl.wgsl.reflect.program import analyze
 from metalwgsl.wgsl.source import Source, read_source
 
 PathArgument = str | os.PathLike[str]

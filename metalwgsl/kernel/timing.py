@@ -6,10 +6,10 @@ import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
-from metalwgsl.backends.base import Backend
-from metalwgsl.backends.listening import Listener, listening
-from metalwgsl.backends.pipeline import Launch
 from metalwgsl.errors import DispatchError
+from metalwgsl.runtime.base import Backend
+from metalwgsl.runtime.listening import Listener, listening
+from metalwgsl.runtime.pipeline import Launch
 
 
 class Timer(Listener):

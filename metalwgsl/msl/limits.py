@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from metalwgsl.errors import UnsupportedError
 from metalwgsl.wgsl.layout import align_of, size_of
-from metalwgsl.wgsl.program import Program
+from metalwgsl.wgsl.reflect.program import Program
 from metalwgsl.wgsl.types import Array, Struct, Type, Vector
 
 THREADGROUP_SLOTS = 31

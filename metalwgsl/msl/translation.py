@@ -24,14 +24,14 @@ from metalwgsl.msl.signature import (
     read_variables,
 )
 from metalwgsl.msl.sound import apply_sound_fixups, reads_sizes
-from metalwgsl.wgsl import tree
 from metalwgsl.wgsl.layout import round_up
 from metalwgsl.wgsl.naga_errors import naga_error
-from metalwgsl.wgsl.preprocess import Folders, preprocess
-from metalwgsl.wgsl.program import Program, analyze
+from metalwgsl.wgsl.preprocess.preprocessor import Folders, preprocess
+from metalwgsl.wgsl.reflect.program import Program, analyze
 from metalwgsl.wgsl.rewrite import rewrite
 from metalwgsl.wgsl.rewrite.editor import Editor
 from metalwgsl.wgsl.source import Source, read_source
+from metalwgsl.wgsl.syntax import tree
 
 Fixups = Literal["sound", "borsalino", "none"]
 

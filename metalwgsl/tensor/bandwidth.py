@@ -5,13 +5,13 @@ from __future__ import annotations
 import statistics
 from numbers import Integral
 
-from metalwgsl.backends.base import Backend
-from metalwgsl.backends.listening import refuse_while_capturing
 from metalwgsl.backends.selection import BackendChoice, resolve
 from metalwgsl.errors import ShapeError
 from metalwgsl.kernel.builtin import builtin_kernel
 from metalwgsl.kernel.grids import Workgroups
 from metalwgsl.kernel.timing import timer
+from metalwgsl.runtime.base import Backend
+from metalwgsl.runtime.listening import refuse_while_capturing
 from metalwgsl.tensor.dtypes import UINT8
 from metalwgsl.tensor.planning.dispatch import plan_flat
 from metalwgsl.tensor.windows import raw_window, window_capacity

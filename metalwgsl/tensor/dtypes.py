@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from metalwgsl.backends.base import Backend
 from metalwgsl.errors import DTypeError, UnsupportedError
+from metalwgsl.runtime.base import Backend
 
 DType = np.dtype[Any]
 

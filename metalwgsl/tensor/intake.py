@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
-from metalwgsl.backends.buffer import Buffer
-from metalwgsl.backends.conversion import HostArray, Mismatch, as_numbers
-from metalwgsl.backends.packing import as_bytes
 from metalwgsl.backends.selection import BackendChoice, resolve
 from metalwgsl.errors import DTypeError, ShapeError
+from metalwgsl.host.conversion import HostArray, Mismatch, as_numbers
+from metalwgsl.host.packing import as_bytes
+from metalwgsl.runtime.buffer import Buffer
 from metalwgsl.tensor.dtypes import BOOL, FLOAT32, INT32, INT64, UINT8, DType, as_dtype
 from metalwgsl.tensor.layout import dense
 from metalwgsl.tensor.tensor import Tensor, allocate

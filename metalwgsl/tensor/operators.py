@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from metalwgsl import tensor as operations
-from metalwgsl.backends.buffer import DeviceArray
+from metalwgsl.runtime.buffer import DeviceArray
 
 if TYPE_CHECKING:
     from metalwgsl.tensor.tensor import Tensor

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from metalwgsl.backends.capabilities import Limits
-from metalwgsl.backends.host_data import as_shape
 from metalwgsl.backends.selection import resolve
 from metalwgsl.errors import DispatchError, ShapeError
+from metalwgsl.runtime.capabilities import Limits
+from metalwgsl.runtime.host_data import as_shape
 from metalwgsl.tensor.dtypes import FLOAT32, as_dtype
 from metalwgsl.tensor.layout import Layout, broadcast, broadcast_shapes, dense, strided
 from metalwgsl.tensor.planning.access import AccessPlan, plan_walk

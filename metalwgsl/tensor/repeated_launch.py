@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from metalwgsl.backends.bounded_cache import BoundedCache
-from metalwgsl.backends.buffer import Buffer
-from metalwgsl.backends.grid import Grid
-from metalwgsl.backends.listening import LISTENERS
-from metalwgsl.backends.memory import Memory
-from metalwgsl.backends.pipeline import Launch
 from metalwgsl.kernel.kernel import Kernel
+from metalwgsl.runtime.bounded_cache import BoundedCache
+from metalwgsl.runtime.buffer import Buffer
+from metalwgsl.runtime.grid import Grid
+from metalwgsl.runtime.listening import LISTENERS
+from metalwgsl.runtime.memory import Memory
+from metalwgsl.runtime.pipeline import Launch
 from metalwgsl.tensor.windows import raw_window
 
 MAX_CACHED_LAUNCHES = 256

@@ -6,12 +6,12 @@ from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from metalwgsl.backends.base import Backend
-from metalwgsl.backends.capabilities import Limits
-from metalwgsl.backends.memory import Memory
-from metalwgsl.backends.values import pack_words
 from metalwgsl.errors import UnsupportedError
 from metalwgsl.kernel.builtin import builtin_kernel
+from metalwgsl.runtime.base import Backend
+from metalwgsl.runtime.capabilities import Limits
+from metalwgsl.runtime.memory import Memory
+from metalwgsl.runtime.values import pack_words
 from metalwgsl.tensor.dtypes import UINT32, DType
 from metalwgsl.tensor.planning.dispatch import ceil_div
 from metalwgsl.tensor.repeated_launch import RepeatedLaunch

@@ -14,19 +14,19 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from metalwgsl import tensor as operations
-from metalwgsl.backends.base import Backend
-from metalwgsl.backends.binding_checks import binding_error
-from metalwgsl.backends.buffer import Buffer, DeviceArray
-from metalwgsl.backends.conversion import HostArray
-from metalwgsl.backends.listening import is_capturing
-from metalwgsl.backends.memory import Memory
-from metalwgsl.backends.packing import as_bytes
-from metalwgsl.backends.pipeline import WORD_BYTES
 from metalwgsl.errors import DTypeError, ShapeError
+from metalwgsl.host.conversion import HostArray
+from metalwgsl.host.packing import as_bytes
+from metalwgsl.runtime.base import Backend
+from metalwgsl.runtime.binding_checks import binding_error
+from metalwgsl.runtime.buffer import Buffer, DeviceArray
+from metalwgsl.runtime.listening import is_capturing
+from metalwgsl.runtime.memory import Memory
+from metalwgsl.runtime.pipeline import WORD_BYTES
 from metalwgsl.tensor.dtypes import DType
 from metalwgsl.tensor.layout import Layout, Shape, as_axes, dense, permuted, reshape_target, reshaped
 from metalwgsl.tensor.operators import Operators
-from metalwgsl.tensor.reductions.methods import Reductions
+from metalwgsl.tensor.ops.reductions.methods import Reductions
 from metalwgsl.wgsl.info import Binding
 
 DLPACK_HOST = (1, 0)  # kDLCPU, device 0

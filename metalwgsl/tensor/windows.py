@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from metalwgsl.backends.base import Backend
-from metalwgsl.backends.buffer import Buffer
-from metalwgsl.backends.capabilities import Limits
-from metalwgsl.backends.memory import Memory
 from metalwgsl.errors import BindingError
+from metalwgsl.runtime.base import Backend
+from metalwgsl.runtime.buffer import Buffer
+from metalwgsl.runtime.capabilities import Limits
+from metalwgsl.runtime.memory import Memory
 from metalwgsl.tensor.dtypes import UINT8, DType
 from metalwgsl.wgsl.layout import round_up
 

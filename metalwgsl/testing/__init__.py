@@ -5,19 +5,19 @@ import typing as _typing
 __all__ = ["Finding", "KernelMismatch", "check_kernel", "kernel_inputs", "numbers", "sanitize"]
 
 if _typing.TYPE_CHECKING:
-    from metalwgsl.testing.distributions import numbers
+    from metalwgsl.testing.checking.sanitizer import Finding, sanitize
     from metalwgsl.testing.harness import check_kernel, kernel_inputs
-    from metalwgsl.testing.mismatch import KernelMismatch
-    from metalwgsl.testing.sanitizer import Finding, sanitize
+    from metalwgsl.testing.inputs.distributions import numbers
+    from metalwgsl.testing.reporting.mismatch import KernelMismatch
 else:
     # Names load on first use, because pytest imports this package, for its plugin, in every suite.
     _MODULES = {
-        "Finding": "sanitizer",
-        "KernelMismatch": "mismatch",
+        "Finding": "checking.sanitizer",
+        "KernelMismatch": "reporting.mismatch",
         "check_kernel": "harness",
         "kernel_inputs": "harness",
-        "numbers": "distributions",
-        "sanitize": "sanitizer",
+        "numbers": "inputs.distributions",
+        "sanitize": "checking.sanitizer",
     }
 
     def __getattr__(name):

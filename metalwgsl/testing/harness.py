@@ -9,7 +9,7 @@ from metalwgsl.backends.selection import BackendChoice
 from metalwgsl.errors import DispatchError, UnsupportedError
 from metalwgsl.kernel.grids import GridArgument
 from metalwgsl.kernel.kernel import Kernel
-from metalwgsl.testing.sizes import SizesArgument
+from metalwgsl.testing.inputs.sizes import SizesArgument
 
 if TYPE_CHECKING:
     from hypothesis.strategies import SearchStrategy
@@ -91,7 +91,7 @@ def kernel_inputs(
     infinities and subnormals.
     """
     _require(kernel, "kernel_inputs")
-    from metalwgsl.testing.strategies import arguments_in, input_space
+    from metalwgsl.testing.inputs.strategies import arguments_in, input_space
 
     return arguments_in(input_space(kernel.info, inputs, sizes, exact, special_floats))
 

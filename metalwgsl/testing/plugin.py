@@ -12,7 +12,7 @@ import pytest
 from metalwgsl.errors import GpuError
 
 if TYPE_CHECKING:
-    from metalwgsl.backends.base import Backend
+    from metalwgsl.runtime.base import Backend
 
 MARKER = "gpu_features"
 SETTING = "metalwgsl_backends"

@@ -11,25 +11,25 @@ from typing import Any
 
 import hypothesis
 
-from metalwgsl.backends.base import Backend
-from metalwgsl.backends.listening import refuse_while_capturing
 from metalwgsl.backends.selection import resolve
 from metalwgsl.errors import DispatchError, InitError
 from metalwgsl.kernel.grids import GridArgument, Workgroups
 from metalwgsl.kernel.kernel import Kernel
-from metalwgsl.testing.callbacks import Callback
-from metalwgsl.testing.checks import Checks, Settings
-from metalwgsl.testing.comparison import Tolerance
-from metalwgsl.testing.example import Example
-from metalwgsl.testing.fields import Part
-from metalwgsl.testing.formulas import Formula
-from metalwgsl.testing.problems import Failure
-from metalwgsl.testing.reference import Reference
-from metalwgsl.testing.report import Report, Spelling
-from metalwgsl.testing.rules import InputSpace
-from metalwgsl.testing.search import Search, inside_a_test
-from metalwgsl.testing.shrinking import Shrinker
-from metalwgsl.testing.strategies import input_space
+from metalwgsl.runtime.base import Backend
+from metalwgsl.runtime.listening import refuse_while_capturing
+from metalwgsl.testing.checking.checks import Checks, Settings
+from metalwgsl.testing.checking.comparison import Tolerance
+from metalwgsl.testing.checking.problems import Failure
+from metalwgsl.testing.checking.reference import Reference
+from metalwgsl.testing.checking.search import Search, inside_a_test
+from metalwgsl.testing.checking.shrinking import Shrinker
+from metalwgsl.testing.inputs.callbacks import Callback
+from metalwgsl.testing.inputs.example import Example
+from metalwgsl.testing.inputs.fields import Part
+from metalwgsl.testing.inputs.formulas import Formula
+from metalwgsl.testing.inputs.rules import InputSpace
+from metalwgsl.testing.inputs.strategies import input_space
+from metalwgsl.testing.reporting.report import Report, Spelling
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ import re
 from contextlib import suppress
 
 from metalwgsl.errors import CompileError, UnsupportedError
-from metalwgsl.wgsl.program import Program
+from metalwgsl.wgsl.reflect.program import Program
 from metalwgsl.wgsl.source import Source
 
 COLOUR = re.compile(r"\x1b\[[0-9;]*m")

@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from metalwgsl.wgsl import tree, types
+from metalwgsl.wgsl import types
+from metalwgsl.wgsl.syntax import tree
 
 _SIZES = (2, 3, 4)
 _FEATURE_OF_TYPE_NAME = {

@@ -14,7 +14,7 @@ COMMAND = re.compile(r"^metalwgsl (.* examples.*)$", re.MULTILINE)
 
 @pytest.mark.parametrize("page", ["cli.md", "tuning.md"])
 def test_the_commands_on_the_examples_succeed(folder, native, page, monkeypatch):
-    monkeypatch.setattr("metalwgsl.kernel.tuning.search.MAX_ROUNDS", 5)
+    monkeypatch.setattr("metalwgsl.tuning.search.MAX_ROUNDS", 5)
     monkeypatch.setattr("metalwgsl.tensor.bandwidth.BYTES_BY_DEVICE_TYPE", {"software": 1 << 16})
     shutil.copytree(ROOT / "examples", "examples")
     commands = COMMAND.findall((ROOT / "docs" / page).read_text())

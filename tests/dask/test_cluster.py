@@ -26,8 +26,8 @@ def client():
 
 def test_each_worker_has_one_backend_one_pipeline_and_its_own_rank(client):
     def state():
-        from metalwgsl.backends.forking import open_backends
         from metalwgsl.dask.workers import host_rank
+        from metalwgsl.runtime.forking import open_backends
 
         return host_rank(), [len(backend._pipelines) for backend in open_backends]
 

@@ -9,8 +9,8 @@ import metalwgsl as mw
 from metalwgsl.msl import translate
 from metalwgsl.msl.naga import find_naga
 from metalwgsl.wgsl.layout import align_of, size_of, stride_of
-from metalwgsl.wgsl.preprocess import preprocess
-from metalwgsl.wgsl.program import analyze
+from metalwgsl.wgsl.preprocess.preprocessor import preprocess
+from metalwgsl.wgsl.reflect.program import analyze
 from metalwgsl.wgsl.rewrite import rewrite
 from metalwgsl.wgsl.types import Array, Struct
 from tests.msl.cpu.compiler import build_library, read_numbers

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 import metalwgsl as mw
 from metalwgsl.kernel.builtin import builtin_kernel
-from metalwgsl.tensor.elementwise.fusion import MAX_NUMBERS
+from metalwgsl.tensor.ops.elementwise.fusion import MAX_NUMBERS
 from tests.tensor.comparing import all_pairs, assert_equal, computes, sample
 
 

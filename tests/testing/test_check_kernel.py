@@ -12,7 +12,7 @@ import metalwgsl as mw
 from metalwgsl.testing import KernelMismatch, check_kernel, kernel_inputs, numbers
 from tests.sources import DOUBLE, shader
 from tests.subprocesses import run_python
-from tests.testing.checking import check, doubled, elementwise, mismatch
+from tests.testing.quick_check import check, doubled, elementwise, mismatch
 
 SERIAL_SUM = shader(
     "var sum = 0.0; for (var k = arrayLength(&x); k > 0; k--) { sum += x[k - 1]; } total = sum;",

@@ -9,7 +9,7 @@ import metalwgsl as mw
 from metalwgsl.kernel.builtin import builtin_kernel
 from metalwgsl.testing import numbers
 from tests.sources import ROOT
-from tests.testing.checking import check
+from tests.testing.quick_check import check
 
 
 def example(name, **options):

@@ -9,8 +9,8 @@ import wgpu
 
 from metalwgsl.errors import UnsupportedError
 from metalwgsl.msl.naga import find_naga
-from metalwgsl.wgsl.preprocess import preprocess
-from metalwgsl.wgsl.program import analyze
+from metalwgsl.wgsl.preprocess.preprocessor import preprocess
+from metalwgsl.wgsl.reflect.program import analyze
 from metalwgsl.wgsl.rewrite import rewrite
 from tests.targets import DRIVER_TARGETS
 

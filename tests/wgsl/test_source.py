@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from metalwgsl.errors import CompileError
 from metalwgsl.wgsl.limits import MAX_SOURCE_CHARACTERS
-from metalwgsl.wgsl.preprocess import preprocess
+from metalwgsl.wgsl.preprocess.preprocessor import preprocess
 from metalwgsl.wgsl.source import Edit, Source, read_source
 
 

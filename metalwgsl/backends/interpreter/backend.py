@@ -7,17 +7,17 @@ from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 
-from metalwgsl.backends.base import Backend, Batch
-from metalwgsl.backends.capabilities import Capabilities, Limits
-from metalwgsl.backends.conversion import HostArray
-from metalwgsl.backends.grid import Grid
 from metalwgsl.backends.interpreter.executable import Bytes, Executable, Watch
 from metalwgsl.backends.interpreter.findings import Finding
 from metalwgsl.backends.interpreter.memory import UNWRITTEN_BYTE, WRITTEN_BY_HOST
 from metalwgsl.backends.interpreter.worker import Worker
-from metalwgsl.backends.pipeline import Launch, Range, Shader
 from metalwgsl.backends.selection import pick_adapter
 from metalwgsl.errors import AllocationError, InitError, UnsupportedError
+from metalwgsl.host.conversion import HostArray
+from metalwgsl.runtime.base import Backend, Batch
+from metalwgsl.runtime.capabilities import Capabilities, Limits
+from metalwgsl.runtime.grid import Grid
+from metalwgsl.runtime.pipeline import Launch, Range, Shader
 
 ADAPTER = "NumPy interpreter"
 SUBGROUP_SIZES = (4, 8, 16, 32, 64, 128)

@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from metalwgsl.backends.grid import Grid
 from metalwgsl.backends.interpreter.geometry import Geometry
 from metalwgsl.backends.interpreter.masks import Mask
-from metalwgsl.wgsl import tree
+from metalwgsl.runtime.grid import Grid
 from metalwgsl.wgsl.semantics.values import Lanes, Value
+from metalwgsl.wgsl.syntax import tree
 
 if TYPE_CHECKING:
     from metalwgsl.backends.interpreter.sanitizer import Sanitizer

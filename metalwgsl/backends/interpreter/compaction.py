@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from metalwgsl.backends.grid import Grid
 from metalwgsl.backends.interpreter.batch import Batch
 from metalwgsl.backends.interpreter.masks import Mask
 from metalwgsl.backends.interpreter.memory import Address
 from metalwgsl.backends.interpreter.references import Cell, CellPart, Index, Overrun
-from metalwgsl.wgsl import tree
+from metalwgsl.runtime.grid import Grid
 from metalwgsl.wgsl.semantics.values import Lanes, Value, each
+from metalwgsl.wgsl.syntax import tree
 
 # Compaction copies the variables that the loop uses, which pays only in a long loop that most lanes left.
 MIN_PASSES = 8

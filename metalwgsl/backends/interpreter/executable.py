@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from metalwgsl.backends.grid import Grid
 from metalwgsl.backends.interpreter.batch import Batch, OutOfSteps
 from metalwgsl.backends.interpreter.expressions import Evaluate
 from metalwgsl.backends.interpreter.geometry import Geometry
@@ -17,12 +16,13 @@ from metalwgsl.backends.interpreter.races import History, Stamps
 from metalwgsl.backends.interpreter.sanitizer import Findings, Sanitizer
 from metalwgsl.backends.interpreter.sites import location_bytes
 from metalwgsl.backends.interpreter.statements import StatementCompiler
-from metalwgsl.wgsl import tree
-from metalwgsl.wgsl.entry_point import Input, builtin_of, input_struct
+from metalwgsl.runtime.grid import Grid
 from metalwgsl.wgsl.layout import size_of, stride_of
-from metalwgsl.wgsl.program import Program
+from metalwgsl.wgsl.reflect.entry_point import Input, builtin_of, input_struct
+from metalwgsl.wgsl.reflect.program import Program
 from metalwgsl.wgsl.semantics.rules import is_plain
 from metalwgsl.wgsl.semantics.values import Lanes
+from metalwgsl.wgsl.syntax import tree
 
 # Enough lanes to hide NumPy's cost for a call, and few enough for a statement's arrays to stay in cache.
 BATCH_LANES = 16_384

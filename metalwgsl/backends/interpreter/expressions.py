@@ -13,13 +13,13 @@ from metalwgsl.backends.interpreter.masks import Mask
 from metalwgsl.backends.interpreter.references import Cell
 from metalwgsl.backends.interpreter.sites import Action, Site
 from metalwgsl.errors import UnsupportedError
-from metalwgsl.wgsl import tree
 from metalwgsl.wgsl.layout import stride_of
 from metalwgsl.wgsl.semantics import Semantics, typed
 from metalwgsl.wgsl.semantics.intrinsics import ATOMICS, BARRIERS, DERIVATIVES
 from metalwgsl.wgsl.semantics.rules import element_of
 from metalwgsl.wgsl.semantics.statements import root_name
 from metalwgsl.wgsl.semantics.values import Value
+from metalwgsl.wgsl.syntax import tree
 from metalwgsl.wgsl.types import Handle, Pointer, Struct, Type, Vector
 
 # Gives a value, or a Reference for a place or a pointer.

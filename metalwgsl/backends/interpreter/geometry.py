@@ -9,7 +9,7 @@ from functools import cached_property
 
 import numpy as np
 
-from metalwgsl.backends.grid import Grid
+from metalwgsl.runtime.grid import Grid
 from metalwgsl.wgsl.layout import round_up
 from metalwgsl.wgsl.semantics.values import Lanes
 

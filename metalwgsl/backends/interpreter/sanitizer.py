@@ -8,7 +8,6 @@ from functools import partial
 
 import numpy as np
 
-from metalwgsl.backends.grid import Grid
 from metalwgsl.backends.interpreter.batch import Batch, OutOfSteps
 from metalwgsl.backends.interpreter.findings import Finding, Kind
 from metalwgsl.backends.interpreter.geometry import Geometry
@@ -17,6 +16,7 @@ from metalwgsl.backends.interpreter.memory import Address, Memory
 from metalwgsl.backends.interpreter.races import SPACES, Conflict, Stamps
 from metalwgsl.backends.interpreter.references import Overrun
 from metalwgsl.backends.interpreter.sites import Site, path_to
+from metalwgsl.runtime.grid import Grid
 from metalwgsl.wgsl.layout import stride_of
 from metalwgsl.wgsl.semantics.values import Lanes
 from metalwgsl.wgsl.source import Source

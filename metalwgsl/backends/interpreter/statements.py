@@ -9,9 +9,9 @@ from metalwgsl.backends.interpreter.expressions import Evaluate, Execute, Expres
 from metalwgsl.backends.interpreter.loops import Loop
 from metalwgsl.backends.interpreter.masks import Mask
 from metalwgsl.backends.interpreter.references import Cell
-from metalwgsl.wgsl import tree
 from metalwgsl.wgsl.semantics.intrinsics import ATOMICS
 from metalwgsl.wgsl.semantics.values import zero
+from metalwgsl.wgsl.syntax import tree
 
 
 class StatementCompiler(ExpressionCompiler):

@@ -11,8 +11,8 @@ import threading
 from collections import deque
 from collections.abc import Callable
 
-from metalwgsl.backends.waiting import check_time_limit
 from metalwgsl.errors import DeviceLostError
+from metalwgsl.runtime.waiting import check_time_limit
 
 POLL_SECONDS = 0.02
 

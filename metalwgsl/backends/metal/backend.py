@@ -6,15 +6,15 @@ from typing import Any, ClassVar, Self, cast
 
 import numpy as np
 
-from metalwgsl.backends.base import Backend, Batch
-from metalwgsl.backends.conversion import HostArray
 from metalwgsl.backends.metal.commands import CommandQueue
 from metalwgsl.backends.metal.device import Device, find_devices, read_capabilities
 from metalwgsl.backends.metal.encoding import Allocation, BoundShader, CompiledShader, bind, compile_shader
-from metalwgsl.backends.pipeline import Range, Shader
 from metalwgsl.backends.selection import pick_adapter
 from metalwgsl.errors import AllocationError, DeviceLostError
+from metalwgsl.host.conversion import HostArray
 from metalwgsl.msl.naga import find_naga
+from metalwgsl.runtime.base import Backend, Batch
+from metalwgsl.runtime.pipeline import Range, Shader
 
 
 class MetalBackend(Backend):

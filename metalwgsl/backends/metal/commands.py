@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections import deque
 from typing import Any, NamedTuple
 
-from metalwgsl.backends.base import Batch
 from metalwgsl.backends.metal.device import Device, describe
 from metalwgsl.backends.metal.encoding import encode
-from metalwgsl.backends.waiting import wait_until
 from metalwgsl.errors import AllocationError, DeviceLostError, DispatchError, GpuError, InitError
+from metalwgsl.runtime.base import Batch
+from metalwgsl.runtime.waiting import wait_until
 
 # A Metal queue with 64 unfinished command buffers blocks the caller, out of reach of Ctrl-C.
 MAX_IN_FLIGHT = 32

@@ -7,11 +7,11 @@ import sys
 from dataclasses import dataclass
 from typing import Any
 
-from metalwgsl.backends.capabilities import Capabilities, Limits
-from metalwgsl.backends.pipeline import MAX_VALUE_BYTES
 from metalwgsl.errors import CompileError, InitError
 from metalwgsl.msl.signature import SIZES_SLOT
 from metalwgsl.msl.translation import BASE_LANGUAGE_VERSION
+from metalwgsl.runtime.capabilities import Capabilities, Limits
+from metalwgsl.runtime.pipeline import MAX_VALUE_BYTES
 
 # Families are tried up to this number, as far as PyObjC has names for them.
 NEWEST_APPLE_FAMILY = 20

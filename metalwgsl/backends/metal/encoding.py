@@ -6,13 +6,13 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
-from metalwgsl.backends.base import Batch
-from metalwgsl.backends.conversion import HostArray
 from metalwgsl.backends.metal.device import Device
-from metalwgsl.backends.pipeline import Range, Shader
-from metalwgsl.backends.values import pack_words
 from metalwgsl.errors import CompileError
+from metalwgsl.host.conversion import HostArray
 from metalwgsl.msl.translation import Translation, translate_program
+from metalwgsl.runtime.base import Batch
+from metalwgsl.runtime.pipeline import Range, Shader
+from metalwgsl.runtime.values import pack_words
 from metalwgsl.wgsl.layout import round_up
 
 # MSL pads a three-component vector to this, and Metal checks an argument's length against MSL's size.

@@ -13,8 +13,8 @@ from typing import Any, Literal, NamedTuple
 
 import wgpu
 
-from metalwgsl.backends import forking
-from metalwgsl.backends.capabilities import Capabilities, Limits
+from metalwgsl.runtime import forking
+from metalwgsl.runtime.capabilities import Capabilities, Limits
 
 # Ours to wgpu's. Only these are requested: asking for all that an adapter lists can fail.
 FEATURES = {

@@ -7,10 +7,10 @@ import os
 
 import numpy as np
 
-from metalwgsl.backends.pipeline import WORD_BYTES
 from metalwgsl.backends.wgpu import native
 from metalwgsl.backends.wgpu.transfers import Transfers
 from metalwgsl.errors import AllocationError
+from metalwgsl.runtime.pipeline import WORD_BYTES
 
 CHECKED_ALLOCATION_BYTES = 16 << 20
 

@@ -9,10 +9,6 @@ from typing import Any, ClassVar, Concatenate, ParamSpec, Self, TypeVar
 
 import wgpu
 
-from metalwgsl.backends import forking
-from metalwgsl.backends.base import Backend, Batch
-from metalwgsl.backends.conversion import HostArray
-from metalwgsl.backends.pipeline import Range, Shader
 from metalwgsl.backends.selection import GET_A_DRIVER, NoAdapterError, pick_adapter
 from metalwgsl.backends.wgpu import native
 from metalwgsl.backends.wgpu.adapters import Adapter, list_adapters
@@ -28,7 +24,11 @@ from metalwgsl.backends.wgpu.submission import Queue
 from metalwgsl.backends.wgpu.transfers import Transfers
 from metalwgsl.backends.wgpu.worker import Worker
 from metalwgsl.errors import DeviceLostError, DispatchError, InitError
-from metalwgsl.wgsl.program import Program
+from metalwgsl.host.conversion import HostArray
+from metalwgsl.runtime import forking
+from metalwgsl.runtime.base import Backend, Batch
+from metalwgsl.runtime.pipeline import Range, Shader
+from metalwgsl.wgsl.reflect.program import Program
 
 Parameters = ParamSpec("Parameters")
 Result = TypeVar("Result")

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import Any
 
-from metalwgsl.backends.base import Batch
 from metalwgsl.backends.wgpu.native import NULL, dispatch, set_bind_group, set_immediates, set_pipeline
 from metalwgsl.backends.wgpu.pipelines import Bound
+from metalwgsl.runtime.base import Batch
 
 # Each launch gets its own copy of its uniforms in the arena, which is rewritten for each submission.
 ARENA_BYTES = 1 << 20

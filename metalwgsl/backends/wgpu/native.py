@@ -18,7 +18,7 @@ import wgpu
 from wgpu.backends.wgpu_native._api import GPUShaderModule, libf
 from wgpu.backends.wgpu_native._ffi import ffi, lib
 
-from metalwgsl.backends.conversion import HostArray
+from metalwgsl.host.conversion import HostArray
 
 NULL = ffi.NULL
 # These only record; their errors surface in `Device.finish`.

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 import wgpu
 
-from metalwgsl.backends.pipeline import WORD_BYTES, Range, Shader, Slot
 from metalwgsl.backends.wgpu import native
+from metalwgsl.runtime.pipeline import WORD_BYTES, Range, Shader, Slot
 from metalwgsl.wgsl.layout import round_up
 from metalwgsl.wgsl.naga_errors import naga_error
 

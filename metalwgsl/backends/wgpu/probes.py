@@ -8,11 +8,11 @@ import functools
 
 import numpy as np
 
-from metalwgsl.backends.base import Backend
-from metalwgsl.backends.capabilities import Capabilities
 from metalwgsl.backends.wgpu.adapters import Adapter
-from metalwgsl.wgsl.preprocess import preprocess
-from metalwgsl.wgsl.program import Program, analyze
+from metalwgsl.runtime.base import Backend
+from metalwgsl.runtime.capabilities import Capabilities
+from metalwgsl.wgsl.preprocess.preprocessor import preprocess
+from metalwgsl.wgsl.reflect.program import Program, analyze
 
 # Mesa counts its own loops too, so kernels somewhat under its cap of 65,535 are at risk.
 SAFE_PASSES = 32768

@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, Any
 
 import wgpu
 
-from metalwgsl.backends.base import Batch
-from metalwgsl.backends.capabilities import Capabilities
-from metalwgsl.backends.waiting import wait_until
 from metalwgsl.backends.wgpu import native
 from metalwgsl.backends.wgpu.encoding import ARENA_BYTES, encode
 from metalwgsl.backends.wgpu.worker import Worker
 from metalwgsl.errors import AllocationError
+from metalwgsl.runtime.base import Batch
+from metalwgsl.runtime.capabilities import Capabilities
+from metalwgsl.runtime.waiting import wait_until
 
 if TYPE_CHECKING:
     from metalwgsl.backends.wgpu.clock import Clock

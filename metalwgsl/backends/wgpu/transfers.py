@@ -10,11 +10,11 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import wgpu
 
-from metalwgsl.backends.base import Batch
-from metalwgsl.backends.conversion import HostArray
-from metalwgsl.backends.pipeline import WORD_BYTES
 from metalwgsl.backends.wgpu import native
 from metalwgsl.backends.wgpu.submission import Queue
+from metalwgsl.host.conversion import HostArray
+from metalwgsl.runtime.base import Batch
+from metalwgsl.runtime.pipeline import WORD_BYTES
 from metalwgsl.wgsl.layout import round_up
 
 SMALL_BYTES = 1 << 20

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from concurrent.futures import Future, wait
 from typing import Any, TypeVar
 
-from metalwgsl.backends.waiting import LONGEST_SLEEP_SECONDS, check_time_limit
+from metalwgsl.runtime.waiting import LONGEST_SLEEP_SECONDS, check_time_limit
 
 Result = TypeVar("Result")
 

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from metalwgsl.backends.capabilities import Limits
+from metalwgsl.runtime.capabilities import Limits
 from metalwgsl.tensor.layout import coalesce, dense_strides
 from metalwgsl.tensor.planning.dispatch import (
     DispatchPlan,

@@ -5,8 +5,8 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass
 
-from metalwgsl.backends.capabilities import Limits
-from metalwgsl.backends.grid import Grid, fold
+from metalwgsl.runtime.capabilities import Limits
+from metalwgsl.runtime.grid import Grid, fold
 
 Shape = tuple[int, ...]
 

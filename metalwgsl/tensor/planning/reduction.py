@@ -8,7 +8,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from metalwgsl.backends.capabilities import Limits
+from metalwgsl.runtime.capabilities import Limits
 from metalwgsl.tensor.dtypes import UINT8
 from metalwgsl.tensor.layout import Layout, coalesce, dense_strides
 from metalwgsl.tensor.planning.dispatch import (

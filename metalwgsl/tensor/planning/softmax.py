@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from metalwgsl.backends.capabilities import Limits
+from metalwgsl.runtime.capabilities import Limits
 from metalwgsl.tensor.dtypes import UINT8
 from metalwgsl.tensor.layout import Layout, dense_strides, strided
 from metalwgsl.tensor.planning.dispatch import (

@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from metalwgsl.backends.values import pack_words
+from metalwgsl.runtime.values import pack_words
 from metalwgsl.tensor.layout import coalesce, span_of
 from metalwgsl.tensor.planning.dispatch import ceil_div, power_of_two_below
 from metalwgsl.wgsl.layout import round_up

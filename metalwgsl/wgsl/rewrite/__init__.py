@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from metalwgsl.wgsl import tree
-from metalwgsl.wgsl.program import Program
+from metalwgsl.wgsl.reflect.program import Program
 from metalwgsl.wgsl.rewrite.continuing import mend_continuing
 from metalwgsl.wgsl.rewrite.editor import Editor
 from metalwgsl.wgsl.rewrite.integers import mend_integers
@@ -14,6 +13,7 @@ from metalwgsl.wgsl.rewrite.shared_bools import without_shared_bools
 from metalwgsl.wgsl.rewrite.wrapper import Wrapper
 from metalwgsl.wgsl.rewrite.zeroing import workgroup_zeroing, zero_function_variables
 from metalwgsl.wgsl.source import Source
+from metalwgsl.wgsl.syntax import tree
 from metalwgsl.wgsl.usage import Pointers, builtin_called
 
 __all__ = ["rewrite"]

@@ -5,10 +5,10 @@ A `let` that they use is then worked out afresh, from variables that may have ch
 
 from __future__ import annotations
 
-from metalwgsl.wgsl import tree
 from metalwgsl.wgsl.rewrite.editor import Editor
 from metalwgsl.wgsl.rewrite.paths import keep_indices
 from metalwgsl.wgsl.source import Edit
+from metalwgsl.wgsl.syntax import tree
 from metalwgsl.wgsl.usage import Pointers
 
 

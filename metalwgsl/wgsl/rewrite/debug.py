@@ -12,13 +12,14 @@ from itertools import count, islice
 from typing import NamedTuple
 
 from metalwgsl.errors import GpuError
-from metalwgsl.wgsl import tree, types
-from metalwgsl.wgsl.names import reachable
-from metalwgsl.wgsl.probes import Probe, read_probes
-from metalwgsl.wgsl.program import Program, analyze, survey
+from metalwgsl.wgsl import types
+from metalwgsl.wgsl.reflect.probes import Probe, read_probes
+from metalwgsl.wgsl.reflect.program import Program, analyze, survey
 from metalwgsl.wgsl.rewrite.editor import Editor
 from metalwgsl.wgsl.rewrite.wrapper import Wrapper
 from metalwgsl.wgsl.source import Edit
+from metalwgsl.wgsl.syntax import tree
+from metalwgsl.wgsl.syntax.names import reachable
 from metalwgsl.wgsl.usage import accesses, builtin_called, component_types
 
 # The log opens with these counters.

@@ -5,10 +5,11 @@ from __future__ import annotations
 from itertools import count
 from typing import TypeGuard
 
-from metalwgsl.wgsl import tree, types
-from metalwgsl.wgsl.lexer import tokenize
-from metalwgsl.wgsl.program import Program
+from metalwgsl.wgsl import types
+from metalwgsl.wgsl.reflect.program import Program
 from metalwgsl.wgsl.source import Edit, Source
+from metalwgsl.wgsl.syntax import tree
+from metalwgsl.wgsl.syntax.lexer import tokenize
 
 _SIZES = (2, 3, 4)
 _BARE_SHAPES = {f"vec{c}" for c in _SIZES} | {f"mat{c}x{r}" for c in _SIZES for r in _SIZES}

@@ -9,11 +9,12 @@ from __future__ import annotations
 from contextlib import suppress
 
 from metalwgsl.errors import GpuError
-from metalwgsl.wgsl import tree, types
+from metalwgsl.wgsl import types
 from metalwgsl.wgsl.rewrite.editor import Editor
 from metalwgsl.wgsl.rewrite.paths import packed, respelled, steps_and_indices
 from metalwgsl.wgsl.semantics.rules import scalar_of, with_scalar
 from metalwgsl.wgsl.source import Edit
+from metalwgsl.wgsl.syntax import tree
 from metalwgsl.wgsl.usage import root_name
 
 _SIGNED = (types.I32, types.I64)

@@ -6,10 +6,11 @@ from contextlib import suppress
 from typing import Any
 
 from metalwgsl.errors import GpuError, UnsupportedError
-from metalwgsl.wgsl import tree, types
+from metalwgsl.wgsl import types
 from metalwgsl.wgsl.layout import align_of
 from metalwgsl.wgsl.rewrite.editor import Editor
 from metalwgsl.wgsl.source import Edit
+from metalwgsl.wgsl.syntax import tree
 from metalwgsl.wgsl.usage import builtin_called, component_types
 
 # naga wants the second argument of these as a u32, though WGSL also allows an i32 or a bare number.

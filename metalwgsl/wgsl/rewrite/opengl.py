@@ -6,11 +6,12 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from metalwgsl.errors import GpuError, UnsupportedError
-from metalwgsl.wgsl import tree, types
+from metalwgsl.wgsl import types
 from metalwgsl.wgsl.info import Binding
 from metalwgsl.wgsl.layout import round_up, runtime_array, size_of
 from metalwgsl.wgsl.rewrite.editor import Editor
 from metalwgsl.wgsl.rewrite.mends import natural_alignment
+from metalwgsl.wgsl.syntax import tree
 from metalwgsl.wgsl.usage import component_types
 
 MAX_PADDING_BYTES = 4096

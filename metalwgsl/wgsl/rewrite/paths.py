@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from metalwgsl.wgsl import tree
 from metalwgsl.wgsl.rewrite.editor import Editor
 from metalwgsl.wgsl.source import Edit
+from metalwgsl.wgsl.syntax import tree
 from metalwgsl.wgsl.usage import root_name
 
 Steps = tuple[str | None, ...]  # a member's name, or None for an index

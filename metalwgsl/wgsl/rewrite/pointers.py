@@ -10,11 +10,11 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from metalwgsl.errors import UnsupportedError
-from metalwgsl.wgsl import tree
-from metalwgsl.wgsl.program import Program, survey
+from metalwgsl.wgsl.reflect.program import Program, survey
 from metalwgsl.wgsl.rewrite.editor import Editor
 from metalwgsl.wgsl.rewrite.paths import Steps, keep_indices, packed, spelled, steps_and_indices, unpacked
 from metalwgsl.wgsl.source import Edit, SourceBuilder
+from metalwgsl.wgsl.syntax import tree
 from metalwgsl.wgsl.usage import Pointers, pointer_type, root_name
 
 MAX_COPIES = 1000

@@ -5,11 +5,12 @@ naga lays them out one byte apart, and NVIDIA's Vulkan driver then mixes up neig
 
 from __future__ import annotations
 
-from metalwgsl.wgsl import tree, types
-from metalwgsl.wgsl.program import Program, survey
+from metalwgsl.wgsl import types
+from metalwgsl.wgsl.reflect.program import Program, survey
 from metalwgsl.wgsl.rewrite.editor import Editor
 from metalwgsl.wgsl.semantics.rules import scalar_of, with_scalar
 from metalwgsl.wgsl.source import Edit
+from metalwgsl.wgsl.syntax import tree
 from metalwgsl.wgsl.usage import Pointers, builtin_called, component_types
 
 

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from math import prod
 
-from metalwgsl.wgsl import tree
-from metalwgsl.wgsl.entry_point import BUILTIN_INPUTS, builtin_of, input_struct
+from metalwgsl.wgsl.reflect.entry_point import BUILTIN_INPUTS, builtin_of, input_struct
 from metalwgsl.wgsl.rewrite.editor import Editor
 from metalwgsl.wgsl.source import Edit
+from metalwgsl.wgsl.syntax import tree
 
 _UNKNOWN_TO_NAGA = ("workgroup_index", "global_invocation_index")
 

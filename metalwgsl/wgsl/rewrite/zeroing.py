@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from itertools import islice
 from math import prod
 
-from metalwgsl.wgsl import tree
 from metalwgsl.wgsl.rewrite.editor import Editor
+from metalwgsl.wgsl.syntax import tree
 from metalwgsl.wgsl.types import Array, Atomic, Struct, Type
 from metalwgsl.wgsl.usage import component_types
 

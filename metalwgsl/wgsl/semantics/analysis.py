@@ -7,13 +7,13 @@ from contextlib import suppress
 from typing import Any
 
 from metalwgsl.errors import CompileError
-from metalwgsl.wgsl import tree
 from metalwgsl.wgsl.semantics import declarations, expressions, folding, rules, values
 from metalwgsl.wgsl.semantics.declarations import Meaning
 from metalwgsl.wgsl.semantics.rules import Invalid
 from metalwgsl.wgsl.semantics.statements import BodyChecker
 from metalwgsl.wgsl.semantics.typed import Constant, Signature, Stage, Store, Typed, Variable, stage_of
 from metalwgsl.wgsl.source import Source
+from metalwgsl.wgsl.syntax import tree
 from metalwgsl.wgsl.types import BOOL, Type
 
 

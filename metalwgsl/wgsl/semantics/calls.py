@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from metalwgsl.errors import UnsupportedError
-from metalwgsl.wgsl import tree
 from metalwgsl.wgsl.semantics import constructors, folding, type_names, typed
 from metalwgsl.wgsl.semantics.bits import BITS
 from metalwgsl.wgsl.semantics.intrinsics import CROSS_INVOCATION, MEMORY, choose_memory
@@ -14,6 +13,7 @@ from metalwgsl.wgsl.semantics.numeric import NUMERIC
 from metalwgsl.wgsl.semantics.overloads import choose
 from metalwgsl.wgsl.semantics.rules import Invalid, converts, listed
 from metalwgsl.wgsl.semantics.typed import Signature, Stage, Typed, stage_of
+from metalwgsl.wgsl.syntax import tree
 
 if TYPE_CHECKING:
     from metalwgsl.wgsl.semantics.analysis import Semantics

@@ -5,10 +5,10 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from metalwgsl.wgsl import tree
 from metalwgsl.wgsl.semantics import folding, spaces, type_names, typed
 from metalwgsl.wgsl.semantics.rules import Invalid, concretized, is_constructible
 from metalwgsl.wgsl.semantics.typed import NOTHING, Constant, Signature, Stage, Typed, stage_of
+from metalwgsl.wgsl.syntax import tree
 from metalwgsl.wgsl.types import Handle, Pointer, Scalar, Type
 
 if TYPE_CHECKING:

@@ -6,7 +6,6 @@ from dataclasses import replace
 from operator import itemgetter
 from typing import TYPE_CHECKING
 
-from metalwgsl.wgsl import tree
 from metalwgsl.wgsl.semantics import folding, typed, values
 from metalwgsl.wgsl.semantics.calls import lower_call
 from metalwgsl.wgsl.semantics.folding import BadConstant, known
@@ -14,6 +13,7 @@ from metalwgsl.wgsl.semantics.operators import choose_binary, choose_unary
 from metalwgsl.wgsl.semantics.rules import INTEGERS, Invalid, element_of, has_atomic, is_constructible
 from metalwgsl.wgsl.semantics.type_names import names_type, require_f16, unknown
 from metalwgsl.wgsl.semantics.typed import Constant, Place, Stage, Typed, stage_of
+from metalwgsl.wgsl.syntax import tree
 from metalwgsl.wgsl.types import (
     ABSTRACT_FLOAT,
     ABSTRACT_INT,

@@ -5,7 +5,6 @@ from __future__ import annotations
 from enum import Flag, auto
 from typing import TYPE_CHECKING
 
-from metalwgsl.wgsl import tree
 from metalwgsl.wgsl.semantics import folding, typed
 from metalwgsl.wgsl.semantics.expressions import loaded
 from metalwgsl.wgsl.semantics.intrinsics import ATOMICS
@@ -20,6 +19,7 @@ from metalwgsl.wgsl.semantics.rules import (
     is_constructible,
 )
 from metalwgsl.wgsl.semantics.typed import NOTHING, Place, Stage, Store, stage_of
+from metalwgsl.wgsl.syntax import tree
 from metalwgsl.wgsl.types import ABSTRACT_INT, BOOL, Type
 
 if TYPE_CHECKING:

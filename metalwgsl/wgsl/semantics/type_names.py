@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-from metalwgsl.wgsl import tree
 from metalwgsl.wgsl.layout import align_of, size_of, struct_of
 from metalwgsl.wgsl.semantics import rules
 from metalwgsl.wgsl.semantics.rules import Invalid
 from metalwgsl.wgsl.semantics.spaces import DEFAULT_ACCESS, check_access
 from metalwgsl.wgsl.semantics.typed import Stage, stage_of
 from metalwgsl.wgsl.suggestions import did_you_mean
+from metalwgsl.wgsl.syntax import tree
 from metalwgsl.wgsl.types import (
     BOOL,
     F16,

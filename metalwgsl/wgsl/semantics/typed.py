@@ -6,9 +6,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from enum import IntEnum
 
-from metalwgsl.wgsl import tree
 from metalwgsl.wgsl.semantics.values import Value
-from metalwgsl.wgsl.tree import node
+from metalwgsl.wgsl.syntax import tree
+from metalwgsl.wgsl.syntax.tree import node
 from metalwgsl.wgsl.types import Handle, Type
 
 # The type of a call that gives no value.

@@ -5,9 +5,9 @@ import pytest
 
 import metalwgsl as mw
 from metalwgsl.backends.interpreter import loops
-from metalwgsl.testing.sanitizer import run_sanitized
-from metalwgsl.wgsl.preprocess import preprocess
-from metalwgsl.wgsl.program import compute_entry_points
+from metalwgsl.testing.checking.sanitizer import run_sanitized
+from metalwgsl.wgsl.preprocess.preprocessor import preprocess
+from metalwgsl.wgsl.reflect.program import compute_entry_points
 from tests.backends.interpreter.random_programs import INVOCATIONS, random_arguments, random_program
 from tests.backends.interpreter.scouting import scout_at_once
 from tests.cli.invoking import cli, outputs

@@ -3,9 +3,9 @@
 import pytest
 
 from metalwgsl.errors import CompileError
-from metalwgsl.wgsl.parser import parse
 from metalwgsl.wgsl.semantics import MissingOverride, Semantics
 from metalwgsl.wgsl.source import Source
+from metalwgsl.wgsl.syntax.parser import parse
 
 
 def declared(text, name="it", **overrides):

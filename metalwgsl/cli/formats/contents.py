@@ -1,0 +1,97 @@
+"""What the readers of all kinds of file have in common."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from metalwgsl.cli.failures import InputError
+from metalwgsl.cli.fitting import field_names, field_of, fit, listed
+from metalwgsl.cli.parts import Filled, Part, Shape, spelled_like
+from metalwgsl.host.packing import innermost
+from metalwgsl.wgsl.types import Struct
+
+# NumPy cannot describe a larger record or row, so this bounds a binding whatever the adapter allows.
+MAX_BINDING_BYTES = 1 << 32
+
+
+@dataclass
+class ReadContext:
+    """What the readers of one run share. `--watch` keeps it from one run to the next."""
+
+    max_bytes: int = MAX_BINDING_BYTES  # of one binding
+    decimal: str | None = None  # the mark in tables, if the user named it
+    notes: list[str] = field(default_factory=list)
+    paths: set[Path] = field(default_factory=set)  # every file that was asked for
+    piped: dict[Path | None, bytes] = field(default_factory=dict)  # A pipe can be read only once.
+
+    def start(self, max_bytes: int, decimal: str | None) -> None:
+        self.max_bytes = min(max_bytes, MAX_BINDING_BYTES)
+        self.decimal = {"point": ".", "comma": ",", None: None}[decimal]
+        self.notes = []
+
+
+class Reading(NamedTuple):
+    filled: Filled
+    shape: Shape | None = None  # how the elements lay in the file
+    is_picture: bool = False
+
+
+class Contents:
+    """An open file."""
+
+    def __init__(self, origin: str) -> None:
+        self.origin = origin
+
+    def names(self) -> list[str]:
+        """The arrays, fields or columns in it that `FILE:NAME` can choose."""
+        return []
+
+    def read(self, part: Part, key: str | None) -> Reading:
+        raise NotImplementedError
+
+    def find(self, key: str) -> str:
+        found = spelled_like(key, self.names())
+        if found is None:
+            raise InputError(f"{self.origin} has no `{key}`. The names in it are: {listed(self.names())}.")
+        return found
+
+
+class NestedContents(Contents):
+    """An array, records, or several of those by name."""
+
+    def __init__(self, origin: str, data: Any) -> None:
+        super().__init__(origin)
+        self._data = data
+
+    def names(self) -> list[str]:
+        return field_names(self._data, self.origin)
+
+    def read(self, part: Part, key: str | None) -> Reading:
+        key = self._key_for(part) if key is None else self.find(key)
+        data = self._data if key is None else field_of(self._data, key, self.origin)
+        filled = fit(data, part, self.origin if key is None else f"{self.origin}:{key}")
+        return Reading(filled, _element_shape(data, part))
+
+    def _key_for(self, part: Part) -> str | None:
+        """The name of the piece that is meant for `part`, or None if all the data is."""
+        names, struct = self.names(), innermost(part.type)
+        members = [member.name for member in struct.members] if isinstance(struct, Struct) else []
+        own = spelled_like(part.path[-1], names)
+        if own is not None and spelled_like(own, members) is None:
+            return own
+        is_wrapper = len(names) == 1 and isinstance(self._data, Mapping)
+        return names[0] if is_wrapper and spelled_like(names[0], members) is None else None
+
+
+def _element_shape(data: Any, part: Part) -> Shape | None:
+    if not isinstance(data, np.ndarray) or not part.is_table or part.rows is None:
+        return None
+    width = 1 if data.dtype.names else sum(map(part.width, part.leaves))
+    axes = (axis for axis in range(data.ndim, -1, -1) if math.prod(data.shape[axis:]) == width)
+    return tuple(data.shape[: next(axes, 0)])

@@ -1,0 +1,1 @@
+"""From flags to a host value for every binding."""

@@ -1,0 +1,1 @@
+"""Host data against WGSL types. Nothing here touches a device."""

@@ -1,0 +1,1 @@
+"""What all backends share: the device, memory, resources, pipelines and the command queue."""

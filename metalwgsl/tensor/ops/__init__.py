@@ -1,0 +1,1 @@
+"""The public array functions, one family to a package."""

@@ -1,0 +1,141 @@
+"""New tensors, filled on the device."""
+
+from __future__ import annotations
+
+import math
+import sys
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from metalwgsl.backends.selection import BackendChoice, resolve
+from metalwgsl.errors import DTypeError, ShapeError
+from metalwgsl.runtime.host_data import as_shape
+from metalwgsl.tensor.dtypes import BOOL, FLOAT32, INT32, INT64, PYTHON_DTYPES, DType, as_dtype, can_compute
+from metalwgsl.tensor.intake import asarray, host_values
+from metalwgsl.tensor.ops.elementwise.expression import POSITION, cast, combine, typed_number
+from metalwgsl.tensor.ops.elementwise.launching import compute_into
+from metalwgsl.tensor.ops.elementwise.statements import Number
+from metalwgsl.tensor.ops.elementwise.tracing import as_number, home_of
+from metalwgsl.tensor.schedule import require_countable
+from metalwgsl.tensor.tensor import Tensor, allocate
+
+INT32_RANGE = range(-(1 << 31), 1 << 31)
+
+
+def empty(shape: Any, dtype: DTypeLike | None = None, *, backend: BackendChoice = None) -> Tensor:
+    """A tensor whose values are whatever its memory held."""
+    return allocate(resolve(backend), as_shape(shape), FLOAT32 if dtype is None else as_dtype(dtype))
+
+
+def zeros(shape: Any, dtype: DTypeLike | None = None, *, backend: BackendChoice = None) -> Tensor:
+    """A tensor of zeros, by default float32."""
+    return fill(empty(shape, dtype, backend=backend), 0)
+
+
+def ones(shape: Any, dtype: DTypeLike | None = None, *, backend: BackendChoice = None) -> Tensor:
+    """A tensor of ones, by default float32."""
+    return fill(empty(shape, dtype, backend=backend), 1)
+
+
+def full(
+    shape: Any, fill_value: Any, dtype: DTypeLike | None = None, *, backend: BackendChoice = None
+) -> Tensor:
+    """A tensor of one number. With no `dtype`, it has the one that `asarray` would give that number."""
+    if dtype is None and hasattr(fill_value, "dtype"):
+        dtype = fill_value.dtype
+    elif dtype is None:
+        dtype = _default_dtype(_required_number(fill_value, "full"))
+    return fill(empty(shape, dtype, backend=backend), fill_value, "full")
+
+
+def empty_like(x: Any, /, dtype: DTypeLike | None = None, *, backend: BackendChoice = None) -> Tensor:
+    """`empty`, with the shape of x and by default its dtype and backend."""
+    like = x if isinstance(x, np.ndarray) else asarray(x)
+    return empty(like.shape, like.dtype if dtype is None else dtype, backend=backend or home_of(like))
+
+
+def zeros_like(x: Any, /, dtype: DTypeLike | None = None, *, backend: BackendChoice = None) -> Tensor:
+    """`zeros`, with the shape of x and by default its dtype and backend."""
+    return fill(empty_like(x, dtype, backend=backend), 0)
+
+
+def ones_like(x: Any, /, dtype: DTypeLike | None = None, *, backend: BackendChoice = None) -> Tensor:
+    """`ones`, with the shape of x and by default its dtype and backend."""
+    return fill(empty_like(x, dtype, backend=backend), 1)
+
+
+def full_like(
+    x: Any, /, fill_value: Any, dtype: DTypeLike | None = None, *, backend: BackendChoice = None
+) -> Tensor:
+    """`full`, with the shape of x and by default its dtype and backend."""
+    return fill(empty_like(x, dtype, backend=backend), fill_value, "full_like")
+
+
+def fill(tensor: Tensor, value: Any, operation: str = "fill") -> Tensor:
+    if isinstance(value, Tensor) and value.size == 1:
+        tensor[...] = value
+        return tensor
+    number = exact_number(_required_number(value, operation), tensor.dtype, operation)
+    return compute_into(operation, typed_number(0, tensor.dtype), (), [number], tensor)
+
+
+def exact_number(number: Number, dtype: DType, operation: str) -> Number:
+    """A number that is to be stored as `dtype`. Floats may round, but nothing else may change."""
+    if dtype.kind == "f":
+        return number
+    if (isinstance(number, float) and not number.is_integer()) or (dtype == BOOL and number not in (0, 1)):
+        raise DTypeError(f"{operation}: {dtype} cannot hold {number}. Round it, or use a float tensor.")
+    return int(number)
+
+
+def arange(
+    start: Any,
+    /,
+    stop: Any = None,
+    step: Any = 1,
+    dtype: DTypeLike | None = None,
+    *,
+    backend: BackendChoice = None,
+) -> Tensor:
+    """Evenly spaced values from `start`, or 0, up to but not including `stop`."""
+    given = (0, start, step) if stop is None else (start, stop, step)
+    first, end, stride = (_required_number(value, "arange") for value in given)
+    if not stride or not all(abs(value) <= sys.float_info.max for value in (first, end, stride)):
+        raise ShapeError(f"arange needs finite bounds and a step that is not 0, but got {given!r:.80}.")
+    whole = not any(isinstance(value, float) for value in (first, end, stride))
+    steps_to_end = -((first - end) // stride) if whole else (end - first) / stride
+    count = math.ceil(min(max(steps_to_end, 0), sys.maxsize))
+    require_countable(count, "arange")
+    ends = [first, first + (count - 1) * stride] if count else []
+    natural = FLOAT32 if not whole else INT32 if all(value in INT32_RANGE for value in ends) else INT64
+    target = natural if dtype is None else as_dtype(dtype)
+    if target == BOOL:
+        raise DTypeError("arange cannot count in bool. Pass a numeric dtype.")
+    host_values(ends, target)  # Refuses ends that are out of range.
+    if target.kind != "f":
+        first, stride = (exact_number(value, target, "arange") for value in (first, stride))
+        natural = INT64 if target == INT64 and not all(int(v) in INT32_RANGE for v in ends) else INT32
+    elif natural != INT32:
+        natural = target if target.itemsize == 8 else FLOAT32
+    device = resolve(backend)
+    if not can_compute(device, natural):
+        return asarray(first + stride * np.arange(count, dtype=natural), target, backend=device)
+    if natural.kind == "i":  # Sums and products wrap around, so only the low bits matter.
+        half = 1 << (8 * natural.itemsize - 1)
+        first, stride = ((value + half) % (2 * half) - half for value in (first, stride))
+    steps = combine("multiply", cast(POSITION, natural), typed_number(1, natural))
+    values = cast(combine("add", typed_number(0, natural), steps), target)
+    return compute_into("arange", values, (), [first, stride], allocate(device, (count,), target))
+
+
+def _required_number(value: Any, operation: str) -> Number:
+    number = as_number(value.item() if isinstance(value, Tensor) and not value.ndim else value)
+    if number is None:
+        raise DTypeError(f"{operation} takes a real number, but got {type(value).__name__}.")
+    return number
+
+
+def _default_dtype(number: Number) -> DType:
+    return INT64 if type(number) is int and number not in INT32_RANGE else PYTHON_DTYPES[type(number)]

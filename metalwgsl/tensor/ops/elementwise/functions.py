@@ -1,0 +1,139 @@
+"""The elementwise functions of the array API standard. Each also takes `out=`."""
+
+from __future__ import annotations
+
+from typing import Any, Protocol, TypeVar
+
+from metalwgsl.errors import DTypeError
+from metalwgsl.tensor.ops.elementwise.tracing import apply, as_number, single_plans
+from metalwgsl.tensor.tensor import Tensor
+
+Function = TypeVar("Function")
+
+
+class Unary(Protocol):
+    def __call__(self, x: Any, /, *, out: Tensor | None = None) -> Tensor: ...
+
+
+class Binary(Protocol):
+    def __call__(self, x1: Any, x2: Any, /, *, out: Tensor | None = None) -> Tensor: ...
+
+
+def _named(function: Function, name: str, summary: str) -> Function:
+    for attribute, value in (("__name__", name), ("__qualname__", name), ("__doc__", summary)):
+        setattr(function, attribute, value)
+    return function
+
+
+def _unary(name: str, summary: str) -> Unary:
+    def function(x: Any, /, *, out: Tensor | None = None) -> Tensor:
+        result: Tensor = apply(name, (x,), out)
+        return result
+
+    return _named(function, name, summary)
+
+
+def _binary(name: str, summary: str) -> Binary:
+    def function(x1: Any, x2: Any, /, *, out: Tensor | None = None) -> Tensor:
+        # Two small tensors take less time on the device than in Python, so they skip `apply`'s loop.
+        if type(x1) is Tensor and type(x2) is Tensor and out is None:
+            first, second = memories = x1._memory, x2._memory
+            plan = single_plans.get((name, first.backend, x1._layout, second.backend, x2._layout))
+            if plan is not None:
+                return plan.produce(memories, ())
+        result: Tensor = apply(name, (x1, x2), out)
+        return result
+
+    return _named(function, name, summary)
+
+
+abs = _unary("abs", "The absolute value.")
+negative = _unary("negative", "`-x`.")
+positive = _unary("positive", "`+x`, a copy.")
+sign = _unary("sign", "-1, 0 or 1, and NaN for NaN.")
+square = _unary("square", "`x * x`.")
+reciprocal = _unary("reciprocal", "`1 / x`.")
+sqrt = _unary("sqrt", "The square root.")
+exp = _unary("exp", "e to the power x.")
+expm1 = _unary("expm1", "`exp(x) - 1`, accurate near 0.")
+log = _unary("log", "The natural logarithm.")
+log1p = _unary("log1p", "`log(1 + x)`, accurate near 0.")
+log2 = _unary("log2", "The logarithm to base 2.")
+log10 = _unary("log10", "The logarithm to base 10.")
+sin = _unary("sin", "The sine of an angle in radians.")
+cos = _unary("cos", "The cosine of an angle in radians.")
+tan = _unary("tan", "The tangent of an angle in radians.")
+asin = _unary("asin", "The inverse sine.")
+acos = _unary("acos", "The inverse cosine.")
+atan = _unary("atan", "The inverse tangent.")
+sinh = _unary("sinh", "The hyperbolic sine.")
+cosh = _unary("cosh", "The hyperbolic cosine.")
+tanh = _unary("tanh", "The hyperbolic tangent.")
+asinh = _unary("asinh", "The inverse hyperbolic sine.")
+acosh = _unary("acosh", "The inverse hyperbolic cosine.")
+atanh = _unary("atanh", "The inverse hyperbolic tangent.")
+floor = _unary("floor", "Rounded down.")
+ceil = _unary("ceil", "Rounded up.")
+trunc = _unary("trunc", "Rounded towards zero.")
+round = _unary("round", "Rounded to the nearest whole number, ties to even.")
+isnan = _unary("isnan", "Whether it is NaN.")
+isinf = _unary("isinf", "Whether it is infinite.")
+isfinite = _unary("isfinite", "Whether it is neither infinite nor NaN.")
+signbit = _unary("signbit", "Whether the sign is negative, as it is for -0.0.")
+logical_not = _unary("logical_not", "Whether it is zero or False.")
+bitwise_invert = _unary("bitwise_invert", "`~x`.")
+
+add = _binary("add", "`x1 + x2`.")
+subtract = _binary("subtract", "`x1 - x2`.")
+multiply = _binary("multiply", "`x1 * x2`.")
+divide = _binary("divide", "`x1 / x2`. Integers give floats.")
+floor_divide = _binary("floor_divide", "`x1 // x2`. An integer divided by 0 gives 0.")
+remainder = _binary("remainder", "`x1 % x2`, which has the sign of x2.")
+maximum = _binary("maximum", "The larger, or NaN if either is NaN.")
+minimum = _binary("minimum", "The smaller, or NaN if either is NaN.")
+copysign = _binary("copysign", "The magnitude of x1 with the sign of x2.")
+hypot = _binary("hypot", "`sqrt(x1**2 + x2**2)`, with no overflow on the way.")
+atan2 = _binary("atan2", "The angle of the point (x2, x1), from -pi to pi.")
+logaddexp = _binary("logaddexp", "`log(exp(x1) + exp(x2))`, with no overflow on the way.")
+equal = _binary("equal", "`x1 == x2`.")
+not_equal = _binary("not_equal", "`x1 != x2`.")
+less = _binary("less", "`x1 < x2`.")
+less_equal = _binary("less_equal", "`x1 <= x2`.")
+greater = _binary("greater", "`x1 > x2`.")
+greater_equal = _binary("greater_equal", "`x1 >= x2`.")
+logical_and = _binary("logical_and", "Whether both are true.")
+logical_or = _binary("logical_or", "Whether either is true.")
+logical_xor = _binary("logical_xor", "Whether just one is true.")
+bitwise_and = _binary("bitwise_and", "`x1 & x2`.")
+bitwise_or = _binary("bitwise_or", "`x1 | x2`.")
+bitwise_xor = _binary("bitwise_xor", "`x1 ^ x2`.")
+bitwise_left_shift = _binary("bitwise_left_shift", "`x1 << x2`.")
+bitwise_right_shift = _binary("bitwise_right_shift", "`x1 >> x2`.")
+
+
+def pow(x1: Any, x2: Any, /, *, out: Tensor | None = None) -> Tensor:
+    """`x1 ** x2`."""
+    exponent = as_number(x2)
+    if isinstance(exponent, int) and exponent < 0:
+        base = as_number(x1)
+        if isinstance(base, int) or (base is None and hasattr(x1, "dtype") and x1.dtype.kind != "f"):
+            raise DTypeError(
+                f"pow: an integer to the power {exponent} is not an integer. "
+                f"Write the exponent as {float(exponent)}, or convert the base with .astype(mw.float32)."
+            )
+    result: Tensor = apply("pow", (x1, x2), out)
+    return result
+
+
+def where(condition: Any, x1: Any, x2: Any, /, *, out: Tensor | None = None) -> Tensor:
+    """x1 where the condition is true, and x2 elsewhere."""
+    result: Tensor = apply("where", (condition, x1, x2), out)
+    return result
+
+
+def clip(x: Any, /, min: Any = None, max: Any = None, *, out: Tensor | None = None) -> Tensor:
+    """x held between two bounds, either of which may be None. NaN stays NaN."""
+    if min is None or max is None:
+        return minimum(x, x if max is None else max, out=out) if min is None else maximum(x, min, out=out)
+    result: Tensor = apply("clip", (x, min, max), out)
+    return result

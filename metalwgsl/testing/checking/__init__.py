@@ -1,0 +1,1 @@
+"""Running a kernel on its inputs, and finding what is wrong."""

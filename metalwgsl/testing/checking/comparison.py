@@ -1,0 +1,113 @@
+"""Whether results are the expected ones, but for rounding."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from metalwgsl.host.conversion import HostArray
+from metalwgsl.testing.inputs.distributions import generator
+from metalwgsl.testing.inputs.example import Example
+from metalwgsl.testing.inputs.fields import Part
+from metalwgsl.tuning.comparison import TOLERANCES
+
+ATOL_SHARE = 0.1  # of the default rtol
+NUDGE_SHARE = 0.25  # of rtol
+NUDGES = 6
+
+
+@dataclass(frozen=True)
+class Tolerance:
+    """None stands for the default."""
+
+    rtol: float | None
+    atol: float | None
+
+    def limits(self, field: Part, example: Example) -> tuple[float, float]:
+        """`rtol` and `atol`. A result is no more precise than the narrowest float that it may come from."""
+        if field.dtype.kind != "f":
+            return 0.0, 0.0
+        width = min(each.dtype.itemsize for each in [field, *_float_inputs(example)])
+        rtol = TOLERANCES[width] if self.rtol is None else self.rtol
+        return rtol, TOLERANCES[width] * ATOL_SHARE if self.atol is None else self.atol
+
+    def nudged(self, example: Example, trial: int, steps: int) -> Example:
+        arrays = {}
+        for field in _float_inputs(example):
+            array, default = example.arrays[field], TOLERANCES[field.dtype.itemsize]
+            step = NUDGE_SHARE * (default if self.rtol is None else min(default, self.rtol))
+            noise = generator(trial, field.name).standard_normal(array.shape)
+            arrays[field] = np.asarray(array * (1 + steps * step * noise), field.dtype)
+        return example.changed(arrays)
+
+
+class Comparer:
+    """Compares with the answers of `oracle` for one example."""
+
+    def __init__(
+        self, tolerance: Tolerance, example: Example, oracle: Callable[[Example], Mapping[Part, HostArray]]
+    ) -> None:
+        self._tolerance = tolerance
+        self._example = example
+        self._oracle = oracle
+        self._nudged: list[list[Mapping[Part, HostArray]]] | None = None
+
+    def compare(self, field: Part, expected: HostArray, actual: HostArray) -> tuple[HostArray, HostArray]:
+        """Which elements are wrong, and the error that each was allowed."""
+        checked, expected = ~np.ma.getmaskarray(expected), np.asarray(expected)
+        wrong = np.asarray(differs(expected, actual) & checked)
+        if field.dtype.kind != "f" or not wrong.any():
+            return wrong, np.zeros(wrong.shape)
+        rtol, atol = self._tolerance.limits(field, self._example)
+        with np.errstate(all="ignore"):
+            error = np.abs(actual.astype(np.float64) - expected)
+            allowed = atol + rtol * _finite(np.abs(expected.astype(np.float64)))
+            if self._tolerance.atol is None and (wrong & np.isfinite(error) & (error > allowed)).any():
+                allowed = allowed + self._sensitivity(field)
+            return np.asarray(wrong & ~(error <= allowed)), np.asarray(allowed)
+
+    def _sensitivity(self, field: Part) -> Any:
+        """How far the answer moves when the inputs move by about their rounding errors.
+
+        Where terms cancel, that is far more than `rtol` of the answer. It is measured between two nudged
+        inputs, and not from the input itself, so that a jump at a tie does not excuse `>` for `>=`.
+        """
+        if self._nudged is None:
+            self._nudged = []
+            for trial in range(NUDGES if _float_inputs(self._example) else 0):
+                nudged = (self._tolerance.nudged(self._example, trial, steps) for steps in (1, 2))
+                try:
+                    self._nudged.append(list(map(self._oracle, nudged)))
+                except TimeoutError:
+                    raise
+                except Exception:  # A nudge can break what the reference assumes, such as sorted inputs.
+                    continue
+        pairs = [(near[field], far[field]) for near, far in self._nudged if field in near and field in far]
+        moves = [_finite(np.abs(np.asarray(far, np.float64) - np.asarray(near))) for near, far in pairs]
+        return np.max(moves, axis=0) if moves else 0.0
+
+
+def differs(expected: HostArray, actual: HostArray) -> HostArray:
+    """Every NaN equals every other, and the two zeros are equal."""
+    return np.asarray((expected != actual) & ((expected == expected) | (actual == actual)))
+
+
+def ulps_between(first: np.floating[Any], second: np.floating[Any]) -> int:
+    """How many steps from one float to the next lie between two that are not NaN."""
+
+    def ordinal(number: np.floating[Any]) -> int:
+        magnitude = int(np.abs(number).view(f"u{number.itemsize}"))
+        return -magnitude if number < 0 else magnitude
+
+    return abs(ordinal(first) - ordinal(second))
+
+
+def _float_inputs(example: Example) -> list[Part]:
+    return [f for f in example.arrays if f.dtype.kind == "f" and f.binding.used and not f.is_output_only]
+
+
+def _finite(array: Any) -> HostArray:
+    return np.where(np.isfinite(array), array, 0.0)

@@ -1,0 +1,110 @@
+"""Calling the reference, and refusing any answer that could not fail a kernel."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any
+
+import numpy as np
+
+from metalwgsl.errors import BindingError, DTypeError, ShapeError
+from metalwgsl.host.conversion import HostArray, Mismatch, as_numbers
+from metalwgsl.testing.inputs.callbacks import Callback
+from metalwgsl.testing.inputs.example import Example
+from metalwgsl.testing.inputs.fields import Part
+from metalwgsl.testing.inputs.rules import InputSpace
+
+# Each has the field's own shape and dtype. The reference masks the elements that may hold anything.
+Expected = dict[Part, np.ma.MaskedArray[Any, Any]]
+
+
+class Reference:
+    def __init__(self, function: Callable[..., Any], space: InputSpace) -> None:
+        self._parts = space.parts
+        self._callback = Callback(function, "The reference", space.parts, space.sizes.allowed)
+        self._outputs = [name for name, part in space.parts.items() if part.binding.writable]
+
+    def takes(self, field: Part) -> bool:
+        return self._callback.takes(field.binding.name)
+
+    def __call__(self, example: Example) -> Expected:
+        __tracebackhide__ = True
+        answer = self._callback(example.look_up)
+        if isinstance(answer, np.ndarray | np.generic | int | float) and len(self._outputs) == 1:
+            answer = {self._outputs[0]: answer}
+        pairs: list[tuple[Part, Any]] = []
+        for name, value in answer.items() if isinstance(answer, Mapping) else ():
+            pairs += _by_field(self._output(name), value)
+        if not pairs:
+            outputs = ", ".join(f'"{name}": ...' for name in self._outputs)
+            raise BindingError(
+                f"The reference returned {answer!r:.60}, so there is nothing to compare. "
+                f"Return what the outputs should hold, by name: {{{outputs}}}."
+            )
+        return {field: _fitted(field, value, example.arrays[field].shape) for field, value in pairs}
+
+    def _output(self, name: object) -> Part:
+        try:
+            part = self._parts.find(name)
+        except BindingError as error:
+            raise BindingError(f"The reference returned `{name}`. {error}") from None
+        if not part.binding.writable:
+            raise BindingError(
+                f"The reference returned `{name}`, which the kernel cannot write. "
+                f"The outputs are: {', '.join(self._outputs) or 'none'}."
+            )
+        return part
+
+
+def _by_field(part: Part, value: Any) -> Iterator[tuple[Part, Any]]:
+    if not part.members:
+        yield part, value
+        return
+    names = value if isinstance(value, Mapping) else getattr(getattr(value, "dtype", None), "names", None)
+    if not names:
+        raise DTypeError(
+            f"The reference returned {value!r:.60} for `{part.name}`, which is {part.type}. "
+            f"Return a structured array or a dict, with fields among {', '.join(part.members)}."
+        )
+    for name in names:
+        yield from _by_field(part.member(name), value[name])
+
+
+def _fitted(field: Part, value: Any, shape: tuple[int, ...]) -> np.ma.MaskedArray[Any, Any]:
+    masked = isinstance(value, np.ma.MaskedArray)
+    try:
+        array = _exact_numbers(value.filled(0) if masked else value, field)
+    except Mismatch as mismatch:
+        raise DTypeError(f"For `{field.name}`, the reference's answer {mismatch.problem}") from None
+    flat_shape = (math.prod(field.lead(np.broadcast_to(0, shape))), *field.fixed_shape)
+    either_is_flat = min(array.ndim, len(shape)) <= 1 and array.size == math.prod(shape)
+    if array.shape not in (shape, flat_shape) and not either_is_flat:
+        raise ShapeError(
+            f"The reference returned shape {array.shape} for `{field.name}`, which has shape {shape}. "
+            "Mend the reference, or give the binding its shape among the inputs."
+        )
+    mask = np.ma.getmaskarray(value).reshape(shape) if masked else np.zeros(shape, bool)
+    return np.ma.MaskedArray(_as_type_of(field, array).reshape(shape), mask)
+
+
+def _exact_numbers(value: Any, field: Part) -> HostArray:
+    """Python's integers can outgrow NumPy's, and would then lose their low bits to a float."""
+    if field.dtype.kind != "f" and not (isinstance(value, np.ndarray) and value.dtype != object):
+        objects = np.array(value, object)
+        if all(isinstance(each, int) for each in objects.flat):
+            return np.array(objects % 2**64, np.uint64)
+    return as_numbers(value)
+
+
+def _as_type_of(field: Part, array: HostArray) -> HostArray:
+    """Floats round, and integers wrap as the kernel's do: NumPy's sum of u32 is 64 bits wide."""
+    with np.errstate(all="ignore"):
+        if field.dtype.kind != "f" and array.dtype.kind == "f":
+            if not (whole := np.isfinite(array) & (array == np.floor(array))).all():
+                raise DTypeError(
+                    f"The reference returned {array[~whole].flat[0]} for `{field.name}`, which holds "
+                    f"{field.dtype}. Round it as the kernel does."
+                )
+            array = np.where(array < 0, array.astype(np.int64).astype(np.uint64), array.astype(np.uint64))
+        return array.astype(field.dtype)

@@ -1,0 +1,138 @@
+"""`autotune`: the search, its progress line and its cache."""
+
+from __future__ import annotations
+
+import dataclasses
+import hashlib
+import sys
+import warnings
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+
+import numpy as np
+
+from metalwgsl.disk_cache import DiskCache
+from metalwgsl.errors import CompileError, DispatchError, GpuWarning, UnsupportedError
+from metalwgsl.kernel.grids import Workgroups
+from metalwgsl.kernel.kernel import Kernel
+from metalwgsl.runtime.base import Backend
+from metalwgsl.runtime.grid import as_grid
+from metalwgsl.runtime.listening import refuse_while_capturing
+from metalwgsl.tuning.progress import on_terminal, progress_line
+from metalwgsl.tuning.rehearsal import Stage
+from metalwgsl.tuning.search import GridChoice, listed, rank
+from metalwgsl.tuning.space import Choices, Space, spell
+
+CACHE = DiskCache("autotune")
+
+
+class TunedKernel(Kernel):
+    """A Kernel that knows what `autotune` chose for it."""
+
+    _choices: Choices
+
+    @property
+    def choices(self) -> Choices:
+        """The value of each name that was tuned."""
+        return dict(self._choices)
+
+
+def autotune(
+    kernel: Kernel, options: Mapping[str, Iterable[object]], grid: GridChoice = None, /, **bindings: object
+) -> TunedKernel:
+    """The fastest variant of `kernel` that fits the adapter and gives the same results.
+
+    `options` has the values to try for some overrides and defines. The rest is as in a call of the kernel,
+    but no argument is changed, and `grid` may be a function of a variant's choices.
+    The winner is remembered on disk.
+    """
+    if not isinstance(kernel, Kernel):
+        raise DispatchError(f"autotune takes a Kernel first, not {type(kernel).__name__}. Try mw.load(path).")
+    refuse_while_capturing("tune a kernel")
+    space = Space(kernel, options)
+    backend = kernel._backend_for(bindings)
+    key = _cache_key(space, backend, grid, bindings)
+    if (remembered := _recall(space, backend, CACHE.get(key))) is not None:
+        return remembered
+
+    space.check_defines()
+    label = f"Tuning {kernel.info.entry_point}: "
+    with progress_line(label) as progress:
+        ranking = rank(
+            Space(_without_debugging(kernel), space.options), grid, Stage(backend, bindings), progress
+        )
+    choices, fastest = ranking.ranked[0]
+    if on_terminal():
+        count = f"{len(ranking.ranked)} of {len(space.combinations)} variants timed"
+        print(f"{label}{spell(choices)} takes {fastest.seconds * 1e6:,.1f} us ({count})", file=sys.stderr)
+    if ranking.rejected:
+        message = f"Variants of `{kernel.info.entry_point}` gave other results, and were rejected:"
+        warnings.warn(message + listed(ranking.rejected), GpuWarning, stacklevel=2)
+    CACHE.put(key, [spell(choices), _digest(fastest.kernel)])
+    return _tuned(space, choices, backend)
+
+
+def _without_debugging(kernel: Kernel) -> Kernel:
+    """Its `//!` lines would be timed too, and would print at every launch."""
+    if not kernel._debug:
+        return kernel
+    plain = Kernel.__new__(Kernel)
+    plain.__setstate__(kernel.__getstate__() | {"_debug": False})
+    plain._backend = kernel._backend
+    return plain
+
+
+def _tuned(space: Space, choices: Choices, backend: Backend) -> TunedKernel:
+    tuned = TunedKernel.__new__(TunedKernel)
+    vars(tuned).update(
+        vars(space.variant(choices, backend)), _choices=choices, _backend=space.kernel._backend
+    )
+    return tuned
+
+
+def _recall(space: Space, backend: Backend, entry: object) -> TunedKernel | None:
+    """The variant that an entry names, if its text is still the one that was checked."""
+    for choices in space.combinations:
+        if isinstance(entry, list) and entry[:1] == [spell(choices)]:
+            with suppress(CompileError, UnsupportedError):
+                tuned = _tuned(space, choices, backend)
+                return tuned if entry[1:] == [_digest(tuned)] else None
+    return None
+
+
+def _digest(kernel: Kernel) -> str:
+    return hashlib.sha256(kernel._source.text.encode(errors="replace")).hexdigest()
+
+
+def _cache_key(space: Space, backend: Backend, grid: GridChoice, bindings: Mapping[str, object]) -> object:
+    """Sizes count by their power of two."""
+    kernel, capabilities = space.kernel, backend.capabilities
+    if callable(grid):
+        grid = grid(dict(space.combinations[0]))
+    counts = (
+        (grid.x, grid.y, grid.z)
+        if isinstance(grid, Workgroups)
+        else ()
+        if grid is None
+        else as_grid(grid, "threads")
+    )
+    return {
+        "source": [kernel._text, _digest(kernel), kernel.info.entry_point],
+        "overrides": {name: override.value for name, override in kernel.info.overrides.items()},
+        "options": {name: list(map(str, values)) for name, values in space.options.items()},
+        "adapter": [backend.name, capabilities.api, capabilities.adapter, capabilities.driver],
+        "grid": [type(grid) is Workgroups, *(count.bit_length() for count in counts)],
+        "sizes": {name: _rough_bytes(value).bit_length() for name, value in bindings.items()},
+    }
+
+
+def _rough_bytes(value: object) -> int:
+    if dataclasses.is_dataclass(value):
+        value = {field.name: getattr(value, field.name, None) for field in dataclasses.fields(value)}
+    if isinstance(value, Mapping):
+        return sum(map(_rough_bytes, value.values()))
+    if isinstance(value, list | tuple):
+        return len(value) * _rough_bytes(value[0]) if value else 0
+    if isinstance(value, bytes | bytearray):
+        return len(value)
+    return int(getattr(value, "nbytes", np.float32().nbytes))

@@ -1,0 +1,163 @@
+"""Launching a kernel again and again without changing the caller's data."""
+
+from __future__ import annotations
+
+import math
+import statistics
+from collections.abc import Collection, Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from metalwgsl.host.conversion import HostArray
+from metalwgsl.kernel.builtin import builtin_kernel
+from metalwgsl.kernel.grids import GridArgument
+from metalwgsl.kernel.kernel import Kernel
+from metalwgsl.kernel.timing import timer
+from metalwgsl.runtime.base import Backend
+from metalwgsl.runtime.binding_checks import binding_error, check_names, pack_for
+from metalwgsl.runtime.buffer import Buffer, DeviceArray
+from metalwgsl.wgsl.info import Binding
+from metalwgsl.wgsl.layout import size_of
+from metalwgsl.wgsl.types import Type
+
+# A sample of several launches lasts about this long, so that the timer's own cost is a small share of it.
+SAMPLE_SECONDS = 0.001
+MAX_LAUNCHES_PER_SAMPLE = 100
+
+
+class Staged(NamedTuple):
+    original: Buffer  # No kernel writes to it.
+    bound: Buffer  # a copy, if launches may change it
+
+
+class Stage:
+    """A call's arguments on the device. Variants that agree on a binding's type share its buffers.
+
+    `steps` fixes the launches in a sample, and `swaps` pairs the bindings that trade buffers between them.
+    """
+
+    def __init__(
+        self,
+        backend: Backend,
+        arguments: Mapping[str, object],
+        steps: int | None = None,
+        swaps: Sequence[tuple[str, str]] = (),
+    ) -> None:
+        self.steps = steps
+        self.swaps = swaps
+        self.backend = backend
+        self.arguments = arguments
+        self._staged: dict[tuple[str, Type, bool], Staged] = {}
+
+    def staged(self, binding: Binding) -> Staged:
+        key = binding.name, binding.type, binding.writable
+        if key not in self._staged:
+            original = self._on_device(binding, self.arguments[binding.name])
+            changes = binding.writable or any(binding.name in pair for pair in self.swaps)
+            self._staged[key] = Staged(original, _like(original, binding) if changes else original)
+        return self._staged[key]
+
+    def _on_device(self, binding: Binding, argument: object) -> Buffer:
+        if not isinstance(argument, DeviceArray):
+            return self.backend._packed_buffer(binding, *pack_for(binding, argument))
+        if argument._memory.block is None:
+            raise binding_error(binding, "got a buffer that was released. Create a new one.")
+        return argument._for_binding(binding, copy=False)[0]
+
+
+class Rehearsal:
+    """One kernel, ready to launch on a stage, with the times of its launches so far."""
+
+    def __init__(self, kernel: Kernel, grid: GridArgument, stage: Stage) -> None:
+        check_names(kernel.info, stage.arguments)
+        self.kernel = kernel
+        self.samples: list[float] = []  # seconds for one launch
+        self.is_device_time = True
+        self._grid = grid
+        self._stage = stage
+        self._backend = stage.backend
+        pipeline = kernel._pipeline_on(stage.backend)
+        self._staged = {
+            binding: stage.staged(binding)
+            for binding in pipeline._used
+            if binding.name not in pipeline._packers
+        }
+        bound = {binding.name: staged.bound for binding, staged in self._staged.items()}
+        pipeline._measure(bound)
+        self._arguments = {**stage.arguments, **bound}
+        self._written = [binding for binding in self._staged if binding.writable and binding._stored]
+
+    @property
+    def seconds(self) -> float:
+        return statistics.median(self.samples)
+
+    @property
+    def bound_bytes(self) -> int:
+        return sum(
+            staged.bound.nbytes for binding, staged in self._staged.items() if binding.space == "storage"
+        )
+
+    @property
+    def pure_outputs(self) -> set[str]:
+        """The bindings that it stores to and never loads."""
+        return {binding.name for binding in self._written if not binding._loaded}
+
+    def results(self, poisoned: Collection[str]) -> dict[Binding, HostArray]:
+        """The bytes that one launch leaves in each writable binding.
+
+        Poison keeps it from getting credit for results that were there already.
+        """
+        self._reset(poisoned)
+        self._launch(1)
+        results = {}
+        for binding, (_, buffer) in self._staged.items():
+            if binding.writable:
+                results[binding] = np.empty(buffer.nbytes, np.uint8)
+                self._backend._download(buffer._memory, 0, results[binding])
+        return results
+
+    def sample(self) -> None:
+        """Time it once more. A kernel that reads what it writes starts each sample from the caller's data."""
+        launches = self._stage.steps or 1
+        if self._stage.steps or self._stage.swaps or any(binding._loaded for binding in self._written):
+            self._reset()
+        elif self.samples:
+            launches = math.ceil(SAMPLE_SECONDS / max(self.seconds, SAMPLE_SECONDS / MAX_LAUNCHES_PER_SAMPLE))
+        with timer() as clock:
+            self._launch(launches)
+        self.samples.append(clock.seconds / launches)
+        self.is_device_time = clock.is_device_time
+
+    def warm_up(self) -> None:
+        self._reset()
+        self._launch(1)
+        self._backend.synchronize()
+
+    def _launch(self, times: int) -> None:
+        arguments = dict(self._arguments)
+        for _ in range(times):
+            self.kernel(self._grid, **arguments)
+            for first, second in self._stage.swaps:
+                arguments[first], arguments[second] = arguments[second], arguments[first]
+
+    def _reset(self, poisoned: Collection[str] = ()) -> None:
+        for binding, (original, bound) in self._staged.items():
+            if bound is original or not bound.nbytes:
+                continue
+            if binding.name in poisoned:
+                builtin_kernel(self._backend, "reset_words.wgsl", "poison")(words=_raw(bound))
+            else:
+                restore = builtin_kernel(self._backend, "reset_words.wgsl", "restore")
+                restore(original=_raw(original), words=_raw(bound))
+
+
+def _like(buffer: Buffer, binding: Binding) -> Buffer:
+    memory = buffer.backend._pool.lease(max(buffer.nbytes, size_of(binding.type)))
+    return Buffer(
+        memory, buffer.shape, buffer.dtype, layout=buffer._layout, nbytes=buffer.nbytes, raw=buffer._raw
+    )
+
+
+def _raw(buffer: Buffer) -> Buffer:
+    return Buffer(buffer._memory, (buffer.nbytes,), np.dtype(np.uint8), buffer._offset, raw=True)

@@ -1,0 +1,1 @@
+"""What one entry point needs from the host."""

@@ -1,0 +1,63 @@
+import gc
+
+import numpy as np
+from numpy.testing import assert_array_equal
+
+import metalwgsl as mw
+from metalwgsl.backends.wgpu import transfers
+from metalwgsl.runtime import memory, pacing
+from metalwgsl.runtime.bounded_cache import BoundedCache
+from tests.sources import DOUBLE, INCREMENT
+
+
+def test_a_dropped_buffer_is_reused(driver):
+    driver.create_buffer_uninit(100_000)
+    allocated = driver._pool.allocated_bytes
+    for count in range(99_990, 100_000):
+        driver.create_buffer_uninit(count)
+    assert driver._pool.allocated_bytes == allocated
+    driver.trim()
+    assert driver._pool.allocated_bytes <= allocated - 400_000
+
+
+def test_idle_memory_stays_within_its_budget(native, monkeypatch):
+    monkeypatch.setattr(memory, "MIN_IDLE_BUDGET_BYTES", 0)
+    pool = memory.Pool(native, reuse=True)
+    for megabytes in range(1, 40):
+        pool.lease(megabytes << 20)
+        assert pool.allocated_bytes <= 3 * (40 << 20)
+    pool.trim()
+    assert pool.allocated_bytes == 0
+
+
+def test_launches_survive_the_eviction_of_their_bind_groups(driver, monkeypatch):
+    monkeypatch.setattr(driver, "_bindings", BoundedCache(2))
+    pipeline = driver.compile(None, INCREMENT)
+    buffers = [driver.create_buffer(np.uint32([n])) for n in range(pacing.BATCH_LAUNCHES + 9)]
+    for buffer in buffers:
+        driver.dispatch(pipeline, [buffer], 1)
+    assert len(driver._bindings) == 2
+    assert [driver.read_buffer(buffer)[0] for buffer in buffers] == list(range(1, len(buffers) + 1))
+
+
+def test_a_transfer_of_several_chunks_keeps_every_byte(driver):
+    data = np.random.default_rng(0).integers(0, 256, 2 * transfers.CHUNK_BYTES + 4099, np.uint8)
+    assert_array_equal(driver.read_buffer(driver.create_buffer(data)), data)
+
+
+def test_a_large_write_waits_for_the_launch_before_it(driver):
+    x, y = driver.create_buffer(np.ones(1 << 20, np.float32)), driver.create_buffer_uninit(1 << 20)
+    mw.Kernel(DOUBLE)(x=x, y=y)
+    driver.write_buffer(x, np.zeros(1 << 20))
+    assert (driver.read_buffer(y) == 2).all()
+
+
+def test_a_buffer_that_dies_in_a_cycle_leaves_a_usable_block(driver):
+    cycle = [driver.create_buffer(np.zeros(777, np.float32))]
+    cycle.append(cycle)
+    del cycle
+    gc.collect()
+    driver.synchronize()
+    data = np.arange(777, dtype=np.float32)
+    for _ in range(2):
+        assert_array_equal(driver.read_buffer(driver.create_buffer(data)), data)

@@ -1,0 +1,162 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra import numpy as hnp
+from numpy.testing import assert_array_equal
+
+import metalwgsl as mw
+from metalwgsl.tensor.ops.sorts import functions, plans
+from tests.backends.metal.opening import shared_stand_in
+from tests.tensor.limited import LARGE_WORKGROUP_MEMORY, SMALL_BINDINGS, WEBGPU_DEFAULTS, limited
+from tests.tensor.sanitized import sanitized
+
+# One of each plan: tiny rows, short rows and long rows.
+PLANS = [(70, 9), (13, 100), (1, 2500)]
+
+
+def keys(shape, dtype=np.float32):
+    """Any bits at all, with ties, and with the type's extremes."""
+    rng, dtype = np.random.default_rng(0), np.dtype(dtype)
+    if dtype == np.bool_:
+        return rng.random(shape) < 0.5
+    size = int(np.prod(shape))
+    pool = np.frombuffer(rng.bytes((size // 2 + 1) * dtype.itemsize), dtype)
+    if dtype.kind == "f":
+        tiny = np.finfo(dtype).smallest_subnormal
+        extremes = np.array([0.0, -0.0, np.nan, -np.nan, np.inf, -np.inf, tiny, -tiny], dtype)
+    else:
+        extremes = np.array([0, 1, np.iinfo(dtype).min, np.iinfo(dtype).max], dtype)
+    return np.where(rng.random(shape) < 0.2, rng.choice(extremes, shape), rng.choice(pool, shape))
+
+
+def stable_order(host, axis, descending):
+    if not descending:
+        return np.argsort(host, axis, stable=True)
+    return host.shape[axis] - 1 - np.flip(np.argsort(np.flip(host, axis), axis, stable=True), axis)
+
+
+def check(host, axis=-1, descending=False, tensor=None):
+    x = mw.asarray(host) if tensor is None else tensor
+    order = stable_order(host, axis, descending)
+    indices = mw.argsort(x, axis=axis, descending=descending).numpy()
+    assert_array_equal(indices, order.astype(np.int32), strict=True)
+    values, expected = (
+        mw.sort(x, axis=axis, descending=descending).numpy(),
+        np.take_along_axis(host, order, axis),
+    )
+    assert_array_equal(values, expected, strict=True)
+    if host.itemsize >= 4:  # The sign of each zero and the payload of each NaN are kept.
+        assert values.tobytes() == expected.tobytes()
+
+
+@given(shape=hnp.array_shapes(max_dims=4, min_side=0, max_side=9), descending=st.booleans(), data=st.data())
+def test_any_axis_of_any_shape_matches_numpy(gpu, shape, descending, data):
+    check(keys(shape), data.draw(st.integers(-len(shape), len(shape) - 1)), descending)
+
+
+def test_lengths_around_every_plan_and_tile(gpu):
+    for length in (1, 64, 65, 512, 513, 1023, 1024, 1025, 2047, 2048, 2049, 4097):
+        check(keys((2100 // length + 1, length)), descending=length % 2)
+
+
+@pytest.mark.parametrize("dtype", [np.int32, np.uint32])
+def test_integers_in_both_directions(native, dtype):
+    for shape in PLANS:
+        check(keys(shape, dtype))
+        check(keys(shape, dtype), descending=True)
+
+
+@pytest.mark.parametrize("dtype", [np.bool_, np.uint8, np.float16, np.int64, np.float64])
+def test_narrow_and_wide_types_need_no_feature(gpu, dtype):
+    check(keys((30, 61), dtype))
+    check(keys((61, 30), dtype), axis=0, descending=True)
+
+
+def test_wide_keys_that_differ_only_in_their_low_words(native):
+    steps = np.random.default_rng(0).integers(-(2**32), 2**32, 60)
+    check(steps)
+    check(np.sign(steps) * (1 + np.abs(steps) * 2.0**-52))
+
+
+def test_nan_is_last_and_equal_keys_keep_their_order(native):
+    x = mw.asarray([1.0, np.nan, -0.0, 1.0, -np.inf, 0.0])
+    assert mw.argsort(x).tolist() == [4, 2, 5, 0, 3, 1]
+    assert mw.argsort(x, descending=True).tolist() == [1, 0, 3, 2, 5, 4]
+
+
+def test_equal_sorted_and_reversed_rows(gpu):
+    rising = np.arange(5000, dtype=np.float32)
+    host = np.stack([np.full_like(rising, np.nan), rising, rising[::-1]])
+    check(host)
+    check(host[:, :1000])
+
+
+def test_a_long_row(native):
+    check(keys(300_001))
+
+
+def test_views_are_sorted_and_left_unchanged(native):
+    host = keys((3, 2501))
+    x = mw.asarray(host)
+    for view in (lambda a: a[1:], lambda a: a[::-1, 3::5], lambda a: a.T, lambda a: a[1, 5:50]):
+        check(view(host), tensor=view(x))
+        check(view(host), 0, tensor=view(x))
+    assert x.numpy().tobytes() == host.tobytes()
+
+
+def test_no_axis_flattens(native):
+    assert mw.sort([[3, 1], [2, 0]], axis=None).tolist() == [0, 1, 2, 3]
+    assert mw.argsort(7, axis=None).tolist() == [0]
+
+
+def test_a_bad_axis_is_named(native):
+    with pytest.raises(mw.ShapeError, match=r"argsort: axis 1 .*\(3,\)"):
+        mw.argsort([1, 2, 3], axis=1)
+    with pytest.raises(mw.ShapeError, match="no axes"):
+        mw.sort(1.0)
+
+
+def test_each_replay_sorts_the_values_of_its_time(gpu):
+    host = keys((2, 3000))
+    x = mw.asarray(host[0])
+    with mw.capture() as graph:
+        values, picked = mw.sort(x), mw.take(x, mw.argsort(x))
+    for row in host:
+        x[:] = row
+        graph.replay()
+        assert values.numpy().tobytes() == picked.numpy().tobytes() == np.sort(row, stable=True).tobytes()
+
+
+@pytest.mark.parametrize("subgroup_size", [4, 32, 64, None])
+def test_every_plan_is_clean_under_the_sanitizer(subgroup_size):
+    with sanitized(subgroup_size):
+        for shape in PLANS:
+            check(keys(shape))
+        check(keys(4200))
+        check(keys(50, np.float64))
+
+
+@pytest.mark.parametrize("limits", [WEBGPU_DEFAULTS, LARGE_WORKGROUP_MEMORY])
+def test_the_tiles_of_a_gpu_fit_its_limits(limits):
+    with limited(limits):
+        for shape in ((5, 1000), (2, 4096), (1, 8193)):
+            check(keys(shape))
+
+
+@pytest.mark.parametrize("max_tile_pairs", [0, 1000])
+def test_tensors_larger_than_a_binding(monkeypatch, max_tile_pairs):
+    monkeypatch.setattr(plans, "GPU_TUNING", plans.GPU_TUNING._replace(max_tile_pairs=max_tile_pairs))
+    functions._prepare.cache_clear()
+    with limited(SMALL_BINDINGS):
+        for shape in ((2500, 9), (45, 500), (4, 4200), (2, 10_001)):
+            host = keys(shape)
+            check(host[1:], tensor=mw.asarray(host)[1:])
+        check(keys((200, 30), np.int64))
+
+
+def test_every_plan_on_the_metal_backend():
+    with mw.use(shared_stand_in()):
+        for shape in PLANS:
+            host = keys(shape)
+            assert_array_equal(mw.argsort(host).numpy(), stable_order(host, -1, False))
