@@ -15,7 +15,8 @@ else:
             if util.find_spec(f"{__name__}.{name}"):
                 return import_module(f"{__name__}.{name}")
             exports = vars(import_module(f"{__name__}._exports"))
-            globals().update({each: exports[each] for each in ("__all__", *exports["__all__"])})
+            public = {each: value for each, value in exports.items() if not each.startswith("_")}
+            globals().update(public, __all__=sorted(public))
         if name not in globals():
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
         return globals()[name]

@@ -1,296 +1,36 @@
-"""The public interface: every name in `__all__` is an attribute of `metalwgsl`."""
+"""The public interface: every name imported here is an attribute of `metalwgsl`."""
 
-from metalwgsl.backends.protocol import GpuBackend
-from metalwgsl.backends.selection import init, use
-from metalwgsl.errors import (
-    AllocationError,
-    BindingError,
-    CompileError,
-    DeviceLostError,
-    DispatchError,
-    DTypeError,
-    GpuError,
-    GpuWarning,
-    InitError,
-    KernelAssertionError,
-    ShapeError,
-    UnsupportedError,
-)
-from metalwgsl.kernel.graph import Graph, capture
-from metalwgsl.kernel.grids import Workgroups
-from metalwgsl.kernel.kernel import Kernel, load
-from metalwgsl.kernel.timing import Timer, timer
-from metalwgsl.runtime.buffer import Buffer
-from metalwgsl.runtime.capabilities import Capabilities, Limits
-from metalwgsl.runtime.dispatch_spec import DispatchSpec
-from metalwgsl.runtime.pipeline import Pipeline
-from metalwgsl.tensor import (
-    Tensor,
-    abs,
-    acos,
-    acosh,
-    add,
-    all,
-    any,
-    arange,
-    argmax,
-    argmin,
-    argsort,
-    asarray,
-    asin,
-    asinh,
-    astype,
-    atan,
-    atan2,
-    atanh,
-    bitwise_and,
-    bitwise_invert,
-    bitwise_left_shift,
-    bitwise_or,
-    bitwise_right_shift,
-    bitwise_xor,
-    broadcast_to,
-    ceil,
-    clip,
-    concat,
-    copysign,
-    cos,
-    cosh,
-    cumulative_sum,
-    divide,
-    empty,
-    empty_like,
-    equal,
-    exp,
-    expand_dims,
-    expm1,
-    floor,
-    floor_divide,
-    from_dlpack,
-    full,
-    full_like,
-    fuse,
-    greater,
-    greater_equal,
-    hypot,
-    isfinite,
-    isinf,
-    isnan,
-    less,
-    less_equal,
-    log,
-    log1p,
-    log2,
-    log10,
-    logaddexp,
-    logical_and,
-    logical_not,
-    logical_or,
-    logical_xor,
-    matmul,
-    max,
-    maximum,
-    mean,
-    measure_bandwidth,
-    min,
-    minimum,
-    multiply,
-    negative,
-    not_equal,
-    ones,
-    ones_like,
-    permute_dims,
-    plan_access,
-    plan_dispatch,
-    positive,
-    pow,
-    prod,
-    rand,
-    randn,
-    reciprocal,
-    remainder,
-    reshape,
-    round,
-    sign,
-    signbit,
-    sin,
-    sinh,
-    softmax,
-    sort,
-    sqrt,
-    square,
-    squeeze,
-    stack,
-    subtract,
-    sum,
-    take,
-    take_along_axis,
-    tan,
-    tanh,
-    trunc,
-    where,
-    zeros,
-    zeros_like,
-)
-from metalwgsl.tensor.dtypes import BOOL as bool
-from metalwgsl.tensor.dtypes import FLOAT16 as float16
-from metalwgsl.tensor.dtypes import FLOAT32 as float32
-from metalwgsl.tensor.dtypes import FLOAT64 as float64
-from metalwgsl.tensor.dtypes import INT32 as int32
-from metalwgsl.tensor.dtypes import INT64 as int64
-from metalwgsl.tensor.dtypes import UINT8 as uint8
-from metalwgsl.tensor.dtypes import UINT32 as uint32
-from metalwgsl.tensor.planning.access import AccessPlan
-from metalwgsl.tensor.planning.dispatch import DispatchPlan
-from metalwgsl.tuning.autotune import autotune
-from metalwgsl.wgsl.info import KernelInfo
-from metalwgsl.wgsl.reflect.reflection import reflect
-
-__all__ = [
-    "AccessPlan",
-    "AllocationError",
-    "BindingError",
-    "Buffer",
-    "Capabilities",
-    "CompileError",
-    "DTypeError",
-    "DeviceLostError",
-    "DispatchError",
-    "DispatchPlan",
-    "DispatchSpec",
-    "GpuBackend",
-    "GpuError",
-    "GpuWarning",
-    "Graph",
-    "InitError",
-    "Kernel",
-    "KernelAssertionError",
-    "KernelInfo",
-    "Limits",
-    "Pipeline",
-    "ShapeError",
-    "Tensor",
-    "Timer",
-    "UnsupportedError",
-    "Workgroups",
-    "abs",
-    "acos",
-    "acosh",
-    "add",
-    "all",
-    "any",
-    "arange",
-    "argmax",
-    "argmin",
-    "argsort",
-    "asarray",
-    "asin",
-    "asinh",
-    "astype",
-    "atan",
-    "atan2",
-    "atanh",
-    "autotune",
-    "bitwise_and",
-    "bitwise_invert",
-    "bitwise_left_shift",
-    "bitwise_or",
-    "bitwise_right_shift",
-    "bitwise_xor",
-    "bool",
-    "broadcast_to",
-    "capture",
-    "ceil",
-    "clip",
-    "concat",
-    "copysign",
-    "cos",
-    "cosh",
-    "cumulative_sum",
-    "divide",
-    "empty",
-    "empty_like",
-    "equal",
-    "exp",
-    "expand_dims",
-    "expm1",
-    "float16",
-    "float32",
-    "float64",
-    "floor",
-    "floor_divide",
-    "from_dlpack",
-    "full",
-    "full_like",
-    "fuse",
-    "greater",
-    "greater_equal",
-    "hypot",
-    "init",
-    "int32",
-    "int64",
-    "isfinite",
-    "isinf",
-    "isnan",
-    "less",
-    "less_equal",
-    "load",
-    "log",
-    "log1p",
-    "log2",
-    "log10",
-    "logaddexp",
-    "logical_and",
-    "logical_not",
-    "logical_or",
-    "logical_xor",
-    "matmul",
-    "max",
-    "maximum",
-    "mean",
-    "measure_bandwidth",
-    "min",
-    "minimum",
-    "multiply",
-    "negative",
-    "not_equal",
-    "ones",
-    "ones_like",
-    "permute_dims",
-    "plan_access",
-    "plan_dispatch",
-    "positive",
-    "pow",
-    "prod",
-    "rand",
-    "randn",
-    "reciprocal",
-    "reflect",
-    "remainder",
-    "reshape",
-    "round",
-    "sign",
-    "signbit",
-    "sin",
-    "sinh",
-    "softmax",
-    "sort",
-    "sqrt",
-    "square",
-    "squeeze",
-    "stack",
-    "subtract",
-    "sum",
-    "take",
-    "take_along_axis",
-    "tan",
-    "tanh",
-    "timer",
-    "trunc",
-    "uint8",
-    "uint32",
-    "use",
-    "where",
-    "zeros",
-    "zeros_like",
-]
+from metalwgsl.backends.protocol import GpuBackend as GpuBackend
+from metalwgsl.backends.selection import init as init
+from metalwgsl.backends.selection import use as use
+from metalwgsl.errors import AllocationError as AllocationError
+from metalwgsl.errors import BindingError as BindingError
+from metalwgsl.errors import CompileError as CompileError
+from metalwgsl.errors import DeviceLostError as DeviceLostError
+from metalwgsl.errors import DispatchError as DispatchError
+from metalwgsl.errors import DTypeError as DTypeError
+from metalwgsl.errors import GpuError as GpuError
+from metalwgsl.errors import GpuWarning as GpuWarning
+from metalwgsl.errors import InitError as InitError
+from metalwgsl.errors import KernelAssertionError as KernelAssertionError
+from metalwgsl.errors import ShapeError as ShapeError
+from metalwgsl.errors import UnsupportedError as UnsupportedError
+from metalwgsl.kernel.graph import Graph as Graph
+from metalwgsl.kernel.graph import capture as capture
+from metalwgsl.kernel.grids import Workgroups as Workgroups
+from metalwgsl.kernel.kernel import Kernel as Kernel
+from metalwgsl.kernel.kernel import load as load
+from metalwgsl.kernel.timing import Timer as Timer
+from metalwgsl.kernel.timing import timer as timer
+from metalwgsl.runtime.buffer import Buffer as Buffer
+from metalwgsl.runtime.capabilities import Capabilities as Capabilities
+from metalwgsl.runtime.capabilities import Limits as Limits
+from metalwgsl.runtime.dispatch_spec import DispatchSpec as DispatchSpec
+from metalwgsl.runtime.pipeline import Pipeline as Pipeline
+from metalwgsl.tensor.namespace import *
+from metalwgsl.tensor.planning.access import AccessPlan as AccessPlan
+from metalwgsl.tensor.planning.dispatch import DispatchPlan as DispatchPlan
+from metalwgsl.tensor.tensor import Tensor as Tensor
+from metalwgsl.tuning.autotune import autotune as autotune
+from metalwgsl.wgsl.info import KernelInfo as KernelInfo
+from metalwgsl.wgsl.reflect.reflection import reflect as reflect

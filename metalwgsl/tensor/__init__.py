@@ -1,113 +1,19 @@
-"""`Tensor` and its operations. Its methods call the functions that are gathered here."""
+"""`Tensor` and its operations.
 
-from metalwgsl.tensor.bandwidth import measure_bandwidth as measure_bandwidth
-from metalwgsl.tensor.display import describe as describe
-from metalwgsl.tensor.intake import asarray as asarray
-from metalwgsl.tensor.intake import from_dlpack as from_dlpack
-from metalwgsl.tensor.ops.creation.functions import arange as arange
-from metalwgsl.tensor.ops.creation.functions import empty as empty
-from metalwgsl.tensor.ops.creation.functions import empty_like as empty_like
-from metalwgsl.tensor.ops.creation.functions import fill as fill
-from metalwgsl.tensor.ops.creation.functions import full as full
-from metalwgsl.tensor.ops.creation.functions import full_like as full_like
-from metalwgsl.tensor.ops.creation.functions import ones as ones
-from metalwgsl.tensor.ops.creation.functions import ones_like as ones_like
-from metalwgsl.tensor.ops.creation.functions import zeros as zeros
-from metalwgsl.tensor.ops.creation.functions import zeros_like as zeros_like
-from metalwgsl.tensor.ops.elementwise.functions import abs as abs
-from metalwgsl.tensor.ops.elementwise.functions import acos as acos
-from metalwgsl.tensor.ops.elementwise.functions import acosh as acosh
-from metalwgsl.tensor.ops.elementwise.functions import add as add
-from metalwgsl.tensor.ops.elementwise.functions import asin as asin
-from metalwgsl.tensor.ops.elementwise.functions import asinh as asinh
-from metalwgsl.tensor.ops.elementwise.functions import atan as atan
-from metalwgsl.tensor.ops.elementwise.functions import atan2 as atan2
-from metalwgsl.tensor.ops.elementwise.functions import atanh as atanh
-from metalwgsl.tensor.ops.elementwise.functions import bitwise_and as bitwise_and
-from metalwgsl.tensor.ops.elementwise.functions import bitwise_invert as bitwise_invert
-from metalwgsl.tensor.ops.elementwise.functions import bitwise_left_shift as bitwise_left_shift
-from metalwgsl.tensor.ops.elementwise.functions import bitwise_or as bitwise_or
-from metalwgsl.tensor.ops.elementwise.functions import bitwise_right_shift as bitwise_right_shift
-from metalwgsl.tensor.ops.elementwise.functions import bitwise_xor as bitwise_xor
-from metalwgsl.tensor.ops.elementwise.functions import ceil as ceil
-from metalwgsl.tensor.ops.elementwise.functions import clip as clip
-from metalwgsl.tensor.ops.elementwise.functions import copysign as copysign
-from metalwgsl.tensor.ops.elementwise.functions import cos as cos
-from metalwgsl.tensor.ops.elementwise.functions import cosh as cosh
-from metalwgsl.tensor.ops.elementwise.functions import divide as divide
-from metalwgsl.tensor.ops.elementwise.functions import equal as equal
-from metalwgsl.tensor.ops.elementwise.functions import exp as exp
-from metalwgsl.tensor.ops.elementwise.functions import expm1 as expm1
-from metalwgsl.tensor.ops.elementwise.functions import floor as floor
-from metalwgsl.tensor.ops.elementwise.functions import floor_divide as floor_divide
-from metalwgsl.tensor.ops.elementwise.functions import greater as greater
-from metalwgsl.tensor.ops.elementwise.functions import greater_equal as greater_equal
-from metalwgsl.tensor.ops.elementwise.functions import hypot as hypot
-from metalwgsl.tensor.ops.elementwise.functions import isfinite as isfinite
-from metalwgsl.tensor.ops.elementwise.functions import isinf as isinf
-from metalwgsl.tensor.ops.elementwise.functions import isnan as isnan
-from metalwgsl.tensor.ops.elementwise.functions import less as less
-from metalwgsl.tensor.ops.elementwise.functions import less_equal as less_equal
-from metalwgsl.tensor.ops.elementwise.functions import log as log
-from metalwgsl.tensor.ops.elementwise.functions import log1p as log1p
-from metalwgsl.tensor.ops.elementwise.functions import log2 as log2
-from metalwgsl.tensor.ops.elementwise.functions import log10 as log10
-from metalwgsl.tensor.ops.elementwise.functions import logaddexp as logaddexp
-from metalwgsl.tensor.ops.elementwise.functions import logical_and as logical_and
-from metalwgsl.tensor.ops.elementwise.functions import logical_not as logical_not
-from metalwgsl.tensor.ops.elementwise.functions import logical_or as logical_or
-from metalwgsl.tensor.ops.elementwise.functions import logical_xor as logical_xor
-from metalwgsl.tensor.ops.elementwise.functions import maximum as maximum
-from metalwgsl.tensor.ops.elementwise.functions import minimum as minimum
-from metalwgsl.tensor.ops.elementwise.functions import multiply as multiply
-from metalwgsl.tensor.ops.elementwise.functions import negative as negative
-from metalwgsl.tensor.ops.elementwise.functions import not_equal as not_equal
-from metalwgsl.tensor.ops.elementwise.functions import positive as positive
-from metalwgsl.tensor.ops.elementwise.functions import pow as pow
-from metalwgsl.tensor.ops.elementwise.functions import reciprocal as reciprocal
-from metalwgsl.tensor.ops.elementwise.functions import remainder as remainder
-from metalwgsl.tensor.ops.elementwise.functions import round as round
-from metalwgsl.tensor.ops.elementwise.functions import sign as sign
-from metalwgsl.tensor.ops.elementwise.functions import signbit as signbit
-from metalwgsl.tensor.ops.elementwise.functions import sin as sin
-from metalwgsl.tensor.ops.elementwise.functions import sinh as sinh
-from metalwgsl.tensor.ops.elementwise.functions import sqrt as sqrt
-from metalwgsl.tensor.ops.elementwise.functions import square as square
-from metalwgsl.tensor.ops.elementwise.functions import subtract as subtract
-from metalwgsl.tensor.ops.elementwise.functions import tan as tan
-from metalwgsl.tensor.ops.elementwise.functions import tanh as tanh
-from metalwgsl.tensor.ops.elementwise.functions import trunc as trunc
-from metalwgsl.tensor.ops.elementwise.functions import where as where
-from metalwgsl.tensor.ops.elementwise.fusion import fuse as fuse
-from metalwgsl.tensor.ops.elementwise.launching import convert as convert
-from metalwgsl.tensor.ops.gathers.functions import take as take
-from metalwgsl.tensor.ops.gathers.functions import take_along_axis as take_along_axis
-from metalwgsl.tensor.ops.indexing.subscripts import get_item as get_item
-from metalwgsl.tensor.ops.indexing.subscripts import set_item as set_item
-from metalwgsl.tensor.ops.manipulation.functions import astype as astype
-from metalwgsl.tensor.ops.manipulation.functions import broadcast_to as broadcast_to
-from metalwgsl.tensor.ops.manipulation.functions import concat as concat
-from metalwgsl.tensor.ops.manipulation.functions import expand_dims as expand_dims
-from metalwgsl.tensor.ops.manipulation.functions import permute_dims as permute_dims
-from metalwgsl.tensor.ops.manipulation.functions import reshape as reshape
-from metalwgsl.tensor.ops.manipulation.functions import squeeze as squeeze
-from metalwgsl.tensor.ops.manipulation.functions import stack as stack
-from metalwgsl.tensor.ops.products.functions import matmul as matmul
-from metalwgsl.tensor.ops.random.seeded import rand as rand
-from metalwgsl.tensor.ops.random.seeded import randn as randn
-from metalwgsl.tensor.ops.reductions.functions import all as all
-from metalwgsl.tensor.ops.reductions.functions import any as any
-from metalwgsl.tensor.ops.reductions.functions import argmax as argmax
-from metalwgsl.tensor.ops.reductions.functions import argmin as argmin
-from metalwgsl.tensor.ops.reductions.functions import max as max
-from metalwgsl.tensor.ops.reductions.functions import mean as mean
-from metalwgsl.tensor.ops.reductions.functions import min as min
-from metalwgsl.tensor.ops.reductions.functions import prod as prod
-from metalwgsl.tensor.ops.reductions.functions import sum as sum
-from metalwgsl.tensor.ops.reductions.softmax import softmax as softmax
-from metalwgsl.tensor.ops.scans.functions import cumulative_sum as cumulative_sum
-from metalwgsl.tensor.ops.sorts.functions import argsort as argsort
-from metalwgsl.tensor.ops.sorts.functions import sort as sort
-from metalwgsl.tensor.planner import plan_access as plan_access
-from metalwgsl.tensor.planner import plan_dispatch as plan_dispatch
-from metalwgsl.tensor.tensor import Tensor as Tensor
+A function is listed once, in the `__all__` of its module. Its export, method, operator and NumPy ufunc are
+found by its name.
+"""
+
+from metalwgsl.tensor import namespace
+from metalwgsl.tensor.display import describe
+from metalwgsl.tensor.methods import attach_methods
+from metalwgsl.tensor.ops.creation.functions import fill
+from metalwgsl.tensor.ops.elementwise.launching import convert
+from metalwgsl.tensor.ops.indexing.subscripts import get_item, set_item
+from metalwgsl.tensor.registry import PUBLIC, operations
+
+PUBLIC.update({name: value for name, value in vars(namespace).items() if not name.startswith("_")})
+vars(operations).update(
+    PUBLIC, convert=convert, describe=describe, fill=fill, get_item=get_item, set_item=set_item
+)
+attach_methods()

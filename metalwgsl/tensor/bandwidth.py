@@ -16,6 +16,8 @@ from metalwgsl.tensor.dtypes import UINT8
 from metalwgsl.tensor.planning.dispatch import plan_flat
 from metalwgsl.tensor.windows import raw_window, window_capacity
 
+__all__ = ["measure_bandwidth"]
+
 VECTOR_BYTES = 16
 # Each is several times the largest cache of such a device, and small beside its memory.
 BYTES_BY_DEVICE_TYPE = {"discrete": 512 << 20, "software": 32 << 20}

@@ -16,6 +16,8 @@ from metalwgsl.tensor.dtypes import BOOL, FLOAT32, INT32, INT64, UINT8, DType, a
 from metalwgsl.tensor.layout import dense
 from metalwgsl.tensor.tensor import Tensor, allocate
 
+__all__ = ["asarray", "from_dlpack"]
+
 
 def asarray(
     obj: Any, /, dtype: DTypeLike | None = None, *, copy: bool | None = None, backend: BackendChoice = None

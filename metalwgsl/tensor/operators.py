@@ -2,58 +2,41 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any, cast
 
 import numpy as np
 
-from metalwgsl import tensor as operations
 from metalwgsl.runtime.buffer import DeviceArray
-
-if TYPE_CHECKING:
-    from metalwgsl.tensor.tensor import Tensor
-
-Unary = Callable[[Any], "Tensor"]
-Binary = Callable[[Any, Any], "Tensor"]
-
-# Where NumPy's name for a ufunc is not the array API's.
-UFUNC_NAMES = {
-    "absolute": "abs",
-    "power": "pow",
-    "rint": "round",
-    "invert": "bitwise_invert",
-    "left_shift": "bitwise_left_shift",
-    "right_shift": "bitwise_right_shift",
-    **{f"arc{name}": f"a{name}" for name in ("sin", "cos", "tan", "tan2", "sinh", "cosh", "tanh")},
-}
+from metalwgsl.tensor.methods import Method
+from metalwgsl.tensor.registry import PUBLIC
 
 
-def _unary(name: str) -> Unary:
+def _unary(name: str) -> Method:
     def method(self: Any) -> Any:
-        return getattr(operations, name)(self)
+        return PUBLIC[name](self)
 
-    return method
+    return cast(Method, method)
 
 
-def _binary(name: str) -> Binary:
+def _binary(name: str) -> Method:
     def method(self: Any, other: Any) -> Any:
-        return getattr(operations, name)(self, other) if isinstance(other, OPERANDS) else NotImplemented
+        return PUBLIC[name](self, other) if isinstance(other, OPERANDS) else NotImplemented
 
-    return method
+    return cast(Method, method)
 
 
-def _arithmetic(name: str) -> tuple[Binary, Binary, Binary]:
+def _arithmetic(name: str) -> tuple[Method, Method, Method]:
     """The plain, reflected and in-place forms."""
 
     def reflected(self: Any, other: Any) -> Any:
-        return getattr(operations, name)(other, self) if isinstance(other, OPERANDS) else NotImplemented
+        return PUBLIC[name](other, self) if isinstance(other, OPERANDS) else NotImplemented
 
     def in_place(self: Any, other: Any) -> Any:
         if not isinstance(other, OPERANDS):
             return NotImplemented
-        return getattr(operations, name)(self, other, out=self)
+        return PUBLIC[name](self, other, out=self)
 
-    return _binary(name), reflected, in_place
+    return _binary(name), cast(Method, reflected), cast(Method, in_place)
 
 
 class Operators:
@@ -88,7 +71,7 @@ class Operators:
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
         """`array + tensor` and `np.exp(tensor)` stay on the device. Other calls get a copy on the host."""
-        function = getattr(operations, UFUNC_NAMES.get(ufunc.__name__, ufunc.__name__), None)
+        function = PUBLIC.get(ufunc.__name__)
         targets = options.get("out", ())
         if any(isinstance(target, Operators) for target in targets):
             if function is None or method != "__call__" or len(options) > 1:

@@ -17,6 +17,8 @@ from metalwgsl.tensor.planning.access import AccessPlan, plan_walk
 from metalwgsl.tensor.planning.dispatch import DispatchPlan, plan_shape
 from metalwgsl.tensor.tensor import Tensor
 
+__all__ = ["plan_access", "plan_dispatch"]
+
 
 def plan_dispatch(shape: Any, *, elements_per_thread: int = 1, limits: Limits | None = None) -> DispatchPlan:
     """A workgroup size and a grid that cover `shape`, with x along its last axis.

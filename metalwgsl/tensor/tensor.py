@@ -1,6 +1,6 @@
 """An n-dimensional array on a device.
 
-The operations import this module, so its methods reach them through the package, at the time of the call.
+The operations import this module, so its methods reach them through `registry.py`.
 """
 
 from __future__ import annotations
@@ -11,9 +11,7 @@ from collections.abc import Callable, Hashable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
-from numpy.typing import DTypeLike
 
-from metalwgsl import tensor as operations
 from metalwgsl.errors import DTypeError, ShapeError
 from metalwgsl.host.conversion import HostArray
 from metalwgsl.host.packing import as_bytes
@@ -25,14 +23,15 @@ from metalwgsl.runtime.memory import Memory
 from metalwgsl.runtime.pipeline import WORD_BYTES
 from metalwgsl.tensor.dtypes import DType
 from metalwgsl.tensor.layout import Layout, Shape, as_axes, dense, permuted, reshape_target, reshaped
+from metalwgsl.tensor.methods import Methods
 from metalwgsl.tensor.operators import Operators
-from metalwgsl.tensor.ops.reductions.methods import Reductions
+from metalwgsl.tensor.registry import operations
 from metalwgsl.wgsl.info import Binding
 
 DLPACK_HOST = (1, 0)  # kDLCPU, device 0
 
 
-class Tensor(Operators, Reductions, DeviceArray):
+class Tensor(Operators, Methods, DeviceArray):
     """An array on a device. Make one with `mw.asarray`, `mw.zeros` and the like."""
 
     __slots__ = ("__weakref__", "_layout", "_memory")
@@ -106,16 +105,10 @@ class Tensor(Operators, Reductions, DeviceArray):
             )
         return Tensor(self._memory, layout)
 
-    def astype(self, dtype: DTypeLike, *, copy: bool = True) -> Tensor:
-        return operations.astype(self, dtype, copy=copy)
-
     def copy(self) -> Tensor:
         """A contiguous copy on the same device."""
-        return operations.convert("copy", self, self._layout.dtype)
-
-    def fill(self, value: Any) -> Tensor:
-        """Set every element to one number, and return the tensor."""
-        return operations.fill(self, value)
+        result: Tensor = operations.convert("copy", self, self._layout.dtype)
+        return result
 
     def numpy(self) -> HostArray:
         """Wait for the values, and give them as a new array."""
@@ -136,12 +129,6 @@ class Tensor(Operators, Reductions, DeviceArray):
                 "Index it, reduce it with mw.any, mw.all or mw.sum, or read it with .numpy()."
             )
         return self.numpy().item()
-
-    def __getitem__(self, key: Any) -> Tensor:
-        return operations.get_item(self, key)
-
-    def __setitem__(self, key: Any, value: Any) -> None:
-        operations.set_item(self, key, value)
 
     def __len__(self) -> int:
         if not self.ndim:
@@ -196,9 +183,6 @@ class Tensor(Operators, Reductions, DeviceArray):
 
     def __format__(self, specification: str) -> str:
         return format(self.item(), specification) if specification else str(self)
-
-    def __repr__(self) -> str:
-        return operations.describe(self)
 
     @property
     def _token(self) -> Hashable:  # type: ignore[override]

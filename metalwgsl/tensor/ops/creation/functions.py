@@ -21,6 +21,8 @@ from metalwgsl.tensor.ops.elementwise.tracing import as_number, home_of
 from metalwgsl.tensor.schedule import require_countable
 from metalwgsl.tensor.tensor import Tensor, allocate
 
+__all__ = ["arange", "empty", "empty_like", "full", "full_like", "ones", "ones_like", "zeros", "zeros_like"]
+
 INT32_RANGE = range(-(1 << 31), 1 << 31)
 
 

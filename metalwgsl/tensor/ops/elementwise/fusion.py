@@ -19,6 +19,8 @@ from metalwgsl.tensor.ops.elementwise.launching import compute, compute_into
 from metalwgsl.tensor.ops.elementwise.tracing import Trace, Traced, home_of
 from metalwgsl.tensor.tensor import Tensor
 
+__all__ = ["fuse"]
+
 # At up to 8 bytes each, they leave a quarter of a launch's uniform for shapes and strides.
 MAX_NUMBERS = MAX_VALUE_BYTES * 3 // 4 // 8
 

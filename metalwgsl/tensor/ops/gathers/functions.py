@@ -22,6 +22,8 @@ from metalwgsl.tensor.schedule import MAX_CACHED_SCHEDULES, Runner
 from metalwgsl.tensor.tensor import Tensor, allocate
 from metalwgsl.tensor.windows import common_backend
 
+__all__ = ["take", "take_along_axis"]
+
 Mode = Literal["raise", "clip"]
 
 

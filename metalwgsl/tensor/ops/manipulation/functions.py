@@ -17,6 +17,8 @@ from metalwgsl.tensor.ops.elementwise.tracing import Traced, home_of
 from metalwgsl.tensor.tensor import Tensor, allocate
 from metalwgsl.tensor.windows import common_backend
 
+__all__ = ["astype", "broadcast_to", "concat", "expand_dims", "permute_dims", "reshape", "squeeze", "stack"]
+
 
 def astype(x: Any, dtype: DTypeLike, /, *, copy: bool = True) -> Tensor:
     """A contiguous copy in another dtype, on any adapter. `copy=False` gives x itself if it has that dtype.

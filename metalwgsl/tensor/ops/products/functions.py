@@ -16,6 +16,8 @@ from metalwgsl.tensor.ops.products.launch import MAX_CACHED_RECIPES, multiply
 from metalwgsl.tensor.tensor import Tensor, allocate
 from metalwgsl.tensor.windows import common_backend
 
+__all__ = ["matmul"]
+
 
 class Alignment(NamedTuple):
     """Two operands as stacks of matrices with one batch shape, and the result that they give."""

@@ -22,6 +22,8 @@ from metalwgsl.tensor.repeated_launch import RepeatedLaunch
 from metalwgsl.tensor.tensor import Tensor, allocate, contiguous
 from metalwgsl.tensor.windows import window_capacity
 
+__all__ = ["rand", "randn"]
+
 MAX_CACHED_SIZES = 1024
 KEY_BYTES = 8
 BYTES_PER_COUNTER = 16

@@ -10,16 +10,18 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import DTypeLike
 
-from metalwgsl import tensor as operations
 from metalwgsl.errors import DTypeError, ShapeError
 from metalwgsl.runtime.base import Backend
 from metalwgsl.tensor.dtypes import DType, as_dtype, require_compute
 from metalwgsl.tensor.intake import asarray
 from metalwgsl.tensor.layout import Layout, as_axes, dense
+from metalwgsl.tensor.ops.creation.functions import full
 from metalwgsl.tensor.ops.reductions.operations import converts_on_load, describe_operation
 from metalwgsl.tensor.ops.reductions.stages import CompiledStage, compile_stages, run_stages
 from metalwgsl.tensor.tensor import Tensor
 from metalwgsl.tensor.windows import common_backend
+
+__all__ = ["all", "any", "argmax", "argmin", "max", "mean", "min", "prod", "sum"]
 
 Axes = int | Sequence[int] | None
 
@@ -99,7 +101,7 @@ def _reduce(
     stages, written, result_dtype = _plan(name, memory.backend, tensor._layout, axis, bool(keepdims), dtype)
     if not stages:
         value = OF_NOTHING.get(name, 0)
-        result = operations.full(written.shape, value, dtype=result_dtype, backend=memory.backend)
+        result = full(written.shape, value, dtype=result_dtype, backend=memory.backend)
     else:
         result = Tensor(run_stages(stages, memory), written)
         if written.dtype is not result_dtype:

@@ -16,6 +16,8 @@ from metalwgsl.tensor.planning.softmax import plan_softmax
 from metalwgsl.tensor.repeated_launch import RepeatedLaunch
 from metalwgsl.tensor.tensor import Tensor
 
+__all__ = ["softmax"]
+
 
 def softmax(x: Any, /, axis: int = -1) -> Tensor:
     """exp(x), divided by its sum along `axis`. Large values do not overflow, and -inf gives exactly 0.

@@ -29,6 +29,8 @@ from metalwgsl.tensor.ops.scans.plans import columns_fit, scan_columns, scan_row
 from metalwgsl.tensor.schedule import MAX_CACHED_SCHEDULES, Region, Runner, Schedule
 from metalwgsl.tensor.tensor import Tensor, allocate, contiguous
 
+__all__ = ["cumulative_sum"]
+
 DEFAULT_RESULTS = {BOOL: INT32, UINT8: UINT32}
 ACCUMULATORS = {UINT8: UINT32, FLOAT16: FLOAT32}
 

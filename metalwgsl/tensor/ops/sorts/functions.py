@@ -15,6 +15,8 @@ from metalwgsl.tensor.ops.sorts.problem import SortProblem
 from metalwgsl.tensor.schedule import MAX_CACHED_SCHEDULES, Region, Runner
 from metalwgsl.tensor.tensor import Tensor, allocate, contiguous
 
+__all__ = ["argsort", "sort"]
+
 # The 32-bit type that holds every value of a narrower one.
 WIDENED = {BOOL: UINT32, UINT8: UINT32, FLOAT16: FLOAT32}
 

@@ -1,0 +1,1 @@
+"""Other names for what the package has."""
