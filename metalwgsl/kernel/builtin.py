@@ -8,7 +8,6 @@ from pathlib import Path
 
 from metalwgsl.kernel.kernel import Kernel
 from metalwgsl.runtime.base import Backend
-from metalwgsl.wgsl.source import read_source
 
 MAX_CACHED_KERNELS = 1024
 
@@ -27,7 +26,7 @@ def builtin_kernel(
 ) -> Kernel:
     """A built-in kernel, with no bounds checks, and with workgroup memory that does not start at zero."""
     path = shader_folder() / file
-    kernel = Kernel._uncompiled(read_source(path), path, entry_point, None, defines, [shader_folder()])
+    kernel = Kernel._uncompiled(path.read_text("utf-8"), path, entry_point, None, defines, [shader_folder()])
     kernel._trusted = True
     kernel._compile_on(backend)
     return kernel

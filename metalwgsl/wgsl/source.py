@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import codecs
 import os
 from bisect import bisect_right
 from collections.abc import Iterable
@@ -12,6 +11,7 @@ from itertools import accumulate
 from pathlib import Path
 from typing import NamedTuple
 
+from metalwgsl.decoding import decode, plain_lines
 from metalwgsl.errors import CompileError
 from metalwgsl.wgsl.limits import MAX_SOURCE_CHARACTERS
 
@@ -130,9 +130,10 @@ def user_source(text: str, name: str) -> Source:
     """A user's text without its byte order mark, and with one kind of line end."""
     if len(text) > MAX_SOURCE_CHARACTERS:
         raise _too_large(name)
-    source = Source(_normalised(text), name)
+    source = Source(plain_lines(text), name)
     if "\0" in source.text:
-        raise source.error(source.text.index("\0"), "the source holds a NUL character, which WGSL forbids.")
+        problem = "the source holds a NUL character, which WGSL forbids. If it is UTF-16, save it as UTF-8."
+        raise source.error(source.text.index("\0"), problem)
     try:
         source.text.encode()
     except UnicodeEncodeError as error:
@@ -153,27 +154,11 @@ def read_source(path: str | os.PathLike[str]) -> str:
     if len(data) > most:
         raise _too_large(name)
     try:
-        return _normalised(data.decode(_encoding(data)))
+        return decode(data)
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         message = f"{name}:{line}: this file is not UTF-8 or UTF-16 text. Save it as UTF-8."
         raise CompileError(message, name, line) from None
-
-
-def _encoding(data: bytes) -> str:
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return "utf-16"
-    # WGSL opens with ASCII, which UTF-16 spells with every other byte zero.
-    even, odd = data[0:8:2], data[1:8:2]
-    if odd and all(even) and not any(odd):
-        return "utf-16-le"
-    if odd and all(odd) and not any(even):
-        return "utf-16-be"
-    return "utf-8"
-
-
-def _normalised(text: str) -> str:
-    return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
 
 
 def _too_large(name: str) -> CompileError:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import codecs
 import io
 import os
 import stat
@@ -16,6 +15,7 @@ from metalwgsl.cli.formats.contents import Contents, NestedContents, ReadContext
 from metalwgsl.cli.formats.images import ImageContents
 from metalwgsl.cli.formats.names import SUFFIXES, FileName
 from metalwgsl.cli.formats.tables import TableContents
+from metalwgsl.decoding import decode
 
 SIGNATURES = {
     b"\x93NUMPY": "npy",
@@ -43,7 +43,7 @@ def open_contents(name: FileName, context: ReadContext) -> Contents:
         raise InputError(f"{origin}: cannot read this file: {error.strerror or error}.") from None
     kind = name.kind if name.kind == "bin" else _signature(head) or name.kind
     if kind in TEXT_KINDS:
-        text = _decode(_all_of(stream, MAX_TEXT_BYTES, origin, "Save it as .npy."), origin)
+        text = _text(_all_of(stream, MAX_TEXT_BYTES, origin, "Save it as .npy."), origin)
         if kind == "json" or (kind != "csv" and json_text.looks_like_json(text)):
             return NestedContents(origin, json_text.parse_document(text, origin))
         return TableContents(origin, text, context)
@@ -99,29 +99,18 @@ def _signature(head: bytes) -> str | None:
     return next((kind for signature, kind in SIGNATURES.items() if head.startswith(signature)), None)
 
 
-def _decode(data: bytes, origin: str) -> str:
-    encoding = _encoding(data)
-    try:
-        text = data.decode(encoding)
-    except UnicodeDecodeError:
-        if encoding != "utf-8":
-            raise InputError(f"{origin} starts as {encoding} text, but is cut short or damaged.") from None
-        # Numbers are ASCII in every legacy code page, so only titles and labels can come out wrong.
-        text = data.removeprefix(codecs.BOM_UTF8).decode("cp1252", "replace")
-    text = text.replace("\ufeff", "").rstrip("\0\x1a")  # DOS ends a file with Ctrl-Z.
+def _text(data: bytes, origin: str) -> str:
+    # Numbers are ASCII in every legacy code page, so only titles and labels lose characters.
+    text = decode(data, errors="replace")
+    # Joined files keep their byte order marks, and DOS ends a file with Ctrl-Z.
+    text = text.replace("\ufeff", "").rstrip("\0\x1a")
     if "\0" in text:
-        raise InputError(f"{origin} is not text. Give a {SUFFIXES} file, or write bin:FILE for raw bytes.")
-    return text.replace("\r\n", "\n").replace("\r", "\n")
-
-
-def _encoding(data: bytes) -> str:
-    if data.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
-        return "utf-32"
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return "utf-16"
-    # With no mark, UTF-16 shows in its ASCII: every other byte is zero.
-    even, odd = data[0:HEAD_BYTES:2], data[1:HEAD_BYTES:2]
-    for encoding, low, high in (("utf-16-le", even, odd), ("utf-16-be", odd, even)):
-        if all(low) and high.count(0) > len(high) / 2:
-            return encoding
-    return "utf-8"
+        raise InputError(
+            f"{origin} is not text, or is UTF-16 with no byte order mark, or UTF-32. Save it as UTF-8, "
+            f"give a {SUFFIXES} file, or write bin:FILE for raw bytes."
+        )
+    if text.endswith("\N{REPLACEMENT CHARACTER}"):
+        raise InputError(
+            f"{origin} is cut short, or ends in a character that is not UTF-8. Save it as UTF-8."
+        )
+    return text
