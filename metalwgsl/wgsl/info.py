@@ -9,7 +9,7 @@ from typing import Any, Literal
 import numpy as np
 
 from metalwgsl.wgsl.layout import dtype_of, element_dtype, runtime_array, size_of, stride_of
-from metalwgsl.wgsl.types import Array, Type
+from metalwgsl.wgsl.types import Array, Handle, TextureType, Type
 
 OverrideValue = bool | int | float
 
@@ -36,6 +36,23 @@ class Binding:
         return self.access != "read"
 
     @property
+    def dimension(self) -> str | None:
+        """A texture's "1d", "2d", "2d-array", "3d", "cube" or "cube-array". None for anything else."""
+        return self.type.dimension if isinstance(self.type, TextureType) else None
+
+    @property
+    def sample_type(self) -> str | None:
+        """What a texture's texels are read as: "f32", "i32", "u32" or "depth". None for anything else."""
+        if not isinstance(self.type, TextureType):
+            return None
+        return "depth" if self.type.kind.startswith("depth") else self.type.scalar.name
+
+    @property
+    def format(self) -> str | None:
+        """A storage texture's texel format, such as "rgba8unorm". None for anything else."""
+        return self.type.format if isinstance(self.type, TextureType) else None
+
+    @property
     def runtime_sized(self) -> bool:
         """Whether it is a runtime-sized array, or a struct that ends in one."""
         return runtime_array(self.type) is not None
@@ -49,12 +66,12 @@ class Binding:
     @property
     def size(self) -> int | None:
         """Bytes that it takes, with one element in a runtime-sized array. None for a texture or sampler."""
-        return None if self.space == "handle" else size_of(self.type)
+        return None if isinstance(self.type, Handle) else size_of(self.type)
 
     @property
     def dtype(self) -> np.dtype[Any] | None:
         """Its exact bytes, or one element's for a runtime-sized array. None for a texture or sampler."""
-        if self.space == "handle":
+        if isinstance(self.type, Handle):
             return None
         if isinstance(self.type, Array) and self.type.count is None:
             return element_dtype(self.type.element)

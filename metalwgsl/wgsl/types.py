@@ -87,12 +87,35 @@ class Pointer:
 
 @dataclass(frozen=True)
 class Handle:
-    """A texture, a sampler or another opaque resource."""
+    """An opaque resource. A plain Handle is an extension that cannot run, such as a binding array."""
 
     spelling: str
 
     def __str__(self) -> str:
         return self.spelling
+
+
+@dataclass(frozen=True)
+class TextureType(Handle):
+    kind: str  # "sampled", "depth", "storage", "multisampled", "depth-multisampled" or "external"
+    dimension: str  # "1d", "2d", "2d-array", "3d", "cube" or "cube-array"
+    scalar: Scalar  # what a texel's channels are read and written as
+    format: str | None = None  # of a storage texture
+    access: str = "read"
+
+    @property
+    def arrayed(self) -> bool:
+        return self.dimension.endswith("array")
+
+    @property
+    def axes(self) -> int:
+        """How many numbers `textureDimensions` gives."""
+        return {"1d": 1, "3d": 3}.get(self.dimension, 2)
+
+
+@dataclass(frozen=True)
+class SamplerType(Handle):
+    comparison: bool
 
 
 Type = Scalar | Vector | Matrix | Atomic | Array | Struct | Pointer | Handle

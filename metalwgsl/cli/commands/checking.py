@@ -34,8 +34,7 @@ def check_entry(file: KernelFile, device: DeviceFlags) -> list[str]:
     found = _assume_overrides(file)
     kernel = file.kernel()
     program = kernel._program
-    with suppress(UnsupportedError):  # Textures, which the driver checks
-        program.check()
+    program.check()
     gpu = device.open()
     # A fault of this machine's driver is none of the kernel's, and must not fail --strict.
     with warnings.catch_warnings(action="ignore", category=GpuWarning):

@@ -22,6 +22,7 @@ from metalwgsl.wgsl.syntax import tree
 from metalwgsl.wgsl.syntax.attributes import STAGES
 from metalwgsl.wgsl.syntax.names import reachable
 from metalwgsl.wgsl.syntax.parser import parse
+from metalwgsl.wgsl.types import Handle
 
 # WebGPU rounds each workgroup variable up to this when it counts against the limit.
 WORKGROUP_GRANULE = 16
@@ -71,6 +72,10 @@ def analyze(
     for declaration in program.declarations:
         if isinstance(declaration, tree.Override):
             program.semantics.declared_value(declaration)
+        elif isinstance(declaration, tree.Var):
+            type_ = program.semantics.declared_type(declaration)
+            if type(type_) is Handle:
+                raise program.semantics.unsupported(declaration, f"`{declaration.name}` is {type_}, which")
     _check_uncalled_functions(program)
     return program
 

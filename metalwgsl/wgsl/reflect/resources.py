@@ -10,7 +10,7 @@ from metalwgsl.wgsl.layout import size_of
 from metalwgsl.wgsl.reflect.overrides import attribute_number
 from metalwgsl.wgsl.semantics import Semantics
 from metalwgsl.wgsl.syntax import tree
-from metalwgsl.wgsl.types import Type
+from metalwgsl.wgsl.types import TextureType, Type
 from metalwgsl.wgsl.usage import Accesses
 
 
@@ -43,10 +43,10 @@ def reflect_bindings(
             way_out = "Put them in one struct" if group is None else "Give each its own binding number"
             message = f"`{owners[slot].name}` and `{variable.name}` are both {clash}. {way_out}."
             raise source.error(variable.name_start, message)
-        access = _handle_access(variable) if variable.space == "handle" else semantics.access(variable)
+        access = type_.access if isinstance(type_, TextureType) else semantics.access(variable)
         file, line, _, _ = source.locate(variable.name_start)
         space, mode = cast(Any, variable.space), cast(Any, access)
-        loaded = variable in accesses.loaded
+        loaded = access != "write" and variable in accesses.loaded
         stored = access != "read" and variable in (used if space == "handle" else accesses.stored)
         bindings.append(
             Binding(variable.name, *slot, space, mode, type_, variable in used, file, line, loaded, stored)
@@ -69,16 +69,3 @@ def _slot(semantics: Semantics, variable: tree.Var) -> tuple[int | None, int | N
         message = f"`{variable.name}` needs both @group and @binding, as in `@group(0) @binding(0)`."
         raise semantics.source.error(variable.name_start, message)
     return slot
-
-
-def _handle_access(variable: tree.Var) -> str:
-    """A storage texture's access mode is the last word of its type."""
-    type_ = variable.type
-    while type_ is not None and isinstance(type_.declaration, tree.Alias):
-        type_ = type_.declaration.type
-    if type_ is None or not type_.name.startswith("texture_storage"):
-        return "read"
-    match type_.template:
-        case (*_, tree.Name(name="read" | "write" as access)):
-            return access
-    return "read_write"

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from typing import Any
 
-from metalwgsl.errors import CompileError
+from metalwgsl.errors import CompileError, UnsupportedError
 from metalwgsl.wgsl.semantics import declarations, expressions, folding, rules, values
 from metalwgsl.wgsl.semantics.declarations import Meaning
 from metalwgsl.wgsl.semantics.rules import Invalid
@@ -199,6 +199,13 @@ class Semantics:
 
     def error(self, node: tree.Node, invalid: Invalid) -> CompileError:
         return self.source.error(node.start, str(invalid))
+
+    def unsupported(self, node: tree.Node, what: str) -> UnsupportedError:
+        file, line, _, _ = self.source.locate(node.start)
+        return UnsupportedError(
+            f"{file}:{line}: {what} is an extension of wgpu's that is not WGSL, and is not supported. "
+            "Pass the data in a storage buffer or a plain texture."
+        )
 
     def _to_python(self, meaning: Meaning) -> Any:
         return values.to_python(self.required(meaning)) if isinstance(meaning, Constant) else None

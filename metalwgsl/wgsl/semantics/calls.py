@@ -5,8 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from metalwgsl.errors import UnsupportedError
-from metalwgsl.wgsl.semantics import constructors, folding, type_names, typed
+from metalwgsl.wgsl.semantics import constructors, folding, textures, type_names, typed
 from metalwgsl.wgsl.semantics.bits import BITS
 from metalwgsl.wgsl.semantics.intrinsics import CROSS_INVOCATION, MEMORY, choose_memory
 from metalwgsl.wgsl.semantics.numeric import NUMERIC
@@ -19,18 +18,14 @@ if TYPE_CHECKING:
     from metalwgsl.wgsl.semantics.analysis import Semantics
 
 BUILT_INS = {**NUMERIC, **BITS, **CROSS_INVOCATION}
-_TEXTURE_PREFIXES = ("textureAtomic", "textureDimensions", "textureGather", "textureLoad", "textureNum")
-_OPAQUE_PREFIXES = (*_TEXTURE_PREFIXES, "textureSample", "textureStore", "rayQuery", "coop")
+_EXTENSION_PREFIXES = ("textureAtomic", "rayQuery", "coop")
 
 
 def lower_call(semantics: Semantics, node: tree.Call) -> Typed:
     callee = node.callee
     name = callee.name
-    if callee.declaration is None and name.startswith(_OPAQUE_PREFIXES):
-        file, line, _, _ = semantics.source.locate(node.start)
-        raise UnsupportedError(
-            f"{file}:{line}: `{name}` is not supported. Pass the data in a storage buffer."
-        )
+    if callee.declaration is None and name.startswith(_EXTENSION_PREFIXES):
+        raise semantics.unsupported(node, f"`{name}`")
     arguments = []
     for argument in node.arguments:
         arguments.append(semantics.value(argument))
@@ -74,13 +69,21 @@ def _user_call(
 
 def _built_in(semantics: Semantics, node: tree.Call, arguments: Sequence[Typed]) -> Typed:
     name = node.callee.name
+    if name in textures.FUNCTIONS:
+        return textures.texture_call(node, arguments)
     types = tuple(argument.type for argument in arguments)
     if name in MEMORY:
         choice = choose_memory(name, types)
     elif name in BUILT_INS:
         choice = choose(BUILT_INS[name], types, stage_of(*arguments) == Stage.CONST)
     else:
-        candidates = [*BUILT_INS, *MEMORY, *type_names.PREDECLARED, *semantics.module.by_name]
+        candidates = [
+            *BUILT_INS,
+            *MEMORY,
+            *textures.FUNCTIONS,
+            *type_names.PREDECLARED,
+            *semantics.module.by_name,
+        ]
         raise type_names.unknown(name, "function", candidates)
     if choice is None:
         raise Invalid(f"`{name}` cannot be called with {listed(types)}.")

@@ -61,7 +61,7 @@ def _type_and_value(semantics: Semantics, declaration: Initialized) -> tuple[Typ
 
 def _let(semantics: Semantics, declaration: tree.Let) -> Typed:
     type_, _ = _type_and_value(semantics, declaration)
-    if not is_constructible(type_) and not isinstance(type_, Pointer):
+    if not is_constructible(type_) and not isinstance(type_, Pointer | Handle):
         raise Invalid(f"a `let` cannot hold {type_}.")
     return typed.Local(type_, declaration)
 

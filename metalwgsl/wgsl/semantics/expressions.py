@@ -87,6 +87,8 @@ def _name(semantics: Semantics, node: tree.Name) -> Typed:
         raise Invalid(f"`{node.name}` is a function. Call it, as in {node.name}(...).")
     if node.template:
         raise Invalid(f"`{node.name}` takes no template arguments.")
+    if type(meaning.type) is Handle:
+        raise semantics.unsupported(node, f"`{node.name}` is {meaning.type}, which")
     return meaning
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from metalwgsl.wgsl.layout import align_of, size_of, struct_of
-from metalwgsl.wgsl.semantics import rules
+from metalwgsl.wgsl.semantics import rules, textures
 from metalwgsl.wgsl.semantics.rules import Invalid
 from metalwgsl.wgsl.semantics.spaces import DEFAULT_ACCESS, check_access
 from metalwgsl.wgsl.semantics.typed import Stage, stage_of
@@ -48,14 +48,15 @@ PREDECLARED: dict[str, Type] = {
     **{name + end: Matrix(*shape, _SUFFIXES[end]) for name, shape in _MATRICES.items() for end in "fh"},
 }
 INFERABLE = frozenset({"array", *_VECTORS, *_MATRICES})
-_HANDLES = ("sampler", "sampler_comparison", "binding_array", "acceleration_structure", "ray_query")
+_EXTENSION_HANDLES = ("binding_array", "acceleration_structure", "ray_query")
+_OTHER_NAMES = frozenset({"atomic", "ptr", *textures.TYPE_NAMES, *_EXTENSION_HANDLES})
 
 
 def names_type(name: tree.Name) -> bool:
     if name.declaration is not None:
         return isinstance(name.declaration, tree.Alias | tree.Struct)
     word = name.name
-    return word in PREDECLARED or word in INFERABLE or word in ("atomic", "ptr") or _is_handle(word)
+    return word in PREDECLARED or word in INFERABLE or word in _OTHER_NAMES
 
 
 def unknown(name: str, kind: str, candidates: Iterable[str]) -> Invalid:
@@ -92,10 +93,6 @@ def require_f16(semantics: Semantics) -> None:
         raise Invalid("f16 needs the line `enable f16;` at the top of the file.")
 
 
-def _is_handle(word: str) -> bool:
-    return word.startswith("texture_") or word in _HANDLES
-
-
 def _predeclared(semantics: Semantics, name: tree.Name, overridable: bool) -> Type:
     word, template = name.name, name.template
     if word in PREDECLARED:
@@ -104,7 +101,9 @@ def _predeclared(semantics: Semantics, name: tree.Name, overridable: bool) -> Ty
         if rules.scalar_of(PREDECLARED[word]) == F16:
             require_f16(semantics)
         return PREDECLARED[word]
-    if _is_handle(word):
+    if word in textures.TYPE_NAMES:
+        return textures.handle_type(name, lambda argument: resolve(semantics, argument))
+    if word in _EXTENSION_HANDLES:
         return Handle(_spelling(semantics, name))
     if word == "array":
         return _array(semantics, template, overridable)
@@ -116,7 +115,7 @@ def _predeclared(semantics: Semantics, name: tree.Name, overridable: bool) -> Ty
         return Matrix(*_MATRICES[word], _scalar_argument(semantics, name, rules.CONCRETE_FLOATS))
     if word == "atomic":
         return Atomic(_scalar_argument(semantics, name, (*rules.CONCRETE_INTEGERS, F32)))
-    raise unknown(word, "type", [*PREDECLARED, *semantics.module.by_name])
+    raise unknown(word, "type", [*PREDECLARED, *textures.TYPE_NAMES, *semantics.module.by_name])
 
 
 def _spelling(semantics: Semantics, name: tree.Expression) -> str:

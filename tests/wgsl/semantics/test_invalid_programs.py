@@ -101,12 +101,3 @@ def test_a_type_that_doubles_with_each_line_is_refused():
     structs = "".join(f"struct S{k + 1} {{ a: S{k}, b: S{k} }}" for k in range(25))
     with pytest.raises(mw.CompileError, match="members in all"):
         mw.reflect(shader("", head="struct S0 { a: f32 }" + structs))
-
-
-def test_texture_functions_are_unsupported_only_where_they_run():
-    head = """@group(1) @binding(0) var image: texture_2d<f32>;
-        @fragment fn paint() -> @location(0) vec4f { return textureLoad(image, vec2(0), 0); }"""
-    gpu = mw.init("interpreter")
-    assert gpu.compile(None, shader("", head=head)).info.entry_point == "main"
-    with pytest.raises(mw.UnsupportedError):
-        mw.Kernel(shader("_ = textureLoad(image, vec2(0), 0);", head=head), backend=gpu)(1)
