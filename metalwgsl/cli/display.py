@@ -7,8 +7,8 @@ import sys
 import numpy as np
 
 from metalwgsl.cli.console import counted, print_table, say
-from metalwgsl.cli.numbers import HostArray
-from metalwgsl.cli.parts import ANY_LENGTH, Part
+from metalwgsl.host.conversion import HostArray
+from metalwgsl.host.fields import ANY_LENGTH, Field
 
 # More numbers or records than these are shown by their two ends.
 MOST_NUMBERS = 256
@@ -18,22 +18,22 @@ END_RECORDS = 5
 LINE_WIDTH = 100
 
 
-def show(part: Part, value: HostArray) -> None:
+def show(part: Field, value: HostArray) -> None:
     if value.dtype.names is None:
         _show_numbers(part, value)
     elif value.ndim == 0:
         for name in value.dtype.names:
-            show(part.field(name), value[name])
+            show(part.members[name], value[name])
     else:
         _show_records(part, value)
 
 
-def _title(part: Part, value: HostArray) -> str:
+def _title(part: Field, value: HostArray) -> str:
     count = f", {counted(len(value), 'element')}" if part.rows == ANY_LENGTH else ""
     return f"{part.name}: {part.type}{count}"
 
 
-def _show_numbers(part: Part, value: HostArray) -> None:
+def _show_numbers(part: Field, value: HostArray) -> None:
     if not part.leaves[0].counts:
         say(f"{part.name}: {part.type} = {_text(value)}", bold=True)
         return
@@ -43,7 +43,7 @@ def _show_numbers(part: Part, value: HostArray) -> None:
         say(f"  {_summary(value)}. To see all, add --json or --out {part.name}=FILE.", dim=True)
 
 
-def _show_records(part: Part, value: HostArray) -> None:
+def _show_records(part: Field, value: HostArray) -> None:
     say(_title(part, value), bold=True)
     filled, count = part.split(value), len(value)
     shown: list[int | None] = list(range(min(count, MOST_RECORDS)))

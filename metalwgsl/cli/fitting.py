@@ -10,28 +10,29 @@ import numpy as np
 
 from metalwgsl.cli.console import counted
 from metalwgsl.cli.failures import InputError
-from metalwgsl.cli.numbers import HostArray, Number, exactly, parse_number, wgsl_name
-from metalwgsl.cli.parts import ANY_LENGTH, Filled, Leaf, Part, Shape
-from metalwgsl.host.packing import innermost
-from metalwgsl.wgsl.types import Struct
+from metalwgsl.cli.lookup import find_member
+from metalwgsl.cli.numbers import Number, exactly, parse_number, wgsl_name
+from metalwgsl.host.conversion import HostArray
+from metalwgsl.host.fields import ANY_LENGTH, Field, LeafArrays
+from metalwgsl.host.packing import Shape
 
 MAX_DIMENSIONS = 32
 
 
-def fit(data: Any, part: Part, origin: str) -> Filled:
+def fit(data: Any, part: Field, origin: str) -> LeafArrays:
     """The fields of `part` that `data` gives. `origin` names the data in messages."""
     fields = _fields(data, origin)
     if fields is None:
         return _fit_numbers(_as_array(data, origin), part, origin)
-    if not isinstance(innermost(part.type), Struct):
+    if not part.members:
         raise InputError(
             f"{origin} has the fields {listed(fields)}, but `{part.name}` is {part.type} and takes plain "
             "numbers. Choose one field with FILE:NAME."
         )
-    filled: Filled = {}
+    filled: LeafArrays = {}
     for name, value in fields.items():
         try:
-            field = part.field(name)
+            field = find_member(part, name)
         except InputError as error:
             raise InputError(f"{origin}: {error}") from None
         if field.leaves[0] in filled:
@@ -104,7 +105,7 @@ def _place(origin: str, shape: Shape, index: int) -> str:
     return f"{origin}, item {position}" if position else origin
 
 
-def _converted(numbers: HostArray, leaf: Leaf, origin: str) -> HostArray:
+def _converted(numbers: HostArray, leaf: Field, origin: str) -> HostArray:
     if numbers.dtype.kind == "f" and leaf.dtype.kind != "f" and numbers.size:
         raise InputError(
             f"{origin} holds {numbers.dtype}, but `{leaf.name}` takes {wgsl_name(leaf.dtype)}. Floats are "
@@ -113,7 +114,7 @@ def _converted(numbers: HostArray, leaf: Leaf, origin: str) -> HostArray:
     return exactly(numbers.reshape(-1), leaf.dtype, lambda index: _place(origin, numbers.shape, index))
 
 
-def _fit_numbers(numbers: HostArray, part: Part, origin: str) -> Filled:
+def _fit_numbers(numbers: HostArray, part: Field, origin: str) -> LeafArrays:
     if not part.is_table:
         flags = " ".join(f"--in {leaf.name}=..." for leaf in part.leaves)
         raise InputError(f"{origin}: `{part.name}` is {part.type}, which takes its fields by name: {flags}")
@@ -121,7 +122,6 @@ def _fit_numbers(numbers: HostArray, part: Part, origin: str) -> Filled:
     if len(widths) == 1 and _has_padding_slots(numbers.shape, part.leaves[0]):
         numbers = numbers[..., :3]
     rows = _count_rows(numbers.shape, sum(widths), part, origin)
-    part.check_length(rows, origin)
     columns = np.split(numbers.reshape(rows, sum(widths)), np.cumsum(widths)[:-1], axis=1)
     return {
         leaf: _converted(values if len(widths) > 1 else numbers, leaf, origin).reshape(leaf.shape(rows))
@@ -129,12 +129,12 @@ def _fit_numbers(numbers: HostArray, part: Part, origin: str) -> Filled:
     }
 
 
-def _has_padding_slots(shape: Shape, leaf: Leaf) -> bool:
+def _has_padding_slots(shape: Shape, leaf: Field) -> bool:
     """Whether the data shows the unused fourth slot of each vec3, as a binding's own dtype does."""
     return leaf.inner[-1:] == (3,) and shape[-1:] == (4,) and len(shape) == len(leaf.shape()) > 1
 
 
-def _count_rows(shape: Shape, width: int, part: Part, origin: str) -> int:
+def _count_rows(shape: Shape, width: int, part: Field, origin: str) -> int:
     size = math.prod(shape)
     rows = size // width if part.rows == ANY_LENGTH else part.rows or 1
     # A record may span whole rows of the data, or a row may hold whole records, but none is cut.

@@ -11,9 +11,10 @@ from metalwgsl.cli.formats.contents import ReadContext
 from metalwgsl.cli.inputs import literals
 from metalwgsl.cli.inputs.bindings import Inputs
 from metalwgsl.cli.kernel_file import KernelFile
-from metalwgsl.cli.numbers import HostArray
 from metalwgsl.cli.options import LaunchFlags
-from metalwgsl.cli.parts import Shape, leaves_of
+from metalwgsl.host.conversion import HostArray
+from metalwgsl.host.fields import Field
+from metalwgsl.host.packing import Shape
 from metalwgsl.kernel.grids import Workgroups, workgroups_for
 from metalwgsl.kernel.kernel import Kernel
 from metalwgsl.runtime.base import Backend
@@ -127,7 +128,7 @@ def _default_grid(info: KernelInfo, inputs: Inputs, notes: list[str]) -> Grid:
     if size[1:] == (1, 1) and any(binding.runtime_sized for binding in used):
         return (max(lengths, default=round_up(BARE_LENGTH, size[0])),)
     given = [each.part.binding for each in inputs.assignments if each.part.binding in used]
-    fixed = [leaf.counts[0] for binding in given for leaf in leaves_of(binding) if leaf.counts]
+    fixed = [leaf.counts[0] for binding in given for leaf in Field.of(binding).leaves if leaf.counts]
     if lengths or max(fixed, default=0) > math.prod(size):
         reason = f"its workgroup is {size}" if size[1:] != (1, 1) else "it has no runtime-sized array"
         raise InputError(

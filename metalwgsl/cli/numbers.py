@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from metalwgsl.cli.failures import InputError
+from metalwgsl.host.conversion import BadNumber, HostArray, convert
 
-HostArray = np.ndarray[Any, Any]
 Number = int | float
 
 _INTEGER = re.compile(r"([+-]?(?:[0-9]{1,100}|0x[0-9a-f]{1,100}))[iu]?")
@@ -40,34 +40,9 @@ def wgsl_name(dtype: np.dtype[Any]) -> str:
 def exactly(
     values: Sequence[Number] | HostArray, dtype: np.dtype[Any], place: Callable[[int], str]
 ) -> HostArray:
-    """A flat list of numbers as `dtype`. Floats may round, and nothing else may change.
-
-    `place` says where the value at an index came from.
-    """
-    if isinstance(values, np.ndarray) and values.dtype == dtype:
-        return values
-    # As objects, Python's integers keep every digit.
+    """A flat list of numbers as `dtype`. `place` says where the value at an index came from."""
     numbers = values if isinstance(values, np.ndarray) else np.array(values, object)
-    name = wgsl_name(dtype)
-    with np.errstate(over="ignore", invalid="ignore"):
-        if dtype.kind == "f":
-            if numbers.dtype == object:
-                huge = float(np.finfo(np.float64).max)
-                _refuse(numbers, (abs(numbers) > huge) & (abs(numbers) != np.inf), place, "is out of range.")
-                numbers = numbers.astype(np.float64)
-            result = numbers.astype(dtype)
-            _refuse(numbers, np.isinf(result) & np.isfinite(numbers), place, f"is out of range for {name}.")
-            return result
-        if numbers.dtype.kind in "fO":
-            _refuse(numbers, numbers % 1 != 0, place, f"is not a whole number, which {name} needs.")
-        low, high = int(np.iinfo(dtype).min), int(np.iinfo(dtype).max)
-        if numbers.dtype.kind != "b":
-            outside = (numbers < low) | (numbers >= high + 1)
-            _refuse(numbers, outside, place, f"is out of range for {name} ({low} to {high}).")
-        return numbers.astype(dtype)
-
-
-def _refuse(numbers: HostArray, faulty: HostArray, place: Callable[[int], str], problem: str) -> None:
-    if faulty.any():
-        index = int(faulty.argmax())
-        raise InputError(f"{place(index)}: {numbers[index]!s:.40} {problem}")
+    try:
+        return convert(numbers, dtype, name=wgsl_name(dtype))
+    except BadNumber as bad:
+        raise InputError(f"{place(bad.index)}: {bad.sentence}") from None

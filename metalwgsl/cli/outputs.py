@@ -16,9 +16,11 @@ from metalwgsl.cli.formats.json_text import jsonable
 from metalwgsl.cli.formats.names import SUFFIXES, FileName
 from metalwgsl.cli.formats.tables import SEPARATORS, table_bytes
 from metalwgsl.cli.job import Job
-from metalwgsl.cli.numbers import HostArray
-from metalwgsl.cli.parts import Part, Shape, find_part
+from metalwgsl.cli.lookup import find_field
 from metalwgsl.disk_cache import write_atomically
+from metalwgsl.host.conversion import HostArray
+from metalwgsl.host.fields import Field
+from metalwgsl.host.packing import Shape
 
 KINDS_WITH_NAMES = ("npz", "json")  # One such file can take several outputs.
 PICTURE_KINDS = ("png", "jpeg")
@@ -27,7 +29,7 @@ DEFAULT_STREAM_KIND = "csv"
 
 @dataclass(frozen=True)
 class Output:
-    part: Part
+    part: Field
     file: FileName | None = None  # None: it is printed
     shape: Shape | None = None  # how its elements lie in the file
 
@@ -75,7 +77,7 @@ def _plan(flag: str, job: Job) -> Output:
     name, equals, text = flag.partition("=")
     if not equals and FileName.parse(flag).kind is not None and name.split(".")[0] not in job.values:
         raise InputError(f"--out {flag}: name the binding too, as in --out NAME={flag}.")
-    part = find_part(job.kernel.info, name)
+    part = find_field(job.kernel.info, name)
     if part.binding.name not in job.values:
         raise InputError(f"--out {flag}: `{job.kernel.info.entry_point}` does not use `{part.binding.name}`.")
     if not equals:

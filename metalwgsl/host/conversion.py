@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
-from typing import Any
+import sys
+from typing import Any, Literal
 
 import numpy as np
 
 HostArray = np.ndarray[Any, Any]
+# Which floats become integers: none, where a float shows a mix-up of bindings; those that are whole; or all,
+# where the user named the dtype and expects what NumPy does.
+Floats = Literal["refuse", "whole", "truncate"]
 
 
 class Mismatch(Exception):
@@ -16,6 +20,16 @@ class Mismatch(Exception):
         super().__init__(problem)
         self.problem = problem
         self.path = path  # the field at fault, as in ".position"
+
+
+class BadNumber(Mismatch):
+    """One number cannot be converted. `index` is its place in the flattened array."""
+
+    def __init__(self, values: HostArray, index: int, reason: str) -> None:
+        number = f"{values.flat[index]!s:.40}"
+        super().__init__(f"got {number}, which {reason}")
+        self.index = index
+        self.sentence = f"{number} {reason}"
 
 
 def as_numbers(value: object) -> HostArray:
@@ -38,24 +52,49 @@ def as_numbers(value: object) -> HostArray:
     raise Mismatch(f"got {found}. Pass real numbers.")
 
 
-def convert(values: HostArray, dtype: np.dtype[Any]) -> HostArray:
-    """`values` as `dtype`, with no copy if it already is. Floats may round; nothing else may change."""
+def convert(
+    values: HostArray, dtype: np.dtype[Any], floats: Floats = "whole", name: str | None = None
+) -> HostArray:
+    """`values` as `dtype`, with no copy if it already is. Floats may round, and all must be in range.
+
+    `values` may hold Python's numbers as objects, which keeps every digit. Errors call the dtype `name`.
+    """
     if values.dtype == dtype or values.size == 0:
         return values.astype(dtype, copy=False)
-    if dtype.kind in "fc":
-        with np.errstate(over="ignore", invalid="ignore"):
-            result = values.astype(dtype)
-        overflowed = np.isinf(result)
-        if overflowed.any() and (overflowed := overflowed & np.isfinite(values)).any():
-            raise Mismatch(f"got {values[overflowed].flat[0]}, which is out of range for {dtype}.")
-        return result
+    name = name or str(dtype)
+    with np.errstate(all="ignore"):
+        if dtype.kind in "fc":
+            return _as_floats(values, dtype, name)
+        if floats != "truncate" or dtype.kind != "b":
+            _check_integers(values, dtype, floats, name)
+        return values.astype(dtype)
+
+
+def _as_floats(values: HostArray, dtype: np.dtype[Any], name: str) -> HostArray:
+    reason = f"is out of range for {name}."
+    if values.dtype == object:
+        _refuse(values, (abs(values) > sys.float_info.max) & (abs(values) != np.inf), reason)
+        values = values.astype(np.float64)
+    result = values.astype(dtype)
+    if (infinite := np.isinf(result)).any():
+        _refuse(values, infinite & np.isfinite(values), reason)
+    return result
+
+
+def _check_integers(values: HostArray, dtype: np.dtype[Any], floats: Floats, name: str) -> None:
+    if floats == "whole" and values.dtype.kind in "fO":
+        _refuse(values, values % 1 != 0, f"is not a whole number, as {name} needs.")
     low, high = (0, 1) if dtype.kind == "b" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
-    for extreme in (values.min().item(), values.max().item()):
-        if extreme < low or extreme > high:
-            raise Mismatch(f"got {extreme}, which is out of range for {dtype} ({low} to {high}).")
-    if values.dtype.kind == "f":
+    for index in (int(values.argmin()), int(values.argmax())):
+        if not low - 1 < values.item(index) < high + 1:  # Python compares integers with floats exactly.
+            raise BadNumber(values, index, f"is out of range for {name} ({low} to {high}).")
+    if floats == "refuse" and values.dtype.kind == "f":
         raise Mismatch(
             f"got {values.dtype} values. Floats are never turned into integers silently: "
             f"pass integers, or convert with .astype(np.{dtype.name})."
         )
-    return values.astype(dtype)
+
+
+def _refuse(values: HostArray, faulty: Any, reason: str) -> None:
+    if np.any(faulty):
+        raise BadNumber(values, int(np.argmax(faulty)), reason)

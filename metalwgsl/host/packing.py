@@ -236,7 +236,7 @@ def _fill(target: HostArray, type_: Type, value: Any) -> None:
     if not isinstance(leaf, Struct):
         numbers = as_numbers(value)
         slots = _slots(target, leaf, numbers.shape)
-        slots[...] = convert(numbers, target.dtype).reshape(slots.shape)
+        slots[...] = convert(numbers, target.dtype, "refuse").reshape(slots.shape)
     elif _is_list_of_records(target, value):
         if len(value) != len(target):
             raise Mismatch(f"got {len(value)} records where it takes {len(target)}.")

@@ -74,7 +74,7 @@ def replacement_bytes(buffer: Buffer, data: object) -> HostArray:
 
 def _converted(data: Any, dtype: np.dtype[Any]) -> HostArray:
     if dtype.names is None:
-        return convert(as_numbers(data), dtype)
+        return convert(as_numbers(data), dtype, "refuse")
     if not isinstance(data, np.ndarray) or set(data.dtype.names or ()) != set(dtype.names):
         raise Mismatch(f"takes a structured array with the fields {', '.join(dtype.names)}.")
     records = np.zeros(data.shape, dtype)

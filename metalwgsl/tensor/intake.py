@@ -9,7 +9,7 @@ from numpy.typing import DTypeLike
 
 from metalwgsl.backends.selection import BackendChoice, resolve
 from metalwgsl.errors import DTypeError, ShapeError
-from metalwgsl.host.conversion import HostArray, Mismatch, as_numbers
+from metalwgsl.host.conversion import BadNumber, HostArray, Mismatch, as_numbers, convert
 from metalwgsl.host.packing import as_bytes
 from metalwgsl.runtime.buffer import Buffer
 from metalwgsl.tensor.dtypes import BOOL, FLOAT32, INT32, INT64, UINT8, DType, as_dtype
@@ -65,25 +65,18 @@ def host_values(data: Any, dtype: DType | None) -> HostArray:
     except Mismatch as mismatch:
         raise DTypeError(f"asarray {mismatch.problem}") from None
     if is_python_data(data):
-        return checked_cast(values, _default_dtype(data, values) if dtype is None else dtype)
+        return _cast(values, _default_dtype(data, values) if dtype is None else dtype)
     target = as_dtype(values.dtype) if dtype is None else dtype
     if np.can_cast(values.dtype, target):
         return _with_clean_truth(np.asarray(values, target, order="C"))
-    return checked_cast(values, target)
+    return _cast(values, target)
 
 
-def checked_cast(values: HostArray, dtype: DType) -> HostArray:
-    """The numbers as `dtype`. They round or truncate as in NumPy, but must be in its range."""
-    if dtype.kind in "iu" and values.size:
-        limits = np.iinfo(dtype)
-        for extreme in (values.min().item(), values.max().item()):
-            if not limits.min - 1 < extreme < limits.max + 1:
-                raise DTypeError(f"{extreme} is out of range for {dtype}. Use a dtype that holds it.")
-    with np.errstate(all="ignore"):
-        result = np.asarray(values, dtype, order="C")
-    if dtype.kind == "f" and (overflowed := np.isinf(result) & np.isfinite(values)).any():
-        raise DTypeError(f"{values[overflowed].flat[0]} is out of range for {dtype}. Use a wider dtype.")
-    return result
+def _cast(values: HostArray, dtype: DType) -> HostArray:
+    try:
+        return _with_clean_truth(np.asarray(convert(values, dtype, "truncate"), order="C"))
+    except BadNumber as bad:
+        raise DTypeError(f"{bad.sentence} Use a dtype that holds it.") from None
 
 
 def is_python_data(data: Any) -> bool:

@@ -13,6 +13,7 @@ import hypothesis
 
 from metalwgsl.backends.selection import resolve
 from metalwgsl.errors import DispatchError, InitError
+from metalwgsl.host.fields import Field
 from metalwgsl.kernel.grids import GridArgument, Workgroups
 from metalwgsl.kernel.kernel import Kernel
 from metalwgsl.runtime.base import Backend
@@ -25,7 +26,6 @@ from metalwgsl.testing.checking.search import Search, inside_a_test
 from metalwgsl.testing.checking.shrinking import Shrinker
 from metalwgsl.testing.inputs.callbacks import Callback
 from metalwgsl.testing.inputs.example import Example
-from metalwgsl.testing.inputs.fields import Part
 from metalwgsl.testing.inputs.formulas import Formula
 from metalwgsl.testing.inputs.rules import InputSpace
 from metalwgsl.testing.inputs.strategies import input_space
@@ -148,11 +148,11 @@ def _amount(name: str, value: object, default: float | None) -> float | None:
     return float(value)
 
 
-def _fields(space: InputSpace, names: bool | Iterable[str]) -> frozenset[Part]:
+def _fields(space: InputSpace, names: bool | Iterable[str]) -> frozenset[Field]:
     if isinstance(names, bool):
         names = list(space.parts) if names else []
     listed = [names] if isinstance(names, str) else names
-    return frozenset(field for name in listed for field in space.parts.find(name).fields)
+    return frozenset(field for name in listed for field in space.parts.find(name).leaves)
 
 
 def _backends(kernel: Kernel, backends: Any) -> list[Backend]:

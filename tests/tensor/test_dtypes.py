@@ -120,7 +120,7 @@ def test_integers_divide_into_floats(interpreter):
         (lambda: mw.add(mw.ones(3, mw.float64), 1, out=mw.empty(3)), "result is float64"),
         (lambda: mw.empty(3).__setitem__(..., mw.ones(3, mw.float64)), "result is float64"),
         (lambda: mw.arange(3).__setitem__(0, 2.5), "int32 cannot hold 2.5"),
-        (lambda: mw.arange(3).__setitem__(..., [0.5, 1, 2]), "never turned into integers"),
+        (lambda: mw.arange(3).__setitem__(..., [0.5, 1, 2]), "0.5, which is not a whole number"),
         (lambda: mw.arange(3) + 2**31, "2147483648 is out of range for int32"),
         (lambda: mw.ones(3, mw.uint32) * -1, "-1 is out of range for uint32"),
         (lambda: mw.ones(3) * 1e39, "out of range for float32"),
@@ -148,3 +148,9 @@ def test_integers_divide_into_floats(interpreter):
 def test_nothing_narrows_silently(interpreter, mistake, message):
     with pytest.raises(mw.DTypeError, match=message):
         mistake()
+
+
+def test_a_whole_float_is_assigned_to_integers_alone_or_in_a_list(interpreter):
+    tensor = mw.full(3, 2.0, mw.int32)
+    tensor[1:] = [3.0, -4.0]
+    assert tensor.tolist() == [2, 3, -4]

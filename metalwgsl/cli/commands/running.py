@@ -19,9 +19,9 @@ from metalwgsl.cli.formats.contents import ReadContext
 from metalwgsl.cli.formats.json_text import jsonable
 from metalwgsl.cli.job import Job, prepare
 from metalwgsl.cli.kernel_file import KernelFile
-from metalwgsl.cli.numbers import HostArray
 from metalwgsl.cli.options import DeviceFlags, LaunchFlags, SourceFlags
 from metalwgsl.cli.outputs import Output, plan_outputs, wants_standard_output, write_outputs
+from metalwgsl.host.conversion import HostArray
 from metalwgsl.kernel.grids import workgroups_for
 from metalwgsl.kernel.timing import Timer, timer
 from metalwgsl.runtime.base import Backend

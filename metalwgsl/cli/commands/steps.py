@@ -9,7 +9,7 @@ from contextlib import contextmanager
 
 from metalwgsl.cli.failures import InputError
 from metalwgsl.cli.job import Job
-from metalwgsl.cli.parts import find_binding
+from metalwgsl.cli.lookup import find_binding
 from metalwgsl.kernel.graph import capture
 
 # Waiting for the device this often keeps a progress bar true, and costs no measurable time.

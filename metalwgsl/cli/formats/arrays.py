@@ -16,9 +16,8 @@ from numpy.lib import format as npy
 from metalwgsl.cli.console import format_bytes
 from metalwgsl.cli.failures import InputError
 from metalwgsl.cli.formats.contents import Contents, Reading
-from metalwgsl.cli.numbers import HostArray
-from metalwgsl.cli.parts import Part
-from metalwgsl.host.conversion import Mismatch
+from metalwgsl.host.conversion import HostArray, Mismatch
+from metalwgsl.host.fields import Field
 from metalwgsl.host.packing import layout_of
 
 _BAD_NPY = (ValueError, TypeError, SyntaxError, OverflowError, RecursionError, tokenize.TokenError)
@@ -96,15 +95,14 @@ class RawContents(Contents):
         super().__init__(origin)
         self._data = data
 
-    def read(self, part: Part, key: str | None) -> Reading:
+    def read(self, part: Field, key: str | None) -> Reading:
         if key is not None:
             self.find(key)
         layout = layout_of(part.type)
         try:
-            packed, length = layout.pack(self._data)
+            packed, _ = layout.pack(self._data)
         except Mismatch as mismatch:
             raise InputError(f"{self.origin}: `{part.name}` is {part.type}, but {mismatch.problem}") from None
-        part.check_length(length, self.origin)
         return Reading(part.split(layout.unpack(packed.copy())))
 
 
@@ -123,5 +121,5 @@ def npz_bytes(values: Mapping[str, HostArray]) -> bytes:
     return stream.getvalue()
 
 
-def raw_bytes(value: HostArray, part: Part) -> bytes:
+def raw_bytes(value: HostArray, part: Field) -> bytes:
     return layout_of(part.type).pack(value)[0].tobytes()

@@ -10,10 +10,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from metalwgsl.cli.console import format_bytes
 from metalwgsl.cli.failures import InputError
 from metalwgsl.cli.fitting import field_names, field_of, fit, listed
-from metalwgsl.cli.parts import Filled, Part, Shape, spelled_like
-from metalwgsl.host.packing import innermost
+from metalwgsl.cli.lookup import spelled_like
+from metalwgsl.host.fields import Field, LeafArrays
+from metalwgsl.host.packing import Shape, innermost
+from metalwgsl.wgsl.layout import runtime_array, size_of, stride_of
 from metalwgsl.wgsl.types import Struct
 
 # NumPy cannot describe a larger record or row, so this bounds a binding whatever the adapter allows.
@@ -35,9 +38,19 @@ class ReadContext:
         self.decimal = {"point": ".", "comma": ",", None: None}[decimal]
         self.notes = []
 
+    def check_length(self, part: Field, length: int, origin: str) -> None:
+        """Refuse a runtime-sized array that the adapter could not bind, before anything is allocated."""
+        tail = runtime_array(part.binding.type)
+        nbytes = size_of(part.binding.type) if tail is None else tail[0] + length * stride_of(tail[1])
+        if nbytes > self.max_bytes:
+            raise InputError(
+                f"{origin}: `{part.binding.name}` would be too large, at {format_bytes(nbytes)}. "
+                f"The limit here for one binding is {format_bytes(self.max_bytes)}."
+            )
+
 
 class Reading(NamedTuple):
-    filled: Filled
+    filled: LeafArrays
     shape: Shape | None = None  # how the elements lay in the file
     is_picture: bool = False
 
@@ -52,7 +65,7 @@ class Contents:
         """The arrays, fields or columns in it that `FILE:NAME` can choose."""
         return []
 
-    def read(self, part: Part, key: str | None) -> Reading:
+    def read(self, part: Field, key: str | None) -> Reading:
         raise NotImplementedError
 
     def find(self, key: str) -> str:
@@ -72,13 +85,13 @@ class NestedContents(Contents):
     def names(self) -> list[str]:
         return field_names(self._data, self.origin)
 
-    def read(self, part: Part, key: str | None) -> Reading:
+    def read(self, part: Field, key: str | None) -> Reading:
         key = self._key_for(part) if key is None else self.find(key)
         data = self._data if key is None else field_of(self._data, key, self.origin)
         filled = fit(data, part, self.origin if key is None else f"{self.origin}:{key}")
         return Reading(filled, _element_shape(data, part))
 
-    def _key_for(self, part: Part) -> str | None:
+    def _key_for(self, part: Field) -> str | None:
         """The name of the piece that is meant for `part`, or None if all the data is."""
         names, struct = self.names(), innermost(part.type)
         members = [member.name for member in struct.members] if isinstance(struct, Struct) else []
@@ -89,7 +102,7 @@ class NestedContents(Contents):
         return names[0] if is_wrapper and spelled_like(names[0], members) is None else None
 
 
-def _element_shape(data: Any, part: Part) -> Shape | None:
+def _element_shape(data: Any, part: Field) -> Shape | None:
     if not isinstance(data, np.ndarray) or not part.is_table or part.rows is None:
         return None
     width = 1 if data.dtype.names else sum(map(part.width, part.leaves))

@@ -11,9 +11,10 @@ import numpy as np
 
 from metalwgsl.cli.console import counted
 from metalwgsl.cli.failures import InputError
-from metalwgsl.cli.formats.contents import Contents, Reading
-from metalwgsl.cli.numbers import HostArray
-from metalwgsl.cli.parts import ANY_LENGTH, Leaf, Part, Shape
+from metalwgsl.cli.formats.contents import Contents, ReadContext, Reading
+from metalwgsl.host.conversion import HostArray
+from metalwgsl.host.fields import ANY_LENGTH, Field
+from metalwgsl.host.packing import Shape
 
 MODES = {1: "L", 2: "LA", 3: "RGB", 4: "RGBA"}
 MAX_BYTE = 255
@@ -22,7 +23,7 @@ JPEG_QUALITY = 95
 JPEG_MAX_SIDE = 65500
 
 
-def pixel_leaf(part: Part, origin: str) -> Leaf:
+def pixel_leaf(part: Field, origin: str) -> Field:
     """The array that holds the pixels, if `part` can hold any."""
     leaf = part.leaves[0]
     is_array = len(part.leaves) == len(leaf.counts) == 1
@@ -35,11 +36,11 @@ def pixel_leaf(part: Part, origin: str) -> Leaf:
 
 
 class ImageContents(Contents):
-    def __init__(self, origin: str, data: bytes, notes: list[str]) -> None:
+    def __init__(self, origin: str, data: bytes, context: ReadContext) -> None:
         super().__init__(origin)
-        self._data, self._notes = data, notes
+        self._data, self._context = data, context
 
-    def read(self, part: Part, key: str | None) -> Reading:
+    def read(self, part: Field, key: str | None) -> Reading:
         if key is not None:
             self.find(key)
         leaf = pixel_leaf(part, self.origin)
@@ -52,7 +53,7 @@ class ImageContents(Contents):
             pixels = channels.astype(leaf.dtype)
         return Reading({leaf: pixels.reshape(leaf.shape())}, channels.shape[:2], is_picture=True)
 
-    def _decode(self, part: Part, count: int) -> tuple[HostArray, int]:
+    def _decode(self, part: Field, count: int) -> tuple[HostArray, int]:
         """`count` channels for each pixel, and the value that means full brightness."""
         from PIL import Image, ImageOps, UnidentifiedImageError
 
@@ -69,7 +70,9 @@ class ImageContents(Contents):
                     return _from_grey(grey, count), MAX_SHORT
                 image = Image.fromarray((grey >> 8).astype(np.uint8))
             if count < 3 and Image.getmodebase(image.mode) != "L":
-                self._notes.append(f"Read {self.origin} as grey, because `{part.name}` is {part.type}.")
+                self._context.notes.append(
+                    f"Read {self.origin} as grey, because `{part.name}` is {part.type}."
+                )
             channels = np.array(image.convert("RGBA").convert(MODES[count]))
         except Image.DecompressionBombError:
             raise InputError(f"{self.origin} is too large a picture to read.") from None
@@ -79,18 +82,18 @@ class ImageContents(Contents):
             raise InputError(f"{self.origin} is a damaged picture: {error}.") from None
         return channels.reshape(*channels.shape[:2], count), MAX_BYTE
 
-    def _check_size(self, part: Part, width: int, height: int) -> None:
+    def _check_size(self, part: Field, width: int, height: int) -> None:
         origin = f"{self.origin}, {width} by {height} pixels"
-        part.check_length(width * height, origin)
+        self._context.check_length(part, width * height, origin)
         if part.rows not in (ANY_LENGTH, width * height):
             raise InputError(f"{origin}: `{part.name}` is {part.type}, which has another size.")
 
 
-def image_bytes(value: HostArray, part: Part, shape: Shape, kind: str, notes: list[str]) -> bytes:
+def image_bytes(value: HostArray, part: Field, shape: Shape, kind: str, notes: list[str]) -> bytes:
     from PIL import Image
 
     leaf = part.leaves[0]
-    pixels = np.ascontiguousarray(leaf.within(value, len(part.path))).reshape(*shape, -1)
+    pixels = np.ascontiguousarray(leaf.within(value, part)).reshape(*shape, -1)
     if _is_packed(leaf):
         channels = pixels.astype("<u4").view(np.uint8)
     else:
@@ -115,7 +118,7 @@ def image_bytes(value: HostArray, part: Part, shape: Shape, kind: str, notes: li
     return stream.getvalue()
 
 
-def _is_packed(leaf: Leaf) -> bool:
+def _is_packed(leaf: Field) -> bool:
     """Red is the low byte, as `unpack4x8unorm` takes it."""
     return leaf.dtype == np.uint32 and not leaf.inner
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from metalwgsl.cli.failures import InputError
-from metalwgsl.cli.numbers import HostArray
+from metalwgsl.host.conversion import HostArray
 
 MAX_DEPTH = 64
 

@@ -55,7 +55,7 @@ def open_contents(name: FileName, context: ReadContext) -> Contents:
             return NestedContents(origin, arrays.read_npy(io.BytesIO(data), len(data), origin))
         case "npz":
             return NestedContents(origin, arrays.Archive(stream, origin, context.max_bytes * WIDEST_RATIO))
-    return ImageContents(origin, data, context.notes)
+    return ImageContents(origin, data, context)
 
 
 def _open(name: FileName, context: ReadContext) -> BinaryIO:

@@ -8,22 +8,23 @@ from typing import NamedTuple
 import numpy as np
 
 from metalwgsl.cli.failures import InputError
-from metalwgsl.cli.parts import Leaf, Part, folded
+from metalwgsl.cli.lookup import folded
+from metalwgsl.host.fields import Field
 
 _UNIT = re.compile(r"\s*(\(.*\)|\[\D.*\])$")
 
 
 class Column(NamedTuple):
-    leaf: Leaf
+    leaf: Field
     title: str  # as it is written
     spellings: frozenset[str]  # as it may be read, folded
 
     @classmethod
-    def called(cls, title: str, leaf: Leaf) -> Column:
+    def called(cls, title: str, leaf: Field) -> Column:
         return cls(leaf, title, frozenset([folded(title)]))
 
 
-def columns_of(part: Part) -> list[Column]:
+def columns_of(part: Field) -> list[Column]:
     vectors = [leaf for leaf in part.leaves if len(part.cell_shape(leaf)) == 1]
     taken = {folded(leaf.path[-1]) for leaf in part.leaves if leaf not in vectors}
     columns = []

@@ -10,7 +10,8 @@ from typing import Any
 import numpy as np
 
 from metalwgsl.cli.failures import InputError
-from metalwgsl.cli.numbers import HostArray, Number, exactly, parse_number
+from metalwgsl.cli.numbers import Number, exactly, parse_number
+from metalwgsl.host.conversion import HostArray
 
 OTHER_MARK = {".": ",", ",": "."}
 MISSING_WORDS = ("na", "n/a", "#n/a", "null", "none", "nil", "-", "--", "?")

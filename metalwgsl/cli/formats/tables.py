@@ -17,8 +17,10 @@ from metalwgsl.cli.formats.table_lone_column import lone_column_mark
 from metalwgsl.cli.formats.table_numbers import NumberReader, is_number
 from metalwgsl.cli.formats.table_rows import Row, find_separator, split_rows
 from metalwgsl.cli.formats.table_sections import Sections, divide
-from metalwgsl.cli.numbers import HostArray
-from metalwgsl.cli.parts import ANY_LENGTH, Filled, Leaf, Part, Shape, folded
+from metalwgsl.cli.lookup import folded
+from metalwgsl.host.conversion import HostArray
+from metalwgsl.host.fields import ANY_LENGTH, Field, LeafArrays
+from metalwgsl.host.packing import Shape
 
 SEPARATORS = {"csv": ",", "tsv": "\t", "txt": " "}
 TOTAL_WORDS = ("total", "totals", "subtotal", "grandtotal", "sum", "summe", "gesamt")
@@ -35,7 +37,7 @@ class TableContents(Contents):
         header = divide(self._rows, [], self._separator).header
         return [] if header is None else [cell for cell in header.cells if cell]
 
-    def read(self, part: Part, key: str | None) -> Reading:
+    def read(self, part: Field, key: str | None) -> Reading:
         if not part.is_table:
             raise InputError(
                 f"{self.origin}: `{part.name}` is {part.type}, which is no table. Give it JSON, or fill its "
@@ -69,7 +71,7 @@ class _Table:
         widths = Counter(len(row.cells) for row in self._body)
         self._width = widths.most_common(1)[0][0] if self._header is None else len(self._header.cells)
 
-    def read(self, part: Part, columns: list[Column], chosen: list[Column] | None) -> Reading:
+    def read(self, part: Field, columns: list[Column], chosen: list[Column] | None) -> Reading:
         if chosen is not None:
             positions = self._chosen_positions(chosen)
         elif self._header is None:
@@ -94,7 +96,7 @@ class _Table:
         self._require(chosen, named)
         return [named[column] for column in chosen]
 
-    def _unnamed_positions(self, header: Row, part: Part, columns: list[Column]) -> list[int]:
+    def _unnamed_positions(self, header: Row, part: Field, columns: list[Column]) -> list[int]:
         """The columns under a header that names no field, where only one choice makes sense."""
         if not self._body:
             raise InputError(
@@ -123,16 +125,15 @@ class _Table:
                 f"The columns are {listed(self._header.cells)}."
             )
 
-    def _records(self, part: Part, columns: list[Column], named: Mapping[Column, int]) -> Filled:
+    def _records(self, part: Field, columns: list[Column], named: Mapping[Column, int]) -> LeafArrays:
         """Each row is one element. A field with no column is left for another flag to give."""
         self._check_rows(set(named.values()))
-        part.check_length(len(self._body), self._origin)
         if part.rows != ANY_LENGTH and len(self._body) != (part.rows or 1):
             raise InputError(
                 f"{self._origin} has {counted(len(self._body), 'row')} of data, but `{part.name}` is "
                 f"{part.type} and takes {part.rows or 1}."
             )
-        filled: Filled = {}
+        filled: LeafArrays = {}
         for leaf in part.leaves:
             own = [column for column in columns if column.leaf == leaf]
             if any(column in named for column in own):
@@ -148,7 +149,7 @@ class _Table:
                 )
         return filled
 
-    def _numbers_in_order(self, part: Part, positions: list[int]) -> Reading:
+    def _numbers_in_order(self, part: Field, positions: list[int]) -> Reading:
         """The cells, row by row, are the numbers of one array."""
         self._check_rows(set(positions))
         leaf = part.leaves[0]
@@ -177,7 +178,7 @@ class _Table:
                     f"{self._at(row)}: this looks like a total, and not like data. Remove the row."
                 )
 
-    def _block(self, positions: list[int], leaf: Leaf) -> HostArray:
+    def _block(self, positions: list[int], leaf: Field) -> HostArray:
         rows, width = self._body, len(positions)
         cells = [row.cells[at] if at < len(row.cells) else "" for row in rows for at in positions]
         numbers = self._numbers.read(
@@ -195,7 +196,7 @@ class _Table:
         return f"{self._origin}, row {row.number}, column {position + 1}{title}"
 
 
-def table_bytes(value: HostArray, part: Part, shape: Shape | None, kind: str) -> bytes:
+def table_bytes(value: HostArray, part: Field, shape: Shape | None, kind: str) -> bytes:
     """One row for each element. Structs get a header, and plain numbers in a known shape keep it."""
     filled = part.split(value)
     rows = 1 if part.rows is None else len(next(iter(filled.values())))

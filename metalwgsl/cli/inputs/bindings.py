@@ -19,9 +19,10 @@ from metalwgsl.cli.formats.json_text import parse_json
 from metalwgsl.cli.formats.names import FileName, looks_like_file
 from metalwgsl.cli.formats.reading import open_contents
 from metalwgsl.cli.inputs import literals
-from metalwgsl.cli.numbers import HostArray
-from metalwgsl.cli.parts import Leaf, Part, Shape, find_part, spelled_like
-from metalwgsl.host.packing import layout_of
+from metalwgsl.cli.lookup import find_field, spelled_like
+from metalwgsl.host.conversion import HostArray
+from metalwgsl.host.fields import Field
+from metalwgsl.host.packing import Shape, layout_of
 from metalwgsl.wgsl.info import KernelInfo
 from metalwgsl.wgsl.layout import size_of
 from metalwgsl.wgsl.suggestions import did_you_mean
@@ -29,7 +30,7 @@ from metalwgsl.wgsl.suggestions import did_you_mean
 
 @dataclass(frozen=True)
 class Assignment:
-    part: Part
+    part: Field
     text: str
     folder: Path  # where a relative file name starts
 
@@ -54,10 +55,10 @@ class Assignment:
 class _Given:
     """What the flags have said of one binding."""
 
-    values: dict[Leaf, HostArray] = field(default_factory=dict)
-    generators: dict[Leaf, str] = field(default_factory=dict)  # They wait for the length.
-    lengths: dict[Leaf, tuple[int, str]] = field(default_factory=dict)  # each with its origin
-    origins: dict[Leaf, int] = field(default_factory=dict)  # the position of the flag that counts
+    values: dict[Field, HostArray] = field(default_factory=dict)
+    generators: dict[Field, str] = field(default_factory=dict)  # They wait for the length.
+    lengths: dict[Field, tuple[int, str]] = field(default_factory=dict)  # each with its origin
+    origins: dict[Field, int] = field(default_factory=dict)  # the position of the flag that counts
 
 
 class Inputs:
@@ -86,8 +87,8 @@ class Inputs:
             self._assignments = [each for each in self._assignments if each.part.path[: len(path)] != path]
             self._assignments.append(assignment)
 
-    def part(self, name: str) -> Part:
-        return find_part(self._info, name, self._context.max_bytes)
+    def part(self, name: str) -> Field:
+        return find_field(self._info, name)
 
     @property
     def assignments(self) -> list[Assignment]:
@@ -127,7 +128,9 @@ class Inputs:
         ]
         for name in wanted:
             part = self.part(name)
-            part.check_length(lengths.get(name, default_length), "The grid and the other inputs")
+            self._context.check_length(
+                part, lengths.get(name, default_length), "The grid and the other inputs"
+            )
             missing += self._fill_gaps(part, default_length)
         if missing:
             raise self._missing_error(missing)
@@ -173,6 +176,7 @@ class Inputs:
                 given.values[leaf] = reading.filled[leaf]
                 length = len(reading.filled[leaf]) if leaf.runtime_sized and not repeated else None
             if leaf.runtime_sized and length is not None:
+                self._context.check_length(part, length, assignment.origin)
                 given.lengths[leaf] = length, assignment.origin
         if reading.shape is not None and len(reading.shape) > 1:
             self.shapes[part.binding.name] = reading.shape
@@ -193,7 +197,7 @@ class Inputs:
         with _collector_paused():
             return open_contents(name, self._context).read(assignment.part, name.key)
 
-    def _fill_gaps(self, part: Part, length: int) -> list[Leaf]:
+    def _fill_gaps(self, part: Field, length: int) -> list[Field]:
         """Settle what no flag gave, and return what only the user can."""
         binding, notes = part.binding, self._context.notes
         untouched = binding.name not in self._given
@@ -212,13 +216,13 @@ class Inputs:
                 gaps.remove(leaf)
         return gaps
 
-    def _picture_size_for(self, leaf: Leaf) -> Shape:
+    def _picture_size_for(self, leaf: Field) -> Shape:
         shapes = {self.shapes[name] for name in self.pictures}
         return (
             tuple(shape[axis] for shape in shapes for axis in _picture_axes(leaf)) if len(shapes) == 1 else ()
         )
 
-    def _missing_error(self, missing: list[Leaf]) -> InputError:
+    def _missing_error(self, missing: list[Field]) -> InputError:
         binding = self._info.bindings[missing[0].path[0]]
         flags = "".join(f"\n  --in {leaf.name}={_placeholder(leaf)}" for leaf in missing)
         if not self.pictures and any(map(_picture_axes, missing)):
@@ -230,12 +234,12 @@ class Inputs:
             flags += "\nTo choose columns or an array of a file by name, write FILE:NAME,NAME."
         return InputError(f"{binding.file}:{binding.line}: there is no value for {names}{where}. Add:{flags}")
 
-    def _assemble(self, part: Part, length: int) -> HostArray:
+    def _assemble(self, part: Field, length: int) -> HostArray:
         given = self._given[part.binding.name]
         values = given.values | {
             leaf: literals.generate(kind, leaf, length) for leaf, kind in given.generators.items()
         }
-        if part.leaves[0].path == part.path:
+        if not part.members:
             return values[part.leaves[0]]
         whole = np.zeros(*layout_of(part.type).host_form(length))
         for leaf, value in values.items():
@@ -262,7 +266,6 @@ def _generated_length(assignment: Assignment, sizes: literals.Sizes) -> int | No
     counts = literals.parse_counts(count, sizes, assignment.origin)
     if len(counts) != 1:
         raise InputError(f"{assignment.origin}: give one count of elements, such as 1000 or 640*480.")
-    part.check_length(counts[0], assignment.origin)
     fixed = (part.rows or 1, size_of(part.type) // part.leaves[0].dtype.itemsize)
     if not part.runtime_sized and counts[0] not in fixed:
         raise InputError(
@@ -277,18 +280,13 @@ def _read_literal(assignment: Assignment, sizes: literals.Sizes) -> tuple[Readin
     part, text, origin = assignment.part, assignment.text, assignment.origin
     data = literals.parse_list(text, sizes, origin) if literals.is_list(text) else parse_json(text, origin)
     leaf = part.leaves[0]
-    if (
-        leaf.path == part.path
-        and leaf.struct_depth
-        and isinstance(data, list)
-        and len(data) == part.width(leaf)
-    ):
+    if not part.members and leaf.struct_depth and isinstance(data, list) and len(data) == part.width(leaf):
         rows = max(leaf.counts[0], 1)
         return Reading(fit(data * rows, part, origin)), True
     return Reading(fit(data, part, origin)), False
 
 
-def _picture_axes(leaf: Leaf) -> tuple[int, ...]:
+def _picture_axes(leaf: Field) -> tuple[int, ...]:
     """Which of a picture's (height, width) a field's name asks for."""
     name = leaf.path[-1].lower()
     if leaf.shape() == (2,) and name in ("size", "dims", "dimensions", "resolution"):
@@ -296,7 +294,7 @@ def _picture_axes(leaf: Leaf) -> tuple[int, ...]:
     return () if leaf.shape() else {"width": (1,), "height": (0,)}.get(name, ())
 
 
-def _placeholder(leaf: Leaf) -> str:
+def _placeholder(leaf: Field) -> str:
     if leaf.counts or len(leaf.inner) > 1:
         return "FILE_OR_LIST"
     return ",".join("XYZW"[: leaf.inner[0]]) if leaf.inner else "VALUE"

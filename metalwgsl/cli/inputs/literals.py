@@ -10,8 +10,9 @@ from collections.abc import Mapping
 import numpy as np
 
 from metalwgsl.cli.failures import InputError
-from metalwgsl.cli.numbers import HostArray, Number, parse_number, wgsl_name
-from metalwgsl.cli.parts import Leaf
+from metalwgsl.cli.numbers import Number, parse_number, wgsl_name
+from metalwgsl.host.conversion import HostArray
+from metalwgsl.host.fields import Field
 
 GENERATORS = ("zeros", "ones", "arange", "rand", "randn")
 MAX_COUNT = 1 << 64
@@ -43,7 +44,7 @@ def parse_counts(text: str, sizes: Sizes, origin: str) -> list[int]:
     return [int(value) for value in values]
 
 
-def generate(kind: str, leaf: Leaf, length: int) -> HostArray:
+def generate(kind: str, leaf: Field, length: int) -> HostArray:
     """Random values are the same on every run, and differ from one name to another."""
     shape, dtype = leaf.shape(length), leaf.dtype
     if kind in ("zeros", "ones"):

@@ -11,20 +11,21 @@ import numpy as np
 
 from metalwgsl.backends.interpreter.backend import InterpreterBackend
 from metalwgsl.errors import BindingError, DeviceLostError, DispatchError, GpuWarning
+from metalwgsl.host.comparison import differs
 from metalwgsl.host.conversion import HostArray
+from metalwgsl.host.fields import Field
 from metalwgsl.kernel.grids import GridArgument, workgroups_for
 from metalwgsl.kernel.kernel import Kernel
 from metalwgsl.runtime.base import Backend
 from metalwgsl.runtime.grid import check_grid
 from metalwgsl.runtime.waiting import time_limit
-from metalwgsl.testing.checking.comparison import Comparer, Tolerance, differs
+from metalwgsl.testing.checking.comparison import Comparer, Tolerance
 from metalwgsl.testing.checking.problems import Difference, Failure, Fault, Findings, Problem
 from metalwgsl.testing.checking.reference import Expected, Reference
 from metalwgsl.testing.checking.sanitizer import run_sanitized
 from metalwgsl.testing.inputs.example import Example
-from metalwgsl.testing.inputs.fields import Part
 
-Results = dict[Part, HostArray]
+Results = dict[Field, HostArray]
 
 
 @dataclass(frozen=True)
@@ -34,7 +35,7 @@ class Settings:
     tolerance: Tolerance
     sanitize: bool
     repeatable: bool
-    may_be_unwritten: frozenset[Part]
+    may_be_unwritten: frozenset[Field]
     timeout: float | None
 
 
@@ -44,7 +45,7 @@ class Checks:
         self.backends = backends
         self.settings = settings
         self._variants = {backend: self._compiled_on(backend) for backend in backends}
-        self._largest_expected: dict[Part, tuple[float, float]] = {}  # each with its `atol`
+        self._largest_expected: dict[Field, tuple[float, float]] = {}  # each with its `atol`
         self._compared = self._masked = 0  # numbers, in all
 
     def failure(self, example: Example, like: Failure | None = None) -> Failure | None:

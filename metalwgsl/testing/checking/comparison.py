@@ -1,4 +1,4 @@
-"""Whether results are the expected ones, but for rounding."""
+"""The rounding error that a result may have, on one example."""
 
 from __future__ import annotations
 
@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
+from metalwgsl.host.comparison import TOLERANCES, compare, finite_or_zero
 from metalwgsl.host.conversion import HostArray
+from metalwgsl.host.fields import Field
 from metalwgsl.testing.inputs.distributions import generator
 from metalwgsl.testing.inputs.example import Example
-from metalwgsl.testing.inputs.fields import Part
-from metalwgsl.tuning.comparison import TOLERANCES
 
 ATOL_SHARE = 0.1  # of the default rtol
 NUDGE_SHARE = 0.25  # of rtol
@@ -26,7 +26,7 @@ class Tolerance:
     rtol: float | None
     atol: float | None
 
-    def limits(self, field: Part, example: Example) -> tuple[float, float]:
+    def limits(self, field: Field, example: Example) -> tuple[float, float]:
         """`rtol` and `atol`. A result is no more precise than the narrowest float that it may come from."""
         if field.dtype.kind != "f":
             return 0.0, 0.0
@@ -48,28 +48,24 @@ class Comparer:
     """Compares with the answers of `oracle` for one example."""
 
     def __init__(
-        self, tolerance: Tolerance, example: Example, oracle: Callable[[Example], Mapping[Part, HostArray]]
+        self, tolerance: Tolerance, example: Example, oracle: Callable[[Example], Mapping[Field, HostArray]]
     ) -> None:
         self._tolerance = tolerance
         self._example = example
         self._oracle = oracle
-        self._nudged: list[list[Mapping[Part, HostArray]]] | None = None
+        self._nudged: list[list[Mapping[Field, HostArray]]] | None = None
 
-    def compare(self, field: Part, expected: HostArray, actual: HostArray) -> tuple[HostArray, HostArray]:
+    def compare(self, field: Field, expected: HostArray, actual: HostArray) -> tuple[HostArray, HostArray]:
         """Which elements are wrong, and the error that each was allowed."""
         checked, expected = ~np.ma.getmaskarray(expected), np.asarray(expected)
-        wrong = np.asarray(differs(expected, actual) & checked)
-        if field.dtype.kind != "f" or not wrong.any():
-            return wrong, np.zeros(wrong.shape)
         rtol, atol = self._tolerance.limits(field, self._example)
-        with np.errstate(all="ignore"):
-            error = np.abs(actual.astype(np.float64) - expected)
-            allowed = atol + rtol * _finite(np.abs(expected.astype(np.float64)))
-            if self._tolerance.atol is None and (wrong & np.isfinite(error) & (error > allowed)).any():
-                allowed = allowed + self._sensitivity(field)
-            return np.asarray(wrong & ~(error <= allowed)), np.asarray(allowed)
+        wrong, allowed = compare(expected, actual, rtol, atol)
+        finite = field.dtype.kind == "f" and np.isfinite(expected) & np.isfinite(actual)
+        if self._tolerance.atol is None and (wrong & checked & finite).any():
+            wrong, allowed = compare(expected, actual, rtol, atol + self._sensitivity(field))
+        return np.asarray(wrong & checked), allowed
 
-    def _sensitivity(self, field: Part) -> Any:
+    def _sensitivity(self, field: Field) -> Any:
         """How far the answer moves when the inputs move by about their rounding errors.
 
         Where terms cancel, that is far more than `rtol` of the answer. It is measured between two nudged
@@ -86,28 +82,12 @@ class Comparer:
                 except Exception:  # A nudge can break what the reference assumes, such as sorted inputs.
                     continue
         pairs = [(near[field], far[field]) for near, far in self._nudged if field in near and field in far]
-        moves = [_finite(np.abs(np.asarray(far, np.float64) - np.asarray(near))) for near, far in pairs]
+        with np.errstate(all="ignore"):
+            moves = [
+                finite_or_zero(abs(np.asarray(far, np.float64) - np.asarray(near))) for near, far in pairs
+            ]
         return np.max(moves, axis=0) if moves else 0.0
 
 
-def differs(expected: HostArray, actual: HostArray) -> HostArray:
-    """Every NaN equals every other, and the two zeros are equal."""
-    return np.asarray((expected != actual) & ((expected == expected) | (actual == actual)))
-
-
-def ulps_between(first: np.floating[Any], second: np.floating[Any]) -> int:
-    """How many steps from one float to the next lie between two that are not NaN."""
-
-    def ordinal(number: np.floating[Any]) -> int:
-        magnitude = int(np.abs(number).view(f"u{number.itemsize}"))
-        return -magnitude if number < 0 else magnitude
-
-    return abs(ordinal(first) - ordinal(second))
-
-
-def _float_inputs(example: Example) -> list[Part]:
+def _float_inputs(example: Example) -> list[Field]:
     return [f for f in example.arrays if f.dtype.kind == "f" and f.binding.used and not f.is_output_only]
-
-
-def _finite(array: Any) -> HostArray:
-    return np.where(np.isfinite(array), array, 0.0)

@@ -10,9 +10,9 @@ import numpy as np
 from metalwgsl.backends.interpreter.findings import Finding
 from metalwgsl.errors import DeviceLostError, GpuError
 from metalwgsl.host.conversion import HostArray
+from metalwgsl.host.fields import Field
 from metalwgsl.runtime.base import Backend
 from metalwgsl.testing.inputs.example import Example
-from metalwgsl.testing.inputs.fields import Part
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ class Fault:
 @dataclass(frozen=True)
 class Difference:
     kind: Literal["reference", "unwritten", "repeat", "backends"]
-    field: Part
+    field: Field
     backend: Backend
     wrong: HostArray
     actual: HostArray

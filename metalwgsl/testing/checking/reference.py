@@ -10,13 +10,14 @@ import numpy as np
 
 from metalwgsl.errors import BindingError, DTypeError, ShapeError
 from metalwgsl.host.conversion import HostArray, Mismatch, as_numbers
+from metalwgsl.host.fields import Field
 from metalwgsl.testing.inputs.callbacks import Callback
 from metalwgsl.testing.inputs.example import Example
-from metalwgsl.testing.inputs.fields import Part
+from metalwgsl.testing.inputs.fields import find_member
 from metalwgsl.testing.inputs.rules import InputSpace
 
 # Each has the field's own shape and dtype. The reference masks the elements that may hold anything.
-Expected = dict[Part, np.ma.MaskedArray[Any, Any]]
+Expected = dict[Field, np.ma.MaskedArray[Any, Any]]
 
 
 class Reference:
@@ -25,7 +26,7 @@ class Reference:
         self._callback = Callback(function, "The reference", space.parts, space.sizes.allowed)
         self._outputs = [name for name, part in space.parts.items() if part.binding.writable]
 
-    def takes(self, field: Part) -> bool:
+    def takes(self, field: Field) -> bool:
         return self._callback.takes(field.binding.name)
 
     def __call__(self, example: Example) -> Expected:
@@ -33,7 +34,7 @@ class Reference:
         answer = self._callback(example.look_up)
         if isinstance(answer, np.ndarray | np.generic | int | float) and len(self._outputs) == 1:
             answer = {self._outputs[0]: answer}
-        pairs: list[tuple[Part, Any]] = []
+        pairs: list[tuple[Field, Any]] = []
         for name, value in answer.items() if isinstance(answer, Mapping) else ():
             pairs += _by_field(self._output(name), value)
         if not pairs:
@@ -44,7 +45,7 @@ class Reference:
             )
         return {field: _fitted(field, value, example.arrays[field].shape) for field, value in pairs}
 
-    def _output(self, name: object) -> Part:
+    def _output(self, name: object) -> Field:
         try:
             part = self._parts.find(name)
         except BindingError as error:
@@ -57,7 +58,7 @@ class Reference:
         return part
 
 
-def _by_field(part: Part, value: Any) -> Iterator[tuple[Part, Any]]:
+def _by_field(part: Field, value: Any) -> Iterator[tuple[Field, Any]]:
     if not part.members:
         yield part, value
         return
@@ -68,10 +69,10 @@ def _by_field(part: Part, value: Any) -> Iterator[tuple[Part, Any]]:
             f"Return a structured array or a dict, with fields among {', '.join(part.members)}."
         )
     for name in names:
-        yield from _by_field(part.member(name), value[name])
+        yield from _by_field(find_member(part, name), value[name])
 
 
-def _fitted(field: Part, value: Any, shape: tuple[int, ...]) -> np.ma.MaskedArray[Any, Any]:
+def _fitted(field: Field, value: Any, shape: tuple[int, ...]) -> np.ma.MaskedArray[Any, Any]:
     masked = isinstance(value, np.ma.MaskedArray)
     try:
         array = _exact_numbers(value.filled(0) if masked else value, field)
@@ -88,7 +89,7 @@ def _fitted(field: Part, value: Any, shape: tuple[int, ...]) -> np.ma.MaskedArra
     return np.ma.MaskedArray(_as_type_of(field, array).reshape(shape), mask)
 
 
-def _exact_numbers(value: Any, field: Part) -> HostArray:
+def _exact_numbers(value: Any, field: Field) -> HostArray:
     """Python's integers can outgrow NumPy's, and would then lose their low bits to a float."""
     if field.dtype.kind != "f" and not (isinstance(value, np.ndarray) and value.dtype != object):
         objects = np.array(value, object)
@@ -97,7 +98,7 @@ def _exact_numbers(value: Any, field: Part) -> HostArray:
     return as_numbers(value)
 
 
-def _as_type_of(field: Part, array: HostArray) -> HostArray:
+def _as_type_of(field: Field, array: HostArray) -> HostArray:
     """Floats round, and integers wrap as the kernel's do: NumPy's sum of u32 is 64 bits wide."""
     with np.errstate(all="ignore"):
         if field.dtype.kind != "f" and array.dtype.kind == "f":

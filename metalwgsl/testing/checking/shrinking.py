@@ -12,12 +12,12 @@ from dataclasses import replace
 import numpy as np
 
 from metalwgsl.host.conversion import HostArray
+from metalwgsl.host.fields import Field
 from metalwgsl.testing.checking.checks import Checks
 from metalwgsl.testing.checking.problems import Failure
 from metalwgsl.testing.inputs.building import build
 from metalwgsl.testing.inputs.distributions import COUNTING_SEED, Bounds
 from metalwgsl.testing.inputs.example import Choices, Edit
-from metalwgsl.testing.inputs.fields import Part
 from metalwgsl.testing.inputs.rules import InputSpace
 
 SECONDS = 30.0
@@ -104,7 +104,7 @@ class Shrinker:
                     return True
         return False
 
-    def _shrink_numbers(self, field: Part) -> None:
+    def _shrink_numbers(self, field: Field) -> None:
         def fails_with(array: HostArray) -> bool:
             return self._fails(replace(self._choices, edits={**self._choices.edits, field: Edit(array)}))
 
@@ -135,7 +135,7 @@ class Shrinker:
                     (passing, middle) if fails_with(np.full_like(array, middle)) else (middle, failing)
                 )
 
-    def _sparser(self, field: Part, zero: HostArray) -> Iterator[HostArray]:
+    def _sparser(self, field: Field, zero: HostArray) -> Iterator[HostArray]:
         """The best array so far with ever smaller runs of its numbers made zero."""
         runs = [(0, zero.size)]
         while runs:

@@ -12,12 +12,13 @@ from hypothesis.strategies import SearchStrategy
 
 from metalwgsl.errors import BindingError
 from metalwgsl.host.conversion import HostArray, Mismatch, as_numbers, convert
+from metalwgsl.host.fields import Field
 from metalwgsl.host.packing import Shape, layout_of
 from metalwgsl.runtime.binding_checks import binding_error, mismatch_error
 from metalwgsl.testing.inputs.callbacks import Callback
 from metalwgsl.testing.inputs.distributions import Bounds, Limit, Numbers, generator, unwritten_marker
 from metalwgsl.testing.inputs.example import Choices, Example, length_of
-from metalwgsl.testing.inputs.fields import Arrays, Part, assemble
+from metalwgsl.testing.inputs.fields import Arrays, assemble
 from metalwgsl.testing.inputs.formulas import Formula
 from metalwgsl.testing.inputs.rules import GENERATOR, InputSpace, Rule, expand, is_one_number
 from metalwgsl.testing.inputs.sizes import SHARED_LENGTH
@@ -40,22 +41,22 @@ class _Builder:
         self._draw = draw
         self._rules = space.rules(choices.strategy_values)
         self._sizes = dict(choices.sizes)
-        self._arrays: dict[Part, HostArray] = {}
+        self._arrays: dict[Field, HostArray] = {}
         self._leads: dict[str, Shape] = {}  # the shape of each binding's runtime-sized array
-        self._drawn: dict[Part, Bounds] = {}
-        self._unruled: set[Part] = set()
+        self._drawn: dict[Field, Bounds] = {}
+        self._unruled: set[Field] = set()
         self._building: list[str] = []
         self._built: set[str] = set()
         self._rebuildable = True
 
     def example(self) -> Example:
-        given = [rule for rule in self._rules if rule.part.fields[-1].runtime_sized and _is_data(rule.source)]
+        given = [rule for rule in self._rules if rule.part.runtime_sized and _is_data(rule.source)]
         if given and SHARED_LENGTH in self._sizes and SHARED_LENGTH not in self._space.given_sizes:
             self._sizes[SHARED_LENGTH] = max(map(_given_length, given))
         parts = self._space.parts
         for name in parts:
             self._build(name)
-        arrays = {field: self._arrays[field] for part in parts.values() for field in part.fields}
+        arrays = {field: self._arrays[field] for part in parts.values() for field in part.leaves}
         unruled = frozenset(self._unruled)
         return Example(parts, self._choices, self._sizes, arrays, self._drawn, unruled, self._rebuildable)
 
@@ -71,12 +72,12 @@ class _Builder:
                 if rule.part.binding is part.binding:
                     self._apply(*rule)
             self._built.add(self._building.pop())
-        for field in part.fields:
+        for field in part.leaves:
             if field not in self._arrays:
                 self._fill_by_default(field)
         return self._arrays
 
-    def _apply(self, part: Part, source: Any) -> None:
+    def _apply(self, part: Field, source: Any) -> None:
         if isinstance(source, Callback):
             for rule in expand(part, source(lambda name: self._look_up(name, part))):
                 self._apply(*rule)
@@ -96,7 +97,7 @@ class _Builder:
                 for field, array in self._split(part, source).items():
                     self._set(field, array)
 
-    def _apply_numbers(self, part: Part, numbers: Numbers) -> None:
+    def _apply_numbers(self, part: Field, numbers: Numbers) -> None:
         if numbers.shape is not None:
             if not part.is_runtime_array:
                 raise binding_error(
@@ -105,13 +106,13 @@ class _Builder:
                 )
             self._leads[part.binding.name] = self._checked(numbers.shape).counts(self._sizes, self._length_of)
         low, high = self._limit(numbers.low), self._limit(numbers.high)
-        for field in part.fields:
+        for field in part.leaves:
             if numbers.shape is not None and low is None and high is None:
                 self._fill_by_default(field)
             else:
                 self._fill_by_drawing(field, low, high)
 
-    def _fill_by_default(self, field: Part) -> None:
+    def _fill_by_default(self, field: Field) -> None:
         if field.is_output_only and field not in self._space.may_be_unwritten:
             self._set(field, unwritten_marker(field, self._shape(field)))
         elif field.is_output_only or field.is_padding or field.is_atomic:
@@ -120,7 +121,7 @@ class _Builder:
             self._fill_by_drawing(field, None, None)
         self._unruled.add(field)
 
-    def _fill_by_drawing(self, field: Part, low: float | None, high: float | None) -> None:
+    def _fill_by_drawing(self, field: Field, low: float | None, high: float | None) -> None:
         distribution, shape = self._space.distribution, self._shape(field)
         bounds = distribution.bounds(field, low, high)
         edit = self._choices.edits.get(field)
@@ -132,15 +133,15 @@ class _Builder:
         self._set(field, array)
         self._drawn[field] = bounds
 
-    def _set(self, field: Part, array: HostArray) -> None:
+    def _set(self, field: Field, array: HostArray) -> None:
         self._arrays[field] = array
         self._drawn.pop(field, None)
         self._unruled.discard(field)
 
-    def _split(self, part: Part, value: Any) -> dict[Part, HostArray]:
+    def _split(self, part: Field, value: Any) -> dict[Field, HostArray]:
         if is_one_number(value):
-            return {f: np.full(self._shape(f), convert(as_numbers(value), f.dtype)) for f in part.fields}
-        if not part.around:
+            return {f: np.full(self._shape(f), convert(as_numbers(value), f.dtype)) for f in part.leaves}
+        if not part.struct_depth:
             arrays = _packed(part, value)
         elif part.members:
             raise Mismatch(
@@ -148,23 +149,23 @@ class _Builder:
             )
         else:
             arrays = {part: self._for_each_element(part, convert(as_numbers(value), part.dtype))}
-        if (last := part.fields[-1]).runtime_sized:
+        if (last := part.leaves[-1]).runtime_sized:
             self._leads[part.binding.name] = last.lead(arrays[last])
         return arrays
 
-    def _for_each_element(self, field: Part, array: HostArray) -> HostArray:
+    def _for_each_element(self, field: Field, array: HostArray) -> HostArray:
         shape = self._shape(field)
         try:
             return np.broadcast_to(array, shape).copy()
         except ValueError:
             raise Mismatch(f"got shape {array.shape}. Pass shape {shape}.") from None
 
-    def _shape(self, field: Part) -> Shape:
+    def _shape(self, field: Field) -> Shape:
         if not field.runtime_sized:
             return field.fixed_shape
         return (self._leads.get(field.binding.name) or (self._sizes[SHARED_LENGTH],)) + field.fixed_shape
 
-    def _look_up(self, name: str, wanted_for: Part) -> Any:
+    def _look_up(self, name: str, wanted_for: Field) -> Any:
         if name in self._space.parts:
             return assemble(self._space.parts[name], self._build(name))
         return generator(self._choices.seed, wanted_for.name) if name == GENERATOR else self._sizes[name]
@@ -190,16 +191,16 @@ def _is_data(source: object) -> bool:
 def _given_length(rule: Rule) -> int:
     part, value = rule
     with _blamed_on(part):
-        if part.around:
+        if part.struct_depth:
             return math.prod(part.lead(as_numbers(value)))
         return layout_of(part.type).pack(value)[1]
 
 
-def _packed(part: Part, value: Any) -> dict[Part, HostArray]:
+def _packed(part: Field, value: Any) -> dict[Field, HostArray]:
     """The fields of anything that a kernel would take as an argument. A table keeps its rows."""
     layout = layout_of(part.type)
     unpacked = layout.unpack(layout.pack(value)[0])
-    arrays = {field: field.within(unpacked, part).copy() for field in part.fields}
+    arrays = {field: field.within(unpacked, part).copy() for field in part.leaves}
     if part.is_runtime_array and isinstance(value, np.ndarray):
         lead = part.lead(value)
         if len(lead) > 1 and math.prod(lead) == len(unpacked):
@@ -208,9 +209,9 @@ def _packed(part: Part, value: Any) -> dict[Part, HostArray]:
 
 
 @contextmanager
-def _blamed_on(part: Part) -> Iterator[None]:
+def _blamed_on(part: Field) -> Iterator[None]:
     try:
         yield
     except Mismatch as mismatch:
-        mismatch.path = "".join(f".{name}" for name in part.path) + mismatch.path
+        mismatch.path = "".join(f".{name}" for name in part.path[1:]) + mismatch.path
         raise mismatch_error(part.binding, mismatch) from None

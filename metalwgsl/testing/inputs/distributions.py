@@ -13,9 +13,9 @@ import numpy as np
 
 from metalwgsl.errors import ShapeError
 from metalwgsl.host.conversion import HostArray
+from metalwgsl.host.fields import Field
 from metalwgsl.host.packing import Shape
 from metalwgsl.runtime.binding_checks import binding_error
-from metalwgsl.testing.inputs.fields import Part
 from metalwgsl.testing.inputs.formulas import Formula
 
 # This seed gives 1, 2, 3 and so on, which is the easiest to read in a failure.
@@ -76,7 +76,7 @@ class Distribution:
     exact: bool = False
     special_floats: bool = False
 
-    def bounds(self, field: Part, low: float | None, high: float | None) -> Bounds:
+    def bounds(self, field: Field, low: float | None, high: float | None) -> Bounds:
         dtype, half = field.dtype, field.dtype.itemsize == 2
         is_float = dtype.kind == "f"
         limits: Any = np.finfo(dtype) if is_float else np.iinfo(dtype)
@@ -99,7 +99,7 @@ class Distribution:
             )
         return Bounds(dtype.type(first), dtype.type(last))
 
-    def draw(self, field: Part, shape: Shape, bounds: Bounds, seed: int, bounded: bool) -> HostArray:
+    def draw(self, field: Field, shape: Shape, bounds: Bounds, seed: int, bounded: bool) -> HostArray:
         """A longer array starts with the numbers of a shorter one, so that a failure survives shrinking."""
         count = math.prod(shape)
         if seed == COUNTING_SEED:
@@ -126,7 +126,7 @@ def generator(seed: int, name: str) -> np.random.Generator:
     return np.random.default_rng([seed, zlib.crc32(name.encode())])
 
 
-def unwritten_marker(field: Part, shape: Shape) -> HostArray:
+def unwritten_marker(field: Field, shape: Shape) -> HostArray:
     """What an output starts with: a value that stands out, and that a kernel is unlikely to give."""
     marker = UNWRITTEN_FLOAT if field.dtype.kind == "f" else UNWRITTEN_INTEGER
     return np.full(shape, marker).astype(field.dtype)

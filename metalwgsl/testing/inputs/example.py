@@ -10,10 +10,11 @@ from typing import Any
 import numpy as np
 
 from metalwgsl.host.conversion import HostArray
+from metalwgsl.host.fields import Field
 from metalwgsl.host.packing import Shape
 from metalwgsl.runtime.binding_checks import binding_error
 from metalwgsl.testing.inputs.distributions import Bounds
-from metalwgsl.testing.inputs.fields import Arrays, Part, Parts, assemble
+from metalwgsl.testing.inputs.fields import Arrays, Parts, assemble
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,7 @@ class Choices:
     sizes: Mapping[str, int]
     seed: int
     strategy_values: tuple[Any, ...] = ()  # one from each of the user's strategies
-    edits: Mapping[Part, Edit] = field(default_factory=dict)
+    edits: Mapping[Field, Edit] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -47,8 +48,8 @@ class Example:
     choices: Choices
     sizes: Mapping[str, int]  # They differ from the choices where a given array has set the length.
     arrays: Arrays
-    drawn: Mapping[Part, Bounds]  # the fields whose numbers came from the seed
-    unruled: frozenset[Part]  # the fields that no rule of the user's speaks of
+    drawn: Mapping[Field, Bounds]  # the fields whose numbers came from the seed
+    unruled: frozenset[Field]  # the fields that no rule of the user's speaks of
     rebuildable: bool  # False if it took a draw that is not among its choices
 
     @property
@@ -69,11 +70,11 @@ class Example:
         return replace(self, arrays={**self.arrays, **arrays})
 
 
-def length_of(part: Part, arrays: Arrays) -> int:
+def length_of(part: Field, arrays: Arrays) -> int:
     """The number of elements in a binding's array."""
-    last = part.fields[-1]
+    last = part.leaves[-1]
     if last.runtime_sized:
         return math.prod(last.lead(arrays[last]))
     if not part.counts:
         raise binding_error(part.binding, f"is {part.type}, which has no length.")
-    return part.counts[0] or 0
+    return part.counts[0]

@@ -10,10 +10,11 @@ import numpy as np
 from hypothesis.strategies import SearchStrategy
 
 from metalwgsl.errors import BindingError, ShapeError
+from metalwgsl.host.fields import Field
 from metalwgsl.runtime.binding_checks import refuse_handles
 from metalwgsl.testing.inputs.callbacks import Callback
 from metalwgsl.testing.inputs.distributions import Distribution, Numbers
-from metalwgsl.testing.inputs.fields import Part, Parts
+from metalwgsl.testing.inputs.fields import Parts, find_member
 from metalwgsl.testing.inputs.formulas import Formula
 from metalwgsl.testing.inputs.sizes import SHARED_LENGTH, SizesArgument, SizeSpace
 from metalwgsl.wgsl.info import KernelInfo
@@ -22,7 +23,7 @@ GENERATOR = "rng"
 
 
 class Rule(NamedTuple):
-    part: Part
+    part: Field
     source: Any  # a strategy, a function, a Formula, Numbers, or the value itself
 
 
@@ -35,7 +36,7 @@ class InputSpace:
             raise ShapeError(f'`sizes` is a dict such as {{"n": range(1, 5000)}}, but got {sizes!r:.80}.')
         self.parts = Parts(info)
         self.distribution = distribution
-        self.may_be_unwritten: frozenset[Part] = frozenset()  # outputs that start at zero
+        self.may_be_unwritten: frozenset[Field] = frozenset()  # outputs that start at zero
         self.inputs, self.given_sizes = inputs, sizes or {}
         self._is_one_strategy = isinstance(inputs, SearchStrategy)
         self._rules = [] if inputs is None or self._is_one_strategy else self._read(inputs)
@@ -95,16 +96,16 @@ class InputSpace:
                 raise ShapeError(f"No input depends on the size `{name}`. The sizes are: {listed}.")
         return names
 
-    def _needs_shared_length(self, part: Part) -> bool:
+    def _needs_shared_length(self, part: Field) -> bool:
         shaped = (rule.part for rule in self._rules if isinstance(rule.source, Numbers) and rule.source.shape)
         return part.binding.runtime_sized and all(each.binding is not part.binding for each in shaped)
 
 
-def expand(part: Part, source: Any) -> Iterator[Rule]:
+def expand(part: Field, source: Any) -> Iterator[Rule]:
     """The rules that one entry stands for. A dict has an entry for some of a struct's members."""
     if isinstance(source, Mapping) and part.members:
         for name, inner in source.items():
-            yield from expand(part.member(name), inner)
+            yield from expand(find_member(part, name), inner)
     elif isinstance(source, str):
         yield Rule(part, Numbers(Formula(source)) if part.is_runtime_array else Formula(source))
     else:

@@ -10,12 +10,12 @@ from typing import Any
 
 import numpy as np
 
+from metalwgsl.host.comparison import ulps_between
 from metalwgsl.host.conversion import HostArray
+from metalwgsl.host.fields import Field
 from metalwgsl.testing.checking.checks import Checks
-from metalwgsl.testing.checking.comparison import ulps_between
 from metalwgsl.testing.checking.problems import Difference, Failure, Fault, Findings, Problem
 from metalwgsl.testing.inputs.example import Example
-from metalwgsl.testing.inputs.fields import Part
 from metalwgsl.testing.reporting.mismatch import KernelMismatch
 from metalwgsl.testing.reporting.places import place_of
 from metalwgsl.testing.reporting.snippet import grid_literal, snippet_for
@@ -167,7 +167,7 @@ def _error(expected: Any, actual: Any, allowed: float | None) -> str:
     return error if allowed is None else f"{error}; the tolerance here is {allowed:.3g}"
 
 
-def _summary(array: HostArray, field: Part, example: Example) -> str:
+def _summary(array: HostArray, field: Field, example: Example) -> str:
     if not array.ndim:
         return str(array[()])
     kind = f"{array.dtype} {array.shape}"

@@ -58,7 +58,7 @@ def _test(problem: Problem, checks: Checks, grid: str) -> list[str]:
             f"findings = sanitize(kernel, {grid}, **inputs)",
             'assert not findings, "\\n".join(map(str, findings))',
         ]
-    field = "".join(f'["{name}"]' for name in (problem.field.binding.name, *problem.field.path))
+    field = "".join(f'["{name}"]' for name in problem.field.path)
     number = field + (str(list(problem.index)) if problem.index else "")
     run = f"kernel({grid}, **inputs)"
     if problem.kind == "repeat":

@@ -163,7 +163,7 @@ def test_a_field_of_every_element_and_a_trailing_array_take_rules():
     [
         ({"xs": 1}, None, "no binding `xs`. Did you mean `x`"),
         ({"params.m": 1}, None, "no field `params.m`.*n, a"),
-        ({"params.n": 0.5}, None, "`params.n` got float64"),
+        ({"params.n": 0.5}, None, "`params.n` got 0.5, which is not a whole"),
         ({"params.n": "n - 2"}, None, "got -1, which is out of range"),
         ({"params.n": "x"}, None, r"Write len\(x\)"),
         ({"params.n": "n +"}, None, "is not a formula"),

@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from hypothesis.extra import numpy as npst
 
 import metalwgsl as mw
-from metalwgsl.testing.checking.comparison import ulps_between
+from metalwgsl.host.comparison import ulps_between
 from metalwgsl.testing.reporting.literals import assignments
 from metalwgsl.testing.reporting.places import place_of
 from tests.sources import shader

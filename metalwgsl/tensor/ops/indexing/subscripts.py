@@ -82,7 +82,7 @@ def set_item(tensor: Tensor, key: Any, value: Any) -> None:
 
 
 def assign(target: Tensor, value: Any) -> None:
-    """Values are converted only where their meaning holds, as they are for a kernel's arguments."""
+    """Values are converted only where their meaning holds."""
     if as_number(value) is not None:
         fill(target, value, ASSIGN)
         return
