@@ -11,7 +11,7 @@ from metalwgsl.wgsl.semantics import declarations, expressions, folding, rules, 
 from metalwgsl.wgsl.semantics.declarations import Meaning
 from metalwgsl.wgsl.semantics.rules import Invalid
 from metalwgsl.wgsl.semantics.statements import BodyChecker
-from metalwgsl.wgsl.semantics.typed import Constant, Signature, Stage, Store, Typed, Variable, stage_of
+from metalwgsl.wgsl.semantics.typed import Apply, Constant, Signature, Stage, Store, Typed, Variable, stage_of
 from metalwgsl.wgsl.source import Source
 from metalwgsl.wgsl.syntax import tree
 from metalwgsl.wgsl.types import BOOL, Type
@@ -140,9 +140,11 @@ class Semantics:
     def lowered(self, expression: tree.Expression) -> Typed:
         if expression not in self._lowered:
             try:
-                self._lowered[expression] = expressions.lower(self, expression)
+                self._lowered[expression] = result = expressions.lower(self, expression)
             except Invalid as invalid:
                 raise self.error(expression, invalid) from None
+            if type(result) is Apply and result.origin is None:
+                result.origin = expression
         return self._lowered[expression]
 
     def value(self, expression: tree.Expression) -> Typed:

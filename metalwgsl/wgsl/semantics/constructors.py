@@ -23,7 +23,7 @@ from metalwgsl.wgsl.semantics.rules import (
     scalar_of,
     with_scalar,
 )
-from metalwgsl.wgsl.semantics.typed import Constant, Typed
+from metalwgsl.wgsl.semantics.typed import CONSTRUCT, Constant, Typed
 from metalwgsl.wgsl.types import ABSTRACT_INT, U32, Array, Matrix, Scalar, Struct, Type, Vector
 
 
@@ -67,22 +67,26 @@ def _composite(type_: Type, arguments: Sequence[Typed]) -> Typed | None:
         case Vector(size, scalar):
             wanted = [with_scalar(argument.type, scalar) for argument in arguments]
             if wanted == [scalar] and (fitted := _fitted(arguments, wanted)):
-                return apply(type_, lambda value: np.broadcast_to(value, (size, len(value))), fitted)
+                return apply(
+                    CONSTRUCT, type_, lambda value: np.broadcast_to(value, (size, len(value))), fitted
+                )
             sizes = [each.size if isinstance(each, Vector) else 1 for each in wanted]
             flat = all(isinstance(each, Scalar | Vector) for each in wanted)
             if flat and sum(sizes) == size and (fitted := _fitted(arguments, wanted)):
-                return apply(type_, lambda *pieces: values.components(pieces), fitted)
+                return apply(CONSTRUCT, type_, lambda *pieces: values.components(pieces), fitted)
         case Matrix(columns, rows, scalar):
             if fitted := _fitted(arguments, [Vector(rows, scalar)] * columns):
-                return apply(type_, values.stack, fitted)
+                return apply(CONSTRUCT, type_, values.stack, fitted)
             if fitted := _fitted(arguments, [scalar] * (columns * rows)):
-                return apply(type_, lambda *each: values.stack(*each).reshape(columns, rows, -1), fitted)
+                return apply(
+                    CONSTRUCT, type_, lambda *each: values.stack(*each).reshape(columns, rows, -1), fitted
+                )
         case Array(element, length):
             if length == count and (fitted := _fitted(arguments, [element] * count)):
-                return apply(type_, lambda *elements: values.each(values.stack, *elements), fitted)
+                return apply(CONSTRUCT, type_, lambda *elements: values.each(values.stack, *elements), fitted)
         case Struct(_, members):
             if fitted := _fitted(arguments, [member.type for member in members]):
-                return apply(type_, lambda *fields: fields, fitted)
+                return apply(CONSTRUCT, type_, lambda *fields: fields, fitted)
     return None
 
 
@@ -104,4 +108,4 @@ def bitcast(target: Type, argument: Typed) -> Typed:
     if scalar is None or not numeric or size_of(source) != size_of(target):
         raise Invalid(f"`bitcast` needs numbers or vectors of one size in bytes, not {source} and {target}.")
     dtype = values.DTYPES[scalar]
-    return apply(target, lambda bits: reinterpret(bits, dtype), [argument])
+    return apply("bitcast", target, lambda bits: reinterpret(bits, dtype), [argument])

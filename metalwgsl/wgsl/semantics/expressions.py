@@ -159,7 +159,7 @@ def _index(semantics: Semantics, node: tree.Index, base: Typed, index: Typed) ->
     if not isinstance(index, Constant):
         return typed.Element(element, base, index, node)
     select = itemgetter(position or 0)
-    return folding.apply(element, lambda value, _: values.each(select, value), [base, index])
+    return folding.apply(typed.INDEX, element, lambda value, _: values.each(select, value), [base, index])
 
 
 def _access(node: tree.Access, base: Typed) -> Typed:
@@ -172,17 +172,17 @@ def _access(node: tree.Access, base: Typed) -> Typed:
         member = type_.members[position].type
         if isinstance(base, Place):
             return typed.MemberPlace(member, base.space, base.access, base, position)
-        return folding.apply(member, itemgetter(position), [base])
+        return folding.apply(f".{node.member}", member, itemgetter(position), [base])
     if not isinstance(type_, Vector):
         raise Invalid(f"{type_} has no member `{node.member}`.")
     positions = _swizzle(node.member, type_)
     if len(positions) > 1:
         result: Type = Vector(len(positions), type_.scalar)
-        return folding.apply(result, itemgetter(positions), [loaded(base, node.base)])
+        return folding.apply(f".{node.member}", result, itemgetter(positions), [loaded(base, node.base)])
     if isinstance(base, Place):
         index = folding.number(positions[0], U32)
         return typed.ElementPlace(type_.scalar, base.space, base.access, base, index, node)
-    return folding.apply(type_.scalar, itemgetter(positions[0]), [base])
+    return folding.apply(f".{node.member}", type_.scalar, itemgetter(positions[0]), [base])
 
 
 def _swizzle(letters: str, vector: Vector) -> list[int]:

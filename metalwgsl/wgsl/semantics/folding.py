@@ -52,11 +52,11 @@ def number(value: bool | int | float, scalar: Scalar) -> Constant:
     return Constant(scalar, array)
 
 
-def apply(type_: Type, function: Callable[..., Value], operands: Sequence[Typed]) -> Typed:
+def apply(name: str, type_: Type, function: Callable[..., Value], operands: Sequence[Typed]) -> Typed:
     """`function` of `operands`: its value if they are constants, or else the expression."""
     constants = [operand for operand in operands if isinstance(operand, Constant)]
     if len(constants) < len(operands):
-        return typed.Apply(type_, function, tuple(operands))
+        return typed.Apply(type_, function, tuple(operands), name)
     stage = typed.stage_of(*constants)
     for constant in constants:
         if constant.value is None:
@@ -69,7 +69,7 @@ def call(name: str, choice: Choice, arguments: Sequence[Typed], evaluated: bool 
     """An operator or a pure built-in. Bad values are no error where they are never `evaluated`."""
     assert choice.function is not None
     operands = list(map(coerce, arguments, choice.parameters))
-    result = apply(choice.result, choice.function, operands)
+    result = apply(name, choice.result, choice.function, operands)
     if evaluated:
         values: list[Any] = list(map(known, operands))
         _check_arguments(name, choice.result, values)
@@ -99,7 +99,7 @@ def convert(expression: Typed, target: Type) -> Typed:
     dtype, value = DTYPES[scalar], known(expression)
     if value is not None and scalar_of(expression.type) == ABSTRACT_INT and scalar in INTEGERS:
         _require_range(int(value.min()), int(value.max()), scalar)
-    result = apply(target, lambda lanes: cast(lanes, dtype), [expression])
+    result = apply(typed.CONSTRUCT, target, lambda lanes: cast(lanes, dtype), [expression])
     if value is not None and not _finite(known(result)) and _finite(value):
         raise BadConstant(f"{np.abs(value).max()} is too large for {scalar}.")
     return result

@@ -13,6 +13,8 @@ from metalwgsl.wgsl.types import Handle, Type
 
 # The type of a call that gives no value.
 NOTHING = Handle("nothing")
+# Names of an Apply: a constructor or a conversion, and an element of a value at a constant index.
+CONSTRUCT, INDEX = "construct", "[]"
 
 
 class Stage(IntEnum):
@@ -41,6 +43,9 @@ class Apply(Typed):
 
     function: Callable[..., Value]
     operands: tuple[Typed, ...]
+    # The operator, the built-in's name, CONSTRUCT, INDEX, or a member or swizzle with its dot, as in ".xy".
+    name: str
+    origin: tree.Node | None = None  # None for a conversion that is not written
 
 
 @node
