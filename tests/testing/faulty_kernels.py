@@ -31,7 +31,7 @@ fn main(@builtin(global_invocation_id) id: vec3u, @builtin(local_invocation_inde
         @builtin(workgroup_id) group: vec3u) {
     let i = id.x;
 """
-CHOICE = re.compile(r"<<(.*?)\|(.*?)>>")
+CHOICE = re.compile(r"<<(.*?)\|(.*?)>>(?!>)")
 
 
 class Twins(NamedTuple):
@@ -132,10 +132,59 @@ TWINS = {
         y[i] = x[<<i|max(i, 1)>> - 1]; // fault"""),
     "negative index": Twins("out-of-bounds", "x", """
         y[i] = x[<<i32(i) - 2|abs(i32(i) - 2)>>]; // fault"""),
-    "select evaluates both sides": Twins("out-of-bounds", "x", """
-        <<y[i] = select(0, x[i + 1], i < 127);|if i < 127 { y[i] = x[i + 1]; }>> // fault"""),
+    "select that takes the stray read": Twins("out-of-bounds", "x", """
+        y[i] = select(0, x[i + 1], i < <<128|127>>); // fault"""),
+    "select of a call's stray read": Twins("out-of-bounds", "x", """
+        y[i] = select(0, after(i), i < <<128|127>>);""", """
+        fn after(i: u32) -> f32 {
+            if i % 2 == 0 { return 1; }
+            return 2 * x[i + 1]; // fault
+        }"""),
+    "select that takes the racing read": Twins("race", "tile", """
+        if lane == 0 { tile[0] = 1; } // other
+        y[i] = select(0, tile[0], lane <<>|==>> 0); // fault"""),
     "guard that does not short-circuit": Twins("out-of-bounds", "x", """
-        if (i < 127) <<&|&&>> (x[i + 1] > 0) { y[i] = 1; } // fault"""),
+        if (i < 127) <<==|&>> (x[i + 1] > 0) { y[i] = 1; } // fault"""),
+    "stray read before its guard": Twins("out-of-bounds", "x", """
+        let next = x[i + 1]; // fault
+        if i < <<128|127>> { y[i] = next; }"""),
+    "stray read times a mask": Twins("out-of-bounds", "x", """
+        y[i] = f32(u32(x[i + 1]) * u32(i < <<128|127>>)); // fault"""),
+    "stray read in one component": Twins("out-of-bounds", "x", """
+        var body = Body(vec3(x[i], x[i + 1], 0) * 2, 1); // fault
+        body.position.z += 1;
+        y[i] = body.position.<<zy|zx>>.y + body.mass;"""),
+    "stray read that is overwritten": Twins("out-of-bounds", "x", """
+        var window: array<f32, 2>;
+        window[lane % 2] = x[i + 1]; // fault
+        if i == 127 { window[<<0|1>>] = 0; }
+        y[i] = window[0] + window[1];"""),
+    "stray read that passes through a tile": Twins("out-of-bounds", "x", """
+        tile[lane] = x[i + 1]; // fault
+        workgroupBarrier();
+        if lane <<>=|>>> 0 { y[i] = tile[63 - lane]; }"""),
+    "stray read that a subgroup adds up": Twins("out-of-bounds", "x", """
+        y[i] = subgroup<<Inclusive|Exclusive>>Add(x[i + 1]); // fault"""),
+    "stray read in a loop that few stay in": Twins("out-of-bounds", "x", """
+        var last = 0.0;
+        for (var k = 0u; k < lane; k++) { last = x[i + k]; } // fault
+        if i + lane <= <<130|128>> { y[i] = last; }"""),
+    "stray read as an index": Twins("out-of-bounds", "x", """
+        y[i] = tile[u32(x[<<i + 1|i>>]) % 64]; // fault"""),
+    "power of a negative base": Twins("undefined", None, """
+        y[i] = pow(<<x[i] - 5|abs(x[i] - 5)>>, 2.0); // fault"""),
+    "power of a negative component": Twins("undefined", None, """
+        let v = vec2(x[i], -1);
+        let powers = select(v, pow(v, vec2(3)), v <<!=|>>> vec2(0)); // fault
+        y[i] = powers.x + powers.y;"""),
+    "NaN that max hides": Twins("undefined", None, """
+        let root = sqrt(x[i] - 5); // fault
+        y[i] = <<max(root, 0)|root + f32(root > 1)>>;"""),
+    "zero over zero as a bin": Twins("undefined", None, """
+        y[i] = f32(u32(x[i] / <<x[i]|(x[i] + 1)>>)); // fault"""),
+    "shuffle from outside the subgroup": Twins("undefined", None, """
+        let before = subgroupShuffleUp(x[i], 1u); // fault
+        y[i] = select(0, before, lane <<|% 32>> > 0);"""),
     "global index into a tile": Twins("out-of-bounds", "tile", """
         y[i] = tile[<<i|lane>>]; // fault"""),
     "inner index that spills into the next row": Twins("out-of-bounds", "square", """

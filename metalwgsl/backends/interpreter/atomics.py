@@ -9,6 +9,7 @@ import numpy as np
 from metalwgsl.backends.interpreter.batch import Batch
 from metalwgsl.backends.interpreter.memory import Address
 from metalwgsl.backends.interpreter.sites import Site
+from metalwgsl.backends.interpreter.taint import tainted
 from metalwgsl.wgsl.semantics.values import Lanes, Value, each, zero
 from metalwgsl.wgsl.types import Type
 
@@ -34,8 +35,8 @@ def atomic(name: str, site: Site, result: Type, batch: Batch, address: Address, 
         return None if name == "atomicStore" else zero(result)
     leaf = site.leaves
     positions = address.positions(leaf)
-    if name != "atomicStore":
-        address.check_written(batch, mask, site, leaf, positions)
+    if name != "atomicStore" and batch.sanitizer is not None:
+        batch.sanitizer.use(batch, tainted(None, address.read_marks(batch, mask, site)), mask)
     positions = mask.compress(positions)
     current = address.memory.view(leaf.dtype).take(positions)
     if name == "atomicLoad":

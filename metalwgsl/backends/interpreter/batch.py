@@ -32,6 +32,8 @@ class Batch:
         self.sanitizer = sanitizer
         self.pause = pause  # returns at once unless the caller has stopped waiting
         self.width = len(occupied)
+        self.numbers: Lanes | None = None  # of its lanes in `workgroups`, if it has only some of them
+        self.let_others_run: Callable[[], None] | None = None  # at a barrier, if they are not in lockstep
         self.everyone = Mask(occupied, int(np.count_nonzero(occupied)))
         # The lanes that the expression in hand is evaluated for. Other lanes compute values that go unused.
         self.mask = self.everyone
@@ -45,8 +47,15 @@ class Batch:
         self.steps = 0  # passes of loops
         self.step_budget = math.inf if sanitizer is None else sanitizer.step_budget
 
+    def lane_numbers(self) -> Lanes:
+        return np.arange(self.width) if self.numbers is None else self.numbers
+
     def invocation(self, lane: int) -> Grid:
-        slot, local = divmod(int(lane), self.geometry.workgroup_lanes)
+        return self.numbered(int(self.lane_numbers()[lane]))
+
+    def numbered(self, number: int) -> Grid:
+        """The global id of the lane that has this number."""
+        slot, local = divmod(number, self.geometry.workgroup_lanes)
         return self.geometry.global_id(self.workgroups[slot], local)
 
     def give(self, returning: Mask, value: Value) -> None:

@@ -11,8 +11,8 @@ from metalwgsl.backends.interpreter.batch import Batch
 from metalwgsl.backends.interpreter.masks import Mask
 from metalwgsl.backends.interpreter.memory import Address
 from metalwgsl.backends.interpreter.references import Cell, CellPart, Index, Overrun
-from metalwgsl.runtime.grid import Grid
-from metalwgsl.wgsl.semantics.values import Lanes, Value, each
+from metalwgsl.backends.interpreter.taint import each_with_marks
+from metalwgsl.wgsl.semantics.values import Lanes, Value
 from metalwgsl.wgsl.syntax import tree
 
 # Compaction copies the variables that the loop uses, which pays only in a long loop that most lanes left.
@@ -50,15 +50,13 @@ class CompactBatch(Batch):
         self.entering = self.everyone.split(kept.compress(active.bits))[0]
         self.stamps = {space: kept.compress(stamps) for space, stamps in wide.stamps.items()}
         self.steps = wide.steps
+        self.numbers = kept.compress(wide.lane_numbers())
         self.slots = _Slots(lambda declaration: self._compact(wide.slots[declaration]))
         self._wide = wide
         self._active = active
         self._kept = kept
         self._whole_workgroups = whole_workgroups
         self._cells: dict[Cell, tuple[Cell, Value]] = {}  # each with its copy, and the copy's first value
-
-    def invocation(self, lane: int) -> Grid:
-        return self._wide.invocation(self._kept.lanes[lane])
 
     def finish(self) -> None:
         """Give the wider batch what the loop has done."""
@@ -69,10 +67,10 @@ class CompactBatch(Batch):
                 wide.stamps[space] = kept.blend(kept.expand(stamps), wide.stamps[space])
         self.slots = {}  # It refers back to this batch, which would keep both until a garbage collection.
         for cell, (copy, first_value) in self._cells.items():
-            if copy.value is not first_value:
-                cell.value, cell.owned = active.blend(each(kept.expand, copy.value), cell.value), False
+            if copy.value is not first_value or copy.shadow is not None:
+                cell.hold(active.blend(each_with_marks(kept.expand, copy.held), cell.held))
         if self.result is not None:
-            wide.give(active, each(kept.expand, self.result))
+            wide.give(active, each_with_marks(kept.expand, self.result))
         if self.broken is not None:
             broken, _ = active.split(kept.expand(self.broken.bits))
             wide.broken = wide.everyone.join(wide.broken, broken)
@@ -80,11 +78,11 @@ class CompactBatch(Batch):
     def _compact(self, slot: Any) -> Any:
         if isinstance(slot, Cell):
             if slot not in self._cells:
-                value = each(self._lanes, slot.value)
-                self._cells[slot] = Cell(slot.name, value, self.everyone), value
+                copy = Cell(slot.name, each_with_marks(self._lanes, slot.held), self.everyone)
+                self._cells[slot] = copy, copy.value
             return self._cells[slot][0]
         if not isinstance(slot, CellPart | Address):
-            return each(self._lanes, slot)
+            return each_with_marks(self._lanes, slot)
         overruns = tuple(
             Overrun(self._lanes(indices), length, self._lanes(outside))
             for indices, length, outside in slot.overruns

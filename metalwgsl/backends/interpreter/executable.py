@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -12,8 +13,9 @@ from metalwgsl.backends.interpreter.batch import Batch, OutOfSteps
 from metalwgsl.backends.interpreter.expressions import Evaluate
 from metalwgsl.backends.interpreter.geometry import Geometry
 from metalwgsl.backends.interpreter.memory import UNWRITTEN_BYTE, Address, Memory
+from metalwgsl.backends.interpreter.ordering import Order, take_turns
 from metalwgsl.backends.interpreter.races import History, Stamps
-from metalwgsl.backends.interpreter.sanitizer import Findings, Sanitizer
+from metalwgsl.backends.interpreter.sanitizer import Sanitizer, Watch
 from metalwgsl.backends.interpreter.sites import location_bytes
 from metalwgsl.backends.interpreter.statements import StatementCompiler
 from metalwgsl.runtime.grid import Grid
@@ -42,15 +44,11 @@ class Bytes(NamedTuple):
     states: Lanes | None
 
 
-class Watch(NamedTuple):
-    """Asks for a launch to be sanitized."""
-
-    findings: Findings
-    step_budget: int
-
-
 class Executable:
-    def __init__(self, program: Program, subgroup_size: int | None, trusted: bool) -> None:
+    def __init__(
+        self, program: Program, subgroup_size: int | None, trusted: bool, order: Order | None = None
+    ) -> None:
+        self._order = order
         self.program = program
         self._trusted = trusted
         self._subgroup_size = subgroup_size if subgroup_size and "subgroups" in program.info.features else 1
@@ -75,21 +73,16 @@ class Executable:
         geometry = Geometry(workgroups, self.program.info.workgroup_size, self._subgroup_size)
         sanitizer = None
         if watch is not None:
-            sites = self._compiler.sites
+            source, sites = self.program.source, self._compiler.sites
             stamps = Stamps(geometry, len(sites), "subgroupBarrier" in self._compiler.intrinsics)
-            sanitizer = Sanitizer(self.program.source, sites, geometry, stamps, *watch)
+            sanitizer = Sanitizer(source, sites, geometry, stamps, watch, self._trusted)
         buffers: dict[tree.Declaration, Address] = {
             variable: self._buffer(variable, bindings[variable.name], watch is not None)
             for variable in self._shared
             if variable.space != "workgroup"
         }
-        contended = "atomicCompareExchangeWeak" in self._compiler.intrinsics
-        start, total = 0, math.prod(workgroups)
-        while start < total:
+        for together in self._batches(geometry, watch is not None):
             pause()
-            narrow = contended or (sanitizer is not None and start == 0)
-            count = self._batch_workgroups(geometry, NARROW_BATCH_LANES if narrow else BATCH_LANES)
-            together = range(start, min(start + count, total))
             batch = Batch(geometry, together, sanitizer, pause, geometry.occupied(together))
             batch.slots.update(buffers)
             try:
@@ -98,7 +91,20 @@ class Executable:
                 assert sanitizer is not None
                 sanitizer.nontermination(stop)
                 return
-            start += count
+            if watch is not None:
+                watch.most_steps = max(watch.most_steps, batch.steps)
+
+    def _batches(self, geometry: Geometry, watched: bool) -> Iterator[range]:
+        contended, total = (
+            "atomicCompareExchangeWeak" in self._compiler.intrinsics,
+            math.prod(geometry.workgroups),
+        )
+        for left in [range(total)] if self._order is None else self._order.workgroups(total):
+            while left:
+                narrow = contended or (watched and left.start == 0)
+                count = self._batch_workgroups(geometry, NARROW_BATCH_LANES if narrow else BATCH_LANES)
+                yield left[:count]
+                left = left[count:]
 
     def _batch_workgroups(self, geometry: Geometry, lanes: int) -> int:
         nbytes = self._invocation_bytes * geometry.workgroup_lanes
@@ -111,6 +117,19 @@ class Executable:
         for variable in self._shared:
             if variable.space == "workgroup":
                 batch.slots[variable] = self._workgroup_variable(variable, batch)
+        turns = [] if self._order is None else self._order.turns(batch.geometry)
+        if len(turns) < 2:
+            self._run_entry(batch)
+        else:
+            take_turns(*(partial(self._run_turn, batch, lanes) for lanes in turns))
+
+    def _run_turn(self, whole: Batch, lanes: Lanes, let_others_run: Callable[[], None]) -> None:
+        occupied = whole.everyone.bits & np.tile(lanes, len(whole.workgroups))
+        batch = Batch(whole.geometry, whole.workgroups, None, whole.pause, occupied)
+        batch.slots, batch.let_others_run = dict(whole.slots), let_others_run
+        self._run_entry(batch)
+
+    def _run_entry(self, batch: Batch) -> None:
         for declare in self._declare_private:
             declare(batch, batch.everyone)
         for parameter, value in self._inputs.items():

@@ -6,21 +6,24 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from metalwgsl.backends.interpreter import subgroups
+import numpy as np
+
+from metalwgsl.backends.interpreter import domains, subgroups
 from metalwgsl.backends.interpreter.atomics import atomic
 from metalwgsl.backends.interpreter.batch import Batch
 from metalwgsl.backends.interpreter.masks import Mask
 from metalwgsl.backends.interpreter.references import Cell
 from metalwgsl.backends.interpreter.sites import Action, Site
+from metalwgsl.backends.interpreter.taint import Tainted, apply_to_tainted, marks_of, plain, tainted
 from metalwgsl.errors import UnsupportedError
 from metalwgsl.wgsl.layout import stride_of
 from metalwgsl.wgsl.semantics import Semantics, typed
 from metalwgsl.wgsl.semantics.intrinsics import ATOMICS, BARRIERS, DERIVATIVES
-from metalwgsl.wgsl.semantics.rules import element_of
+from metalwgsl.wgsl.semantics.rules import FLOATS, element_of, scalar_of
 from metalwgsl.wgsl.semantics.statements import root_name
 from metalwgsl.wgsl.semantics.values import Value
 from metalwgsl.wgsl.syntax import tree
-from metalwgsl.wgsl.types import Handle, Pointer, Struct, Type, Vector
+from metalwgsl.wgsl.types import BOOL, Handle, Pointer, Struct, Type, Vector
 
 # Gives a value, or a Reference for a place or a pointer.
 Evaluate = Callable[[Batch], Any]
@@ -36,6 +39,7 @@ class ExpressionCompiler:
         self.bodies: dict[tree.Function, Execute] = {}  # of the functions that may be called
         self.sites: list[Site] = []
         self.intrinsics: list[str] = []  # that the code compiled so far calls, directly or not
+        self.effects: list[typed.Typed] = []  # the calls compiled so far that may do more than read
         self.intrinsics_of: dict[tree.Function, set[str]] = {}
 
     def site(self, origin: tree.Node, action: Action, type_: Type, place: typed.Place | None = None) -> Site:
@@ -46,6 +50,21 @@ class ExpressionCompiler:
     def operand(self, expression: tree.Expression) -> Evaluate:
         return self.compile(self.semantics.operands[expression])
 
+    def condition(self, expression: tree.Expression) -> Evaluate:
+        return self.used(self.semantics.operands[expression])
+
+    def used(self, expression: typed.Typed) -> Evaluate:
+        """For a value that steers the run, so that taint in it is a fault."""
+        evaluate = self.compile(expression)
+
+        def use(batch: Batch) -> Value:
+            value = evaluate(batch)
+            if type(value) is Tainted and batch.sanitizer is not None:
+                return batch.sanitizer.use(batch, value, batch.mask)
+            return value
+
+        return use
+
     def compile(self, expression: typed.Typed) -> Evaluate:
         match expression:
             case typed.Constant():
@@ -55,12 +74,12 @@ class ExpressionCompiler:
                 declaration = expression.declaration
                 return lambda batch: batch.slots[declaration]
             case typed.Apply():
-                return _apply(expression.function, list(map(self.compile, expression.operands)))
+                return self._apply(expression)
             case typed.Load():
                 return self._load(expression)
             case typed.ElementPlace():
                 return _index(
-                    self.compile(expression.base), self.compile(expression.index), expression.base.type
+                    self.compile(expression.base), self.used(expression.index), expression.base.type
                 )
             case typed.MemberPlace():
                 return self._member(expression)
@@ -72,13 +91,23 @@ class ExpressionCompiler:
                 return self._element(expression)
             case typed.ShortCircuit():
                 return _short_circuit(
-                    expression.operator, self.compile(expression.left), self.compile(expression.right)
+                    expression.operator, self.used(expression.left), self.used(expression.right)
                 )
             case typed.Call():
                 return self._call(expression)
             case typed.Intrinsic():
                 return self._intrinsic(expression)
         raise TypeError(f"cannot evaluate a {type(expression).__name__}")
+
+    def _apply(self, apply: typed.Apply) -> Evaluate:
+        effects = len(self.effects)
+        operands = list(map(self.compile, apply.operands))
+        if apply.name in domains.LIMITED and scalar_of(apply.type) in FLOATS and apply.origin is not None:
+            return partial(domains.checked, apply, operands)
+        evaluate = _applied(apply.name, apply.function, operands)
+        if apply.name == "select" and apply.operands[2].type == BOOL and len(self.effects) == effects:
+            return partial(_select, evaluate, operands)
+        return evaluate
 
     def _load(self, load: typed.Load) -> Evaluate:
         if isinstance(load.type, Handle):
@@ -96,7 +125,7 @@ class ExpressionCompiler:
     def _element(self, element: typed.Element) -> Evaluate:
         """A value is indexed as a variable that holds it would be."""
         name, base = root_name(element.origin), self.compile(element.base)
-        index, site = self.compile(element.index), self.site(element.origin, "reads", element.type)
+        index, site = self.used(element.index), self.site(element.origin, "reads", element.type)
         place = _index(lambda batch: Cell(name, base(batch), batch.mask), index, element.base.type)
         return lambda batch: place(batch).load(batch, site)
 
@@ -104,6 +133,7 @@ class ExpressionCompiler:
         arguments = list(map(self.compile, call.arguments))
         parameters, body = call.function.parameters, self.bodies[call.function]
         self.intrinsics += self.intrinsics_of[call.function]
+        self.effects.append(call)
 
         def evaluate(batch: Batch) -> Value:
             batch.pause()
@@ -118,7 +148,12 @@ class ExpressionCompiler:
     def _intrinsic(self, call: typed.Intrinsic) -> Evaluate:
         name, offset = call.name, call.origin.start
         self.intrinsics.append(name)
-        arguments = list(map(self.compile, call.arguments))
+        if name not in ("arrayLength", "atomicLoad"):
+            self.effects.append(call)
+        if name in subgroups.OPERATIONS and call.arguments:
+            others = list(map(self.used, call.arguments[1:]))
+            return partial(_across_lanes, name, offset, self.compile(call.arguments[0]), others)
+        arguments = list(map(self.used, call.arguments))
         if name in DERIVATIVES:
             raise self.semantics.source.error(offset, f"`{name}` works only in a fragment shader.")
         if name in BARRIERS:
@@ -138,13 +173,55 @@ class ExpressionCompiler:
         return lambda batch: operation(batch, *[argument(batch) for argument in arguments])
 
 
-def _apply(function: Callable[..., Value], operands: list[Evaluate]) -> Evaluate:
-    match operands:
-        case [only]:
-            return lambda batch: function(only(batch))
-        case [left, right]:
-            return lambda batch: function(left(batch), right(batch))
-    return lambda batch: function(*[operand(batch) for operand in operands])
+def _applied(name: str, function: Callable[..., Value], operands: list[Evaluate]) -> Evaluate:
+    def unary(batch: Batch) -> Value:
+        value = first(batch)
+        return apply_to_tainted(name, function, [value]) if type(value) is Tainted else function(value)
+
+    def binary(batch: Batch) -> Value:
+        left, right = first(batch), last(batch)
+        if type(left) is Tainted or type(right) is Tainted:
+            return apply_to_tainted(name, function, [left, right])
+        return function(left, right)
+
+    def general(batch: Batch) -> Value:
+        values = [operand(batch) for operand in operands]
+        return apply_to_tainted(name, function, values) if Tainted in map(type, values) else function(*values)
+
+    first, last = operands[0], operands[-1]
+    return {1: unary, 2: binary}.get(len(operands), general)
+
+
+def _select(evaluate: Evaluate, operands: list[Evaluate], batch: Batch) -> Value:
+    """The sanitizer sees each lane read only the side that it takes, so the other cannot count as a race."""
+    if batch.sanitizer is None:
+        return evaluate(batch)
+    mask, condition = batch.mask, operands[2](batch)
+    if type(condition) is Tainted:
+        return evaluate(batch)
+    result = None
+    for side, lanes in zip(operands[1::-1], mask.split(condition), strict=True):
+        if lanes is not None:
+            batch.mask = lanes
+            result = side(batch) if result is None else lanes.blend(side(batch), result)
+    batch.mask = mask
+    return result
+
+
+def _across_lanes(name: str, offset: int, first: Evaluate, others: list[Evaluate], batch: Batch) -> Value:
+    value, operands = first(batch), [other(batch) for other in others]
+    result = subgroups.OPERATIONS[name](batch, plain(value), *operands)
+    if batch.sanitizer is None or not (operands or type(value) is Tainted or name.startswith("quad")):
+        return result
+    marks = subgroups.marks_after(name, batch, marks_of(value), *operands)
+    if (missing := (marks < 0) & batch.mask.bits).any():
+        problem = (
+            f"uses {name}() of an invocation that is inactive, or outside its subgroup of {{}}. "
+            "A GPU may give any value."
+        )
+        size = np.array([batch.geometry.subgroup_size])
+        marks = np.where(missing, batch.sanitizer.undefined(batch, offset, problem, size, hidden=True), marks)
+    return tainted(result, marks.clip(0))
 
 
 def _index(base: Evaluate, index: Evaluate, type_: Type) -> Evaluate:
@@ -171,9 +248,10 @@ def _short_circuit(operator: str, left: Evaluate, right: Evaluate) -> Evaluate:
 
 
 def _barrier(name: str, offset: int, batch: Batch) -> None:
-    # Lanes run in lockstep, so there is nothing to wait for.
     if batch.sanitizer is not None:
         batch.sanitizer.barrier(batch, name, offset)
+    if batch.let_others_run is not None and name != "subgroupBarrier":
+        batch.let_others_run()
 
 
 def _uniform_load(pointer: Evaluate, site: Site, batch: Batch) -> Value:

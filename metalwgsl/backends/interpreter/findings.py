@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass, field
-from typing import Literal
+from pathlib import PurePath
+from typing import Literal, get_args
 
-Kind = Literal["race", "out-of-bounds", "divergent-barrier", "uninitialized", "nontermination"]
+from metalwgsl.wgsl.suggestions import did_you_mean
+
+Kind = Literal["race", "out-of-bounds", "divergent-barrier", "uninitialized", "undefined", "nontermination"]
 
 
 @dataclass(frozen=True)
@@ -29,3 +33,36 @@ class Finding:
     def __str__(self) -> str:
         repeats = f" ({self.count:,} times)" if self.count > 1 else ""
         return f"{self.file}:{self.line}: {self.kind}{repeats}: {self._explanation}"
+
+
+@dataclass(frozen=True)
+class Ignored:
+    """Findings to let pass: those of a kind, or only those at one line."""
+
+    kind: str
+    file: str | None = None  # the end of its path
+    line: int | None = None
+
+    @classmethod
+    def parse(cls, text: object) -> Ignored:
+        """From "KIND", "KIND:LINE" or "KIND:FILE:LINE"."""
+        match = re.fullmatch(r"([^:]+)(?::(?:(.+):)?([0-9]{1,9}))?", text) if isinstance(text, str) else None
+        if match is None:
+            raise ValueError(
+                f'Cannot ignore {text!r:.80}. Write a kind, or a kind and a line, as in "race:42".'
+            )
+        if match[1] not in (kinds := get_args(Kind)):
+            advice = f"{did_you_mean(match[1], kinds)} The kinds are: {', '.join(kinds)}."
+            raise ValueError(f"There is no kind of finding {match[1]!r:.80} to ignore.{advice}")
+        if match[1] == "nontermination":
+            raise ValueError(
+                "`nontermination` cannot be ignored, since it stops the launch. Use smaller inputs."
+            )
+        return cls(match[1], match[2], int(match[3]) if match[3] else None)
+
+    def covers(self, kind: Kind, file: str, line: int) -> bool:
+        in_file = self.file is None or PurePath(file).match(self.file)
+        return kind == self.kind and self.line in (None, line) and in_file
+
+    def __str__(self) -> str:
+        return ":".join(str(part) for part in (self.kind, self.file, self.line) if part is not None)

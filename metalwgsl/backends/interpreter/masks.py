@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from metalwgsl.wgsl.semantics.values import Lanes, Value, each
+from metalwgsl.backends.interpreter.taint import each_with_marks
+from metalwgsl.wgsl.semantics.values import Lanes, Value
 
 
 class Mask:
@@ -44,8 +45,8 @@ class Mask:
         return self if count == self.count else Mask(first.bits | second.bits, count)
 
     def blend(self, inside: Value, outside: Value) -> Value:
-        if type(inside) is tuple:
-            return each(self.blend, inside, outside)
+        if isinstance(inside, tuple) or isinstance(outside, tuple):
+            return each_with_marks(self.blend, inside, outside)
         return np.where(self.bits, inside, outside)
 
     def compress(self, array: Lanes) -> Lanes:

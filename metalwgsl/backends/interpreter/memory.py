@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -10,8 +11,9 @@ from metalwgsl.backends.interpreter.batch import Batch
 from metalwgsl.backends.interpreter.masks import Mask
 from metalwgsl.backends.interpreter.references import Index, Overrun, Reference, bounded
 from metalwgsl.backends.interpreter.sites import Leaf, Site
+from metalwgsl.backends.interpreter.taint import Tainted, marks_of
 from metalwgsl.wgsl.layout import runtime_array, stride_of
-from metalwgsl.wgsl.semantics.values import Lanes, Value
+from metalwgsl.wgsl.semantics.values import Lanes, Value, leaves
 from metalwgsl.wgsl.types import Type
 
 if TYPE_CHECKING:
@@ -33,6 +35,7 @@ class Memory:
         self.data = data
         self.states = states  # one for each byte, if the sanitizer is to follow them
         self.has_unwritten = states is not None and not states.all()
+        self.marks: Lanes | None = None  # of the number that starts at each byte, once one is tainted
         self.history: History | None = None  # if the sanitizer is to look for races
         tail = runtime_array(type_)
         self.length = 0 if tail is None else max(0, (data.size - tail[0]) // stride_of(tail[1]))
@@ -47,6 +50,10 @@ class Memory:
 
 def _view(data: Lanes, dtype: np.dtype[Any]) -> Lanes:
     return data[: data.size - data.size % dtype.itemsize].view(dtype)
+
+
+def _for_leaves(function: Callable[[Leaf], Lanes], nested: Any) -> Value:
+    return tuple(_for_leaves(function, each) for each in nested) if type(nested) is list else function(nested)
 
 
 class Address(Reference):
@@ -81,20 +88,41 @@ class Address(Reference):
     def read(self, batch: Batch, mask: Mask, site: Site) -> Value:
         if self.memory.history is not None and batch.sanitizer is not None:
             batch.sanitizer.access(batch, mask, site, self)
-        return self._gather(batch, mask, site, site.leaves)
+        return _for_leaves(self._gather, site.leaves)
 
     def write(self, batch: Batch, mask: Mask, site: Site, value: Value) -> None:
         if self.memory.history is not None and batch.sanitizer is not None:
             batch.sanitizer.access(batch, mask, site, self)
         self._scatter(mask, site.leaves, value)
 
-    def check_written(self, batch: Batch, mask: Mask, site: Site, leaf: Leaf, positions: Lanes) -> None:
-        memory, size = self.memory, leaf.dtype.itemsize
-        if memory.has_unwritten and memory.states is not None and batch.sanitizer is not None:
-            offsets = mask.compress(positions) * size
-            unwritten = memory.states.take(offsets) == UNWRITTEN
-            if unwritten.any():
-                batch.sanitizer.uninitialized(batch, mask, site, memory, offsets, unwritten)
+    def read_marks(self, batch: Batch, mask: Mask, site: Site) -> Value | None:
+        memory = self.memory
+        if memory.marks is None and not memory.has_unwritten:
+            return None
+
+        def marks(leaf: Leaf) -> Lanes:
+            assert batch.sanitizer is not None
+            offsets: Lanes = leaf.offsets + self.offset
+            found = np.zeros(offsets.shape, np.int64) if memory.marks is None else memory.marks.take(offsets)
+            if memory.has_unwritten and memory.states is not None:
+                unwritten = (memory.states.take(offsets) == UNWRITTEN) & mask.bits
+                if unwritten.any():
+                    return np.where(unwritten, batch.sanitizer.unwritten(batch, site, memory, offsets), found)
+            return found
+
+        return _for_leaves(marks, site.leaves)
+
+    def write_marks(self, batch: Batch, mask: Mask, site: Site, value: Value) -> None:
+        memory = self.memory
+        if type(value) is Tainted and memory.space != "workgroup":
+            assert batch.sanitizer is not None
+            batch.sanitizer.use(batch, value, mask, stored=True)
+        elif type(value) is Tainted or memory.marks is not None:
+            if memory.marks is None:
+                memory.marks = np.zeros(memory.data.size, np.int64)
+            offsets = _for_leaves(lambda leaf: leaf.offsets + self.offset, site.leaves)
+            for places, marks in zip(leaves(offsets), leaves(marks_of(value)), strict=True):
+                memory.marks[mask.compress(places)] = mask.compress(marks)
 
     def put(self, dtype: np.dtype[Any], positions: Lanes, values: Lanes) -> None:
         self.memory.view(dtype)[positions] = values
@@ -102,17 +130,12 @@ class Address(Reference):
             mark = int.from_bytes(bytes([WRITTEN_BY_KERNEL]) * dtype.itemsize)
             _view(self.memory.states, np.dtype(f"u{dtype.itemsize}"))[positions] = mark
 
-    def _gather(self, batch: Batch, mask: Mask, site: Site, leaves: Any) -> Value:
-        if type(leaves) is list:
-            return tuple(self._gather(batch, mask, site, member) for member in leaves)
-        positions = self.positions(leaves)
-        if self.memory.has_unwritten:
-            self.check_written(batch, mask, site, leaves, positions)
-        return self.memory.view(leaves.dtype).take(positions)
+    def _gather(self, leaf: Leaf) -> Lanes:
+        return self.memory.view(leaf.dtype).take(self.positions(leaf))
 
-    def _scatter(self, mask: Mask, leaves: Any, value: Value) -> None:
-        if type(leaves) is list:
-            for member, part in zip(leaves, value, strict=True):
+    def _scatter(self, mask: Mask, nested: Any, value: Value) -> None:
+        if type(nested) is list:
+            for member, part in zip(nested, value, strict=True):
                 self._scatter(mask, member, part)
         else:
-            self.put(leaves.dtype, mask.compress(self.positions(leaves)), mask.compress(value))
+            self.put(nested.dtype, mask.compress(self.positions(nested)), mask.compress(value))

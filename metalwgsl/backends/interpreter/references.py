@@ -10,6 +10,7 @@ import numpy as np
 from metalwgsl.backends.interpreter.batch import Batch
 from metalwgsl.backends.interpreter.masks import Mask
 from metalwgsl.backends.interpreter.sites import Site
+from metalwgsl.backends.interpreter.taint import Tainted, marked, marks_of, plain, tainted
 from metalwgsl.wgsl.semantics.values import Lanes, Value, each, pick, zero
 
 Index = int | Lanes
@@ -58,8 +59,15 @@ class Reference(ABC):
     @abstractmethod
     def write(self, batch: Batch, mask: Mask, site: Site, value: Value) -> None: ...
 
+    @abstractmethod
+    def read_marks(self, batch: Batch, mask: Mask, site: Site) -> Value | None:
+        """The taint of what it holds, if there may be any."""
+
+    @abstractmethod
+    def write_marks(self, batch: Batch, mask: Mask, site: Site, value: Value) -> None: ...
+
     def in_bounds(self, batch: Batch, site: Site) -> Mask | None:
-        """The active lanes whose indices are all in bounds."""
+        """The active lanes whose indices are all in bounds. The sanitizer reports the others."""
         mask: Mask | None = batch.mask
         for overrun in self.overruns:
             if mask is not None:
@@ -69,29 +77,61 @@ class Reference(ABC):
         return mask
 
     def load(self, batch: Batch, site: Site) -> Value:
-        mask = self.in_bounds(batch, site) if self.overruns else batch.mask
+        mask: Mask | None = batch.mask
+        sanitizer, otherwise = batch.sanitizer, None
+        for overrun in self.overruns:
+            outside, mask = (None, None) if mask is None else mask.split(overrun.outside)
+            if outside is not None:
+                stray = zero(site.type)
+                if sanitizer is not None:
+                    stray = tainted(stray, marked(stray, sanitizer.stray(batch, site, self.name, overrun)))
+                otherwise = stray if otherwise is None else outside.blend(stray, otherwise)
         if mask is None:
-            return zero(site.type)
+            return otherwise
         value = self.read(batch, mask, site)
-        return value if mask is batch.mask else mask.blend(value, zero(site.type))
+        if sanitizer is not None:
+            value = tainted(value, self.read_marks(batch, mask, site))
+        return value if otherwise is None else mask.blend(value, otherwise)
 
     def store(self, batch: Batch, site: Site, value: Value) -> None:
+        sanitizer = batch.sanitizer
+        if sanitizer is not None and type(value) is Tainted:  # A write that goes astray is a use too.
+            for overrun in self.overruns:
+                sanitizer.use(batch, value, batch.mask.split(overrun.outside)[0])
         mask = self.in_bounds(batch, site) if self.overruns else batch.mask
         if mask is not None:
+            if sanitizer is not None:
+                self.write_marks(batch, mask, site, value)
+                value = plain(value)
             self.write(batch, mask, site, value)
 
 
 class Cell(Reference):
     """A function or private variable: a value with a lane for each invocation."""
 
-    __slots__ = ("_name", "overruns", "owned", "value", "visible_to")
+    __slots__ = ("_name", "overruns", "owned", "shadow", "value", "visible_to")
 
     def __init__(self, name: str, value: Value, visible_to: Mask) -> None:
         self._name = name
-        self.value = value
         self.visible_to = visible_to  # the lanes that declared it
-        self.owned = False  # whether `value` is a full-width copy that nothing else refers to
         self.overruns = ()
+        self.hold(value)
+
+    def hold(self, value: Value) -> None:
+        self.value: Value = plain(value)
+        self.owned = False  # whether `value` is a full-width copy that nothing else refers to
+        # It holds the marks, once the variable has been tainted.
+        self.shadow = Cell(self._name, value.marks, self.visible_to) if type(value) is Tainted else None
+
+    @property
+    def held(self) -> Value:
+        return self.value if self.shadow is None else tainted(self.value, self.shadow.value)
+
+    def shadow_for(self, value: Value) -> Cell | None:
+        """The cell that takes the marks of `value`, unless there are none to set or clear."""
+        if self.shadow is None and type(value) is Tainted:
+            self.shadow = Cell(self._name, marks_of(self.value), self.visible_to)
+        return self.shadow
 
     @property
     def name(self) -> str:
@@ -112,6 +152,13 @@ class Cell(Reference):
         # Not blending keeps a value that all lanes share, such as a loop counter, one lane wide.
         self.value = value if mask is self.visible_to else mask.blend(value, self.value)
         self.owned = False
+
+    def read_marks(self, batch: Batch, mask: Mask, site: Site) -> Value | None:
+        return None if self.shadow is None else self.shadow.read(batch, mask, site)
+
+    def write_marks(self, batch: Batch, mask: Mask, site: Site, value: Value) -> None:
+        if (shadow := self.shadow_for(value)) is not None:
+            shadow.write(batch, mask, site, marks_of(value))
 
 
 class CellPart(Reference):
@@ -160,6 +207,18 @@ class CellPart(Reference):
         if not cell.owned:
             cell.value, cell.owned = each(widen, cell.value), True
         each(put, self._arrays(), value)
+
+    def read_marks(self, batch: Batch, mask: Mask, site: Site) -> Value | None:
+        shadow = self.cell.shadow
+        return (
+            None
+            if shadow is None
+            else CellPart(shadow, self.members, self.indices, ()).read(batch, mask, site)
+        )
+
+    def write_marks(self, batch: Batch, mask: Mask, site: Site, value: Value) -> None:
+        if (shadow := self.cell.shadow_for(value)) is not None:
+            CellPart(shadow, self.members, self.indices, ()).write(batch, mask, site, marks_of(value))
 
     def _arrays(self) -> Value:
         value = self.cell.value

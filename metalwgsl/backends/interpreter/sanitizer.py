@@ -3,22 +3,24 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
 from metalwgsl.backends.interpreter.batch import Batch, OutOfSteps
-from metalwgsl.backends.interpreter.findings import Finding, Kind
+from metalwgsl.backends.interpreter.findings import Finding, Ignored, Kind
 from metalwgsl.backends.interpreter.geometry import Geometry
 from metalwgsl.backends.interpreter.masks import Mask
 from metalwgsl.backends.interpreter.memory import Address, Memory
 from metalwgsl.backends.interpreter.races import SPACES, Conflict, Stamps
 from metalwgsl.backends.interpreter.references import Overrun
 from metalwgsl.backends.interpreter.sites import Site, path_to
+from metalwgsl.backends.interpreter.taint import HIDDEN, LANE_SHIFT, ORIGIN_SHIFT, Tainted, plain
 from metalwgsl.runtime.grid import Grid
 from metalwgsl.wgsl.layout import stride_of
-from metalwgsl.wgsl.semantics.values import Lanes
+from metalwgsl.wgsl.semantics.values import Lanes, Value, each, leaves
 from metalwgsl.wgsl.source import Source
 
 # Findings by what makes them the same fault.
@@ -33,6 +35,25 @@ _READ_OUTSIDE = "A GPU may give zero, or any other element of the variable."
 _WRITE_OUTSIDE = "A GPU may drop the write, or let it land on any other element of the variable."
 
 
+@dataclass
+class Watch:
+    """Asks for launches to be sanitized, and collects what they show."""
+
+    findings: Findings
+    step_budget: int
+    ignored: Sequence[Ignored] = ()
+    most_steps: int = 0  # passes of loops, in any batch
+
+
+class Origin(NamedTuple):
+    """A place that taints values. `explain` takes a mark's detail, and gives the words and the index."""
+
+    kind: Kind
+    offset: int
+    variable: str | None
+    explain: Callable[[np.uint32], tuple[str, int | None]]
+
+
 class Sanitizer:
     def __init__(
         self,
@@ -40,44 +61,74 @@ class Sanitizer:
         sites: Sequence[Site],
         geometry: Geometry,
         stamps: Stamps,
-        findings: Findings,
-        step_budget: int,
+        watch: Watch,
+        trusted: bool,
     ) -> None:
         self._source = source
         self._sites = sites
         self._geometry = geometry
-        self._findings = findings
+        self._findings = watch.findings
         self.stamps = stamps
-        self.step_budget = step_budget
+        self.step_budget = watch.step_budget
+        self.checks_domains = not trusted  # Built-in kernels make and test NaNs on purpose.
+        self._ignored = watch.ignored
+        self._origins: list[Origin] = []  # of marks, which number them from 1
+        self._origin_numbers: dict[Hashable, int] = {}
 
     def out_of_bounds(self, batch: Batch, outside: Mask, site: Site, name: str, overrun: Overrun) -> None:
-        def describe() -> Finding:
-            index, invocation = int(outside.compress(overrun.indices)[0]), batch.invocation(outside.lanes[0])
-            risk = _READ_OUTSIDE if site.action == "reads" else _WRITE_OUTSIDE
-            explanation = (
-                f"invocation {invocation} {site.action} `{name}` at index {index}, but the length is "
-                f"{overrun.length}. {risk} Guard the index."
+        """An access that is a fault whatever becomes of its value."""
+        self.use(batch, Tainted(None, self.stray(batch, site, name, overrun)), outside)
+
+    def stray(self, batch: Batch, site: Site, name: str, overrun: Overrun) -> Lanes:
+        """The marks for an access with an index that is out of bounds."""
+        dtype, length = np.dtype(f"{overrun.indices.dtype.kind}4"), overrun.length
+        risk = _READ_OUTSIDE if site.action == "reads" else _WRITE_OUTSIDE
+
+        def explain(bits: np.uint32) -> tuple[str, int]:
+            index = int(bits.view(dtype))
+            access = f"{site.action} `{name}` at index {index}, but the length is {length}"
+            return f"{access}. {risk} Guard the index.", index
+
+        origin = Origin("out-of-bounds", site.offset, name, explain)
+        return self._marks(batch, (site, name), origin, overrun.indices.astype(np.uint32))
+
+    def unwritten(self, batch: Batch, site: Site, memory: Memory, offsets: Lanes) -> Lanes:
+        """The marks for reading bytes that nothing has written."""
+
+        def explain(offset: np.uint32) -> tuple[str, int | None]:
+            path, index = _path(memory, int(offset))
+            risk = "On a GPU it holds whatever was there before. Write it first, or start from zeros."
+            return f"{site.action} `{path}`, which nothing has written. {risk}", index
+
+        origin = Origin("uninitialized", site.offset, memory.name, explain)
+        return self._marks(batch, (site, memory.name, "unwritten"), origin, offsets)
+
+    def undefined(self, batch: Batch, offset: int, problem: str, shown: Lanes, hidden: bool) -> Lanes:
+        """The marks for a result that WGSL leaves open. A number of `shown` goes in the {} of `problem`."""
+
+        def explain(bits: np.uint32) -> tuple[str, None]:
+            return problem.format(f"{bits.view(np.float32):g}"), None
+
+        origin = Origin("undefined", offset, None, explain)
+        return self._marks(batch, (offset, problem), origin, shown.astype(np.float32).view(np.uint32), hidden)
+
+    def use(self, batch: Batch, value: Value, mask: Mask | None, stored: bool = False) -> Value:
+        """Report the taint that `value` has in the lanes of `mask`, and give its numbers."""
+        if type(value) is not Tainted or mask is None:
+            return plain(value)
+        marks = value.marks
+        if stored:
+            marks = each(
+                lambda m, numbers: np.where((m < HIDDEN) & (numbers != numbers), 0, m), marks, value.value
             )
-            return self._finding("out-of-bounds", site.offset, explanation, [invocation], name, index)
-
-        self._record("out-of-bounds", name, [site.offset], outside.count, describe)
-
-    def uninitialized(
-        self, batch: Batch, mask: Mask, site: Site, memory: Memory, offsets: Lanes, unwritten: Lanes
-    ) -> None:
-        by_lane = unwritten.reshape(-1, mask.count)
-
-        def describe() -> Finding:
-            lane, scalar = np.argwhere(by_lane.T)[0]
-            path, index = _path(memory, int(offsets.reshape(by_lane.shape)[scalar, lane]))
-            invocation = batch.invocation(mask.lanes[lane])
-            explanation = (
-                f"invocation {invocation} {site.action} `{path}`, which nothing has written. On a GPU it "
-                "holds whatever was there before. Write it first, or start from zeros."
-            )
-            return self._finding("uninitialized", site.offset, explanation, [invocation], memory.name, index)
-
-        self._record("uninitialized", memory.name, [site.offset], int(by_lane.any(0).sum()), describe)
+        found = np.unique(np.concatenate([mask.compress(leaf).ravel() for leaf in leaves(marks)]))
+        found = found[found != 0] & ~HIDDEN
+        for number in np.unique(found >> ORIGIN_SHIFT):
+            own, origin = found[found >> ORIGIN_SHIFT == number], self._origins[number - 1]
+            describe = partial(self._tainted, batch, origin, int(own[0]))
+            count = len(np.unique(own >> LANE_SHIFT))
+            self._record(origin.kind, origin.variable, [origin.offset], count, describe)
+        return value.value
 
     def access(self, batch: Batch, mask: Mask, site: Site, address: Address) -> None:
         memory, history = address.memory, address.memory.history
@@ -129,6 +180,28 @@ class Sanitizer:
         )
         describe = partial(self._finding, "nontermination", stop.offset, explanation, [invocation])
         self._record("nontermination", None, [stop.offset], 1, describe)
+
+    def _marks(
+        self, batch: Batch, key: Hashable, origin: Origin, details: Lanes, hidden: bool = True
+    ) -> Lanes:
+        if key not in self._origin_numbers:
+            self._origins.append(origin)
+            ignored = self._is_ignored(origin.kind, [origin.offset])
+            self._origin_numbers[key] = 0 if ignored else len(self._origins)
+        number = self._origin_numbers[key]
+        marks = (HIDDEN * hidden | number << ORIGIN_SHIFT) | batch.lane_numbers() << LANE_SHIFT | details
+        return marks * bool(number)  # type: ignore[no-any-return]
+
+    def _tainted(self, batch: Batch, origin: Origin, mark: int) -> Finding:
+        lane, detail = divmod(mark % (1 << ORIGIN_SHIFT), 1 << LANE_SHIFT)
+        invocation, (problem, index) = batch.numbered(lane), origin.explain(np.uint32(detail))
+        explanation = f"invocation {invocation} {problem}"
+        return self._finding(origin.kind, origin.offset, explanation, [invocation], origin.variable, index)
+
+    def _is_ignored(self, kind: Kind, offsets: list[int]) -> bool:
+        return any(
+            each.covers(kind, *self._source.locate(at)[:2]) for each in self._ignored for at in offsets
+        )
 
     def _races(self, site: Site, memory: Memory, conflict: Conflict) -> None:
         other_sites = conflict.earlier & self.stamps.site.mask
@@ -186,6 +259,8 @@ class Sanitizer:
         count: int,
         describe: Callable[[], Finding],
     ) -> None:
+        if self._is_ignored(kind, offsets):
+            return
         key = kind, variable, frozenset(self._source.locate(offset)[:2] for offset in offsets)
         finding = self._findings.get(key) or describe()
         self._findings[key] = replace(finding, count=finding.count + count)

@@ -9,6 +9,7 @@ from metalwgsl.backends.interpreter.expressions import Evaluate, Execute, Expres
 from metalwgsl.backends.interpreter.loops import Loop
 from metalwgsl.backends.interpreter.masks import Mask
 from metalwgsl.backends.interpreter.references import Cell
+from metalwgsl.backends.interpreter.taint import Tainted, apply_to_tainted
 from metalwgsl.wgsl.semantics.intrinsics import ATOMICS
 from metalwgsl.wgsl.semantics.values import zero
 from metalwgsl.wgsl.syntax import tree
@@ -93,13 +94,16 @@ class StatementCompiler(ExpressionCompiler):
         def update(batch: Batch, mask: Mask) -> Mask:
             batch.mask = mask
             reference = place(batch)
-            reference.store(batch, writing, combine(reference.load(batch, reading), value(batch)))
+            operands = reference.load(batch, reading), value(batch)
+            is_tainted = Tainted in map(type, operands)
+            result = apply_to_tainted("", combine, operands) if is_tainted else combine(*operands)
+            reference.store(batch, writing, result)
             return mask
 
         return update
 
     def _if(self, statement: tree.If) -> Execute:
-        clauses = [(self.operand(each.condition), self.statement(each.body)) for each in statement.clauses]
+        clauses = [(self.condition(each.condition), self.statement(each.body)) for each in statement.clauses]
         otherwise = self.statement(statement.otherwise)
 
         def execute(batch: Batch, mask: Mask) -> Mask | None:
@@ -117,7 +121,7 @@ class StatementCompiler(ExpressionCompiler):
         return execute
 
     def _switch(self, statement: tree.Switch) -> Execute:
-        selector = self.operand(statement.selector)
+        selector = self.condition(statement.selector)
         cases = [
             (list(map(self.operand, case.selectors)), self.statement(case.body))
             for case in statement.cases
@@ -151,7 +155,7 @@ class StatementCompiler(ExpressionCompiler):
         if isinstance(loop, tree.Loop):
             continuing = self._continuing(loop)
         else:
-            condition = None if loop.condition is None else self.operand(loop.condition)
+            condition = None if loop.condition is None else self.condition(loop.condition)
             continuing = self.statement(loop.update if isinstance(loop, tree.For) else None)
         calls = set(self.intrinsics[before:]) - {"arrayLength"}
         collective, atomic = bool(calls.difference(ATOMICS)), not calls.isdisjoint(ATOMICS)
@@ -161,7 +165,7 @@ class StatementCompiler(ExpressionCompiler):
         block = self.statement(loop.continuing)
         if loop.break_if is None:
             return block
-        condition = self.operand(loop.break_if)
+        condition = self.condition(loop.break_if)
 
         def break_if(batch: Batch, mask: Mask) -> Mask | None:
             batch.mask = mask

@@ -105,3 +105,13 @@ OPERATIONS: dict[str, Callable[..., Lanes]] = {
     "quadSwapY": partial(_shuffle, lambda own: own ^ 2),
     "quadSwapDiagonal": partial(_shuffle, lambda own: own ^ 3),
 }
+
+
+def marks_after(name: str, batch: Batch, marks: Lanes, *operands: Lanes) -> Lanes:
+    """The taint of an operation's result, from that of its value. It is negative where no lane gave one."""
+    if "Shuffle" in name or "Broadcast" in name or "Swap" in name:
+        return OPERATIONS[name](batch, marks, *operands)
+    if "clusive" in name:
+        return _scan(np.fmax, "Inclusive" in name, batch, marks).clip(0)
+    totals = _reduce(np.fmax, batch, marks).clip(0)
+    return np.broadcast_to(totals, (QUAD, len(totals))) if name == "subgroupBallot" else totals

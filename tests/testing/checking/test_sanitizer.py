@@ -87,7 +87,7 @@ def test_workgroups_that_scout_keep_their_barriers_subgroups_and_results(monkeyp
 def test_a_large_grid_does_not_all_go_round_an_endless_loop(monkeypatch, barrier):
     """The stray reads count the passes. The first workgroups in the loop do leave it, though late."""
     monkeypatch.setattr("metalwgsl.backends.interpreter.loops.STEPS_BEFORE_SCOUTING", 10)
-    body = f"for (var k = 0; i >= 2048 && (i >= 2112 || k < 20); k++) {{ _ = x[i]; {barrier} }}"
+    body = f"for (var k = 0; i >= 2048 && (i >= 2112 || k < 20); k++) {{ if x[i] > 0 {{}} {barrier} }}"
     kernel = interpreted(shader(body, "read x: array<f32>", size=64))
     stray, endless = run_sanitized(kernel, 10_240, {"x": [0]}, step_budget=SMALL_BUDGET).findings
     assert (endless.kind, endless.invocations) == ("nontermination", ((2112, 0, 0),))
