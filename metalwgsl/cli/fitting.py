@@ -11,7 +11,7 @@ import numpy as np
 from metalwgsl.cli.console import counted
 from metalwgsl.cli.failures import InputError
 from metalwgsl.cli.lookup import find_member
-from metalwgsl.cli.numbers import Number, exactly, parse_number, wgsl_name
+from metalwgsl.cli.numbers import MISSING_ADVICE, Number, exactly, parse_number, wgsl_name
 from metalwgsl.host.conversion import HostArray
 from metalwgsl.host.fields import ANY_LENGTH, Field, LeafArrays
 from metalwgsl.host.packing import Shape
@@ -95,8 +95,8 @@ def _as_array(data: Any, origin: str) -> HostArray:
         if not isinstance(item, Number):
             items[index] = parse_number(item) if isinstance(item, str) else None
             if items[index] is None:
-                shown = "null" if item is None else f"{item!r:.40}"
-                raise InputError(f"{_place(origin, tuple(shape), index)}: {shown} is not a number.")
+                shown, advice = ("null", f" {MISSING_ADVICE}") if item is None else (f"{item!r:.40}", "")
+                raise InputError(f"{_place(origin, tuple(shape), index)}: {shown} is not a number.{advice}")
     return np.array(items, object).reshape(shape)
 
 

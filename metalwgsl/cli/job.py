@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from metalwgsl.cli.failures import InputError, blamed_on_input
@@ -39,6 +40,7 @@ class Job:
     values: dict[str, HostArray]  # by binding, as a call of the kernel takes them
     shapes: dict[str, Shape]  # of the arrays whose elements are known to lie in rows and columns
     notes: list[str]  # what was assumed, for the user to read
+    at_step: Callable[[int], dict[str, HostArray]]  # the values that change from step to step
 
     @property
     def threads(self) -> tuple[int, ...]:
@@ -64,7 +66,7 @@ def prepare(
     refuse_handles(binding for binding in info.bindings.values() if binding.used)
     kernel._compile_on(gpu)
     context = context or ReadContext()
-    context.start(gpu.capabilities.limits.max_storage_binding_size, flags.decimal)
+    context.start(gpu.capabilities.limits.max_storage_binding_size, flags)
 
     inputs = Inputs(info, context)
     for flag in file.defaults.inputs:
@@ -81,8 +83,8 @@ def prepare(
 
     inputs.read()
     grid = _given_grid(chosen.threads, chosen.workgroups, inputs.sizes())
-    if grid is None and inputs.pictures and info.workgroup_size[1] > 1:
-        grid = inputs.shapes[inputs.pictures[0]][::-1]
+    if grid is None and inputs.planes and info.workgroup_size[1] > 1:
+        grid = inputs.planes[0][::-1]
     threads = None if grid is None else _threads(info, grid)
     sizes = {f"threads.{axis}": count for axis, count in zip("xyz", threads or (), strict=False)}
     inputs.read(inputs.sizes() | sizes)
@@ -98,7 +100,7 @@ def prepare(
     values = inputs.values(length)
     with blamed_on_input():
         check_grid(workgroups_for(info, grid, {}), info.workgroup_size)
-    return Job(kernel, gpu, grid, values, shapes, context.notes)
+    return Job(kernel, gpu, grid, values, shapes, context.notes, inputs.at_step)
 
 
 def _given_grid(threads: str | None, workgroups: str | None, sizes: literals.Sizes) -> Grid | None:

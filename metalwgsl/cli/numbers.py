@@ -13,6 +13,8 @@ from metalwgsl.host.conversion import BadNumber, HostArray, convert
 
 Number = int | float
 
+MISSING_ADVICE = "Add --missing-as-nan to read it as NaN."
+
 _INTEGER = re.compile(r"([+-]?(?:[0-9]{1,100}|0x[0-9a-f]{1,100}))[iu]?")
 _FLOAT = re.compile(r"([+-]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:e[+-]?[0-9]+)?)[fh]?")
 _NOT_FINITE = re.compile(r"[+-]?(?:nan|inf|infinity)")

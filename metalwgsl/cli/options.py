@@ -44,6 +44,20 @@ class LaunchFlags:
     threads: str | None = None
     workgroups: str | None = None
     decimal: str | None = None
+    missing_as_nan: bool = False
+    header: bool | None = None
+
+
+@dataclass(frozen=True)
+class PictureFlags:
+    colormap: str | None = None
+    value_range: tuple[float, float] | None = None
+    every: int | None = None
+    fps: int = 25
+
+    @property
+    def scales(self) -> bool:
+        return self.colormap is not None or self.value_range is not None
 
 
 def examples(*arguments: str) -> str:
@@ -73,6 +87,17 @@ def _positive_seconds(
     if value is not None and not 0 < value < math.inf:
         raise click.BadParameter(f"{value:g} is not a number of seconds above zero.")
     return value
+
+
+def _two_ends(
+    context: click.Context, parameter: click.Parameter, text: str | None
+) -> tuple[float, ...] | None:
+    if text is None:
+        return None
+    ends = tuple(click.FLOAT(end, parameter, context) for end in text.split(","))
+    if len(ends) != 2 or not -math.inf < ends[0] < ends[1] < math.inf:
+        raise click.BadParameter("give two numbers, the lower first, such as -1,1.")
+    return ends
 
 
 entry_option = click.option("--entry", metavar="NAME", help="The entry point, if the file has several.")
@@ -111,11 +136,17 @@ out_option = click.option(
     "outputs",
     metavar="NAME[=FILE]",
     multiple=True,
-    help="Print this binding, or save it: .npy, .npz, .csv, .tsv, .txt, .json, .bin, .png, .jpg, or - for "
-    "standard output. The default prints every writable binding.",
+    help="Print this binding, or save it: .npy, .npz, .csv, .tsv, .txt, .json, .bin, .png, .jpg, an "
+    "animation of the steps as .gif or .apng, or - for standard output. The default prints every "
+    "writable binding.",
 )
 step_options = stacked(
-    click.option("--steps", metavar="N", type=click.IntRange(min=1), help="Launch the kernel N times."),
+    click.option(
+        "--steps",
+        metavar="N",
+        type=click.IntRange(min=1),
+        help="Launch the kernel N times. --in NAME=step feeds a uniform the step's number.",
+    ),
     click.option("--swap", "swaps", metavar="A,B", multiple=True, help="Exchange two buffers between steps."),
 )
 timeout_option = click.option(
@@ -160,6 +191,41 @@ launch_options = _gathered(
             "--decimal",
             type=click.Choice(["point", "comma"]),
             help="The decimal mark in text tables, where a file leaves it in doubt.",
+        ),
+        click.option("--missing-as-nan", is_flag=True, help="Read empty cells, NA and JSON's null as NaN."),
+        click.option(
+            "--header/--no-header",
+            default=None,
+            help="Whether a table's first row with numbers in it, such as years, names the columns.",
+        ),
+    ],
+)
+picture_options = _gathered(
+    "style",
+    PictureFlags,
+    [
+        click.option(
+            "--colormap",
+            metavar="NAME",
+            help="Scale one-channel data into a picture, with a map such as gray, viridis or coolwarm.",
+        ),
+        click.option(
+            "--range",
+            "value_range",
+            metavar="LOW,HIGH",
+            callback=_two_ends,
+            help="The values at the colour map's ends. The default is the least and the greatest.",
+        ),
+        click.option(
+            "--every", metavar="N", type=click.IntRange(min=1), help="Steps for each frame of an animation."
+        ),
+        click.option(
+            "--fps",
+            metavar="N",
+            type=click.IntRange(1, 50),
+            default=PictureFlags.fps,
+            show_default=True,
+            help="Frames a second in an animation.",
         ),
     ],
 )

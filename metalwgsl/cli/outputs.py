@@ -10,21 +10,30 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
 
+from metalwgsl.cli.console import format_bytes
 from metalwgsl.cli.failures import InputError
-from metalwgsl.cli.formats import arrays, images
+from metalwgsl.cli.formats import arrays
 from metalwgsl.cli.formats.json_text import jsonable
 from metalwgsl.cli.formats.names import SUFFIXES, FileName
-from metalwgsl.cli.formats.tables import SEPARATORS, table_bytes
+from metalwgsl.cli.formats.pictures.bindings import image_bytes, pixel_leaf
+from metalwgsl.cli.formats.pictures.writing import ANIMATION_KINDS, PICTURE_KINDS, check_sides, colormap_of
+from metalwgsl.cli.formats.tables.writing import SEPARATORS, table_bytes
 from metalwgsl.cli.job import Job
 from metalwgsl.cli.lookup import find_field
+from metalwgsl.cli.options import PictureFlags
 from metalwgsl.disk_cache import write_atomically
 from metalwgsl.host.conversion import HostArray
 from metalwgsl.host.fields import Field
 from metalwgsl.host.packing import Shape
 
 KINDS_WITH_NAMES = ("npz", "json")  # One such file can take several outputs.
-PICTURE_KINDS = ("png", "jpeg")
 DEFAULT_STREAM_KIND = "csv"
+# With no --every, an animation skips steps to stay within this many frames.
+USUAL_FRAMES = 250
+# Frames are kept in memory until the run has ended well.
+MAX_ANIMATION_BYTES = 1 << 30
+
+States = Mapping[str, Sequence[HostArray]]  # by the name of a part: its value at each frame, or just the last
 
 
 @dataclass(frozen=True)
@@ -33,28 +42,60 @@ class Output:
     file: FileName | None = None  # None: it is printed
     shape: Shape | None = None  # how its elements lie in the file
 
+    @property
+    def is_animation(self) -> bool:
+        return self.file is not None and self.file.kind in ANIMATION_KINDS
+
 
 def wants_standard_output(flags: Sequence[str]) -> bool:
     return any(_file_name(flag.partition("=")[2]).path is None for flag in flags)
 
 
-def plan_outputs(flags: Sequence[str], job: Job) -> list[Output]:
+def plan_outputs(flags: Sequence[str], job: Job, style: PictureFlags) -> list[Output]:
     info = job.kernel.info
     flags = flags or [name for name in job.values if info.bindings[name].writable]
-    planned = [_plan(flag, job) for flag in dict.fromkeys(flags)]
+    planned = [_plan(flag, job, style) for flag in dict.fromkeys(flags)]
     for file, sharing in _by_file(planned).items():
         if len(sharing) > 1 and file.kind not in KINDS_WITH_NAMES:
             names = " and ".join(f"`{output.part.name}`" for output in sharing)
             place = file.path or "standard output"
             raise InputError(f"{names} would both go to {place}. Name two files, or one .npz or .json file.")
+    if style.scales:
+        colormap_of(style)
+        if not any(
+            each.file and each.file.kind in PICTURE_KINDS and not each.part.leaves[0].inner
+            for each in planned
+        ):
+            raise InputError(
+                "--colormap and --range need a picture of one number for each pixel, as in "
+                "--out NAME=FILE.png. A vector is saved as its channels."
+            )
     return planned
 
 
+def steps_per_frame(outputs: Sequence[Output], job: Job, steps: int, style: PictureFlags) -> int:
+    frame_bytes = sum(job.values[each.part.binding.name].nbytes for each in outputs if each.is_animation)
+    if not frame_bytes:
+        if style.every is not None:
+            raise InputError("--every needs an animation, as in --out NAME=FILE.gif.")
+        return steps
+    most = max(1, MAX_ANIMATION_BYTES // frame_bytes)
+    every = style.every or math.ceil(steps / min(most, USUAL_FRAMES))
+    if math.ceil(steps / every) > most:
+        raise InputError(
+            f"The frames would take over {format_bytes(MAX_ANIMATION_BYTES)}. "
+            f"Give --every {math.ceil(steps / most)} or more."
+        )
+    if style.every is None and every > 1:
+        job.notes.append(f"Took a frame every {every:,} steps, as there is no --every.")
+    return every
+
+
 def write_outputs(
-    outputs: Sequence[Output], values: Mapping[str, HostArray], stdout: BinaryIO | None, notes: list[str]
+    outputs: Sequence[Output], states: States, style: PictureFlags, stdout: BinaryIO | None, notes: list[str]
 ) -> None:
-    """`values` is by the name of each part. No file is touched until all have been encoded."""
-    encoded = {file: _encode(sharing, values, notes) for file, sharing in _by_file(outputs).items()}
+    """No file is touched until all have been encoded."""
+    encoded = {file: _encode(sharing, states, style, notes) for file, sharing in _by_file(outputs).items()}
     for file, data in encoded.items():
         if file.path is not None:
             write_atomically(file.path, data)
@@ -73,7 +114,7 @@ def _file_name(text: str) -> FileName:
     return FileName(name.path, name.kind or (DEFAULT_STREAM_KIND if is_stream else None), name.key)
 
 
-def _plan(flag: str, job: Job) -> Output:
+def _plan(flag: str, job: Job, style: PictureFlags) -> Output:
     name, equals, text = flag.partition("=")
     if not equals and FileName.parse(flag).kind is not None and name.split(".")[0] not in job.values:
         raise InputError(f"--out {flag}: name the binding too, as in --out NAME={flag}.")
@@ -99,8 +140,9 @@ def _plan(flag: str, job: Job) -> Output:
     shape = job.shapes.get(part.binding.name)
     shape = shape if shape is not None and math.prod(shape) == rows else None
     if file.kind in PICTURE_KINDS:
-        images.pixel_leaf(part, origin)
+        pixel_leaf(part, origin, style)
         shape = _picture_shape(job, shape, len(leaf.within(whole)), origin)
+        check_sides(shape, file.kind, part.name)
     return Output(part, file, shape)
 
 
@@ -137,9 +179,13 @@ def _by_file(outputs: Sequence[Output]) -> dict[FileName, list[Output]]:
     return groups
 
 
-def _encode(sharing: list[Output], values: Mapping[str, HostArray], notes: list[str]) -> bytes:
+def _encode(sharing: list[Output], states: States, style: PictureFlags, notes: list[str]) -> bytes:
     part, file, shape = sharing[0].part, sharing[0].file, sharing[0].shape
     assert file is not None
+    if file.kind in PICTURE_KINDS:
+        frames = states[part.name] if file.kind in ANIMATION_KINDS else states[part.name][-1:]
+        return image_bytes(frames, part, shape or (), file.kind, style, notes)
+    values = {name: frames[-1] for name, frames in states.items()}
     value = values[part.name]
     match file.kind:
         case "npy":
@@ -153,8 +199,6 @@ def _encode(sharing: list[Output], values: Mapping[str, HostArray], notes: list[
             return f"{json.dumps(named if len(named) > 1 else named[part.name])}\n".encode()
         case "bin":
             return arrays.raw_bytes(value, part)
-        case "png" | "jpeg":
-            return images.image_bytes(value, part, shape or (), file.kind, notes)
     return table_bytes(value, part, shape, file.kind or DEFAULT_STREAM_KIND)
 
 

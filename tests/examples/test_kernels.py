@@ -69,6 +69,15 @@ def test_heat(run):
     assert_allclose(found["after"], diffused(noise(7, 20), 3).ravel(), atol=1e-6)
 
 
+def test_life(run):
+    board = (noise(9, 20) > 0).astype(np.uint32)
+    found = run("life", "--threads=20,9", "--steps=3", cells=board)
+    for _ in range(3):
+        around = sum(np.roll(board, (y, x), (0, 1)) for y in (-1, 0, 1) for x in (-1, 0, 1)) - board
+        board = np.uint32((around == 3) | ((around == 2) & (board == 1)))
+    assert found["next"] == board.ravel().tolist()
+
+
 def test_nbody(run):
     table = noise(130, 7)
     table[:, 3] = abs(table[:, 3]) / 100

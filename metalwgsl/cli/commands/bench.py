@@ -18,6 +18,7 @@ from metalwgsl.cli.commands import run
 )
 @options.source_options
 @options.launch_options
+@options.picture_options
 @options.device_options
 @click.option(
     "--tune",

@@ -15,6 +15,7 @@ from metalwgsl.cli import options
         "run examples/saxpy.wgsl --in x=rand:1e6 --in y=ones --in params.a=2 --out y=result.npy",
         "run examples/blur.wgsl --in image=photo.jpg --out blurred=soft.png --watch",
         "run examples/nbody.wgsl --in bodies=bodies.csv --steps 100 --swap bodies,moved",
+        "run examples/life.wgsl --steps 100 --out next=life.gif --colormap gray",
     )
 )
 @options.source_options
@@ -22,6 +23,7 @@ from metalwgsl.cli import options
 @options.out_option
 @options.json_option
 @options.step_options
+@options.picture_options
 @options.device_options
 @options.timeout_option
 @click.option("--sanitize", is_flag=True, help="Look for races and bad indices, on the interpreter.")

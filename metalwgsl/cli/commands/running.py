@@ -19,9 +19,10 @@ from metalwgsl.cli.formats.contents import ReadContext
 from metalwgsl.cli.formats.json_text import jsonable
 from metalwgsl.cli.job import Job, prepare
 from metalwgsl.cli.kernel_file import KernelFile
-from metalwgsl.cli.options import DeviceFlags, LaunchFlags, SourceFlags
-from metalwgsl.cli.outputs import Output, plan_outputs, wants_standard_output, write_outputs
+from metalwgsl.cli.options import DeviceFlags, LaunchFlags, PictureFlags, SourceFlags
+from metalwgsl.cli.outputs import Output, plan_outputs, steps_per_frame, wants_standard_output, write_outputs
 from metalwgsl.host.conversion import HostArray
+from metalwgsl.host.fields import Field
 from metalwgsl.kernel.grids import workgroups_for
 from metalwgsl.kernel.timing import Timer, timer
 from metalwgsl.runtime.base import Backend
@@ -38,6 +39,7 @@ class Run:
     source: SourceFlags
     launch: LaunchFlags
     device: DeviceFlags
+    style: PictureFlags
     outputs: tuple[str, ...]
     as_json: bool
     steps: int | None
@@ -69,16 +71,17 @@ class Run:
         self.context.paths.update(file.source.files)
         kernel = file.kernel(self.debug)
         job = prepare(file, kernel, self._open_backend(), self.launch, self.context)
-        outputs = plan_outputs(self.outputs or file.defaults.outputs, job)
+        outputs = plan_outputs(self.outputs or file.defaults.outputs, job, self.style)
         steps = self.steps or file.defaults.steps or 1
         swaps = parse_swaps(self.swaps or file.defaults.swaps, job)
         _say_notes(job)
 
-        clock, values = self._execute(job, steps, swaps, outputs)
+        clock, states = self._execute(job, steps, swaps, outputs)
+        values = {name: frames[-1] for name, frames in states.items()}
         findings = cast("InterpreterBackend", job.gpu).take_findings() if self.sanitize else []
         if not findings:
             self.written.update(each.file.path for each in outputs if each.file and each.file.path)
-            write_outputs(outputs, values, stdout, job.notes)
+            write_outputs(outputs, states, self.style, stdout, job.notes)
             _say_notes(job)
 
         report: dict[str, Any] = {"backend": job.gpu.name, "adapter": job.gpu.capabilities.adapter}
@@ -109,16 +112,27 @@ class Run:
 
     def _execute(
         self, job: Job, steps: int, swaps: list[Swap], outputs: list[Output]
-    ) -> tuple[Timer, dict[str, HostArray]]:
-        arguments = job.upload()
-        with _bounded(self.timeout):
-            with timer() as clock:
-                arguments = run_steps(job, arguments, steps, swaps)
+    ) -> tuple[Timer, dict[str, list[HostArray]]]:
+        """Also the value of each output, or for an animation its value at each frame."""
+        arguments, every = job.upload(), steps_per_frame(outputs, job, steps, self.style)
+        animated = {each.part for each in outputs if each.is_animation}
+        states: dict[str, list[HostArray]] = {each.part.name: [] for each in outputs}
+
+        def keep(parts: set[Field]) -> None:
             results = dict(job.values)
-            for name in {output.part.binding.name for output in outputs}:
+            for name in {part.binding.name for part in parts}:
                 if isinstance(buffer := arguments[name], Buffer):
                     results[name] = job.gpu.read_buffer(buffer)
-        return clock, {each.part.name: each.part.within(results[each.part.binding.name]) for each in outputs}
+            for part in parts:
+                states[part.name].append(part.within(results[part.binding.name]))
+
+        with _bounded(self.timeout):
+            with timer() as clock:
+                for latest in run_steps(job, dict(arguments), steps, swaps, every):
+                    arguments.update(latest)
+                    keep(animated)
+            keep({each.part for each in outputs} - animated)
+        return clock, states
 
 
 @contextmanager

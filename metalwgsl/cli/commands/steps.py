@@ -44,28 +44,40 @@ def parse_swaps(flags: Sequence[str], job: Job) -> list[Swap]:
     return swaps
 
 
-def run_steps(job: Job, arguments: Arguments, steps: int, swaps: Sequence[Swap]) -> Arguments:
-    """Launch `steps` times. The result has each buffer under the name that it had in the last step."""
+def run_steps(
+    job: Job, arguments: Arguments, steps: int, swaps: Sequence[Swap], every: int
+) -> Iterator[Arguments]:
+    """Launch `steps` times. After each `every` steps and after the last, yields that step's arguments."""
     if steps == 1:
         job.kernel(job.grid, **arguments)
-        return arguments
+        yield arguments
+        return
     cycle = _cycle(arguments, swaps, steps)
     with capture() as graph:
         for each in cycle:
             job.kernel(job.grid, **each)
-    cycles, rest = divmod(steps, len(cycle))
+    can_replay = not job.at_step(0)  # A graph keeps its uniforms as they were.
+
+    def launch(step: int, end: int) -> None:
+        while step < end:
+            if can_replay and step % len(cycle) == 0 and (cycles := (end - step) // len(cycle)):
+                graph.replay(cycles)
+                step += cycles * len(cycle)
+            else:
+                job.kernel(job.grid, **cycle[step % len(cycle)] | job.at_step(step))
+                step += 1
+
     with _progress(steps) as advance:
-        stride = 1
-        while cycles:
-            count, start = min(stride, cycles), time.monotonic()
-            graph.replay(count)
+        done, stride = 0, len(cycle)
+        while done < steps:
+            end, start = min(done + stride, (done // every + 1) * every, steps), time.monotonic()
+            launch(done, end)
             job.gpu.synchronize()
-            advance(count * len(cycle))
-            cycles -= count
-            stride *= 2 if time.monotonic() - start < PROGRESS_SECONDS else 1
-        for each in cycle[:rest]:
-            job.kernel(job.grid, **each)
-    return cycle[(steps - 1) % len(cycle)]
+            advance(end - done)
+            stride *= 2 if end - done == stride and time.monotonic() - start < PROGRESS_SECONDS else 1
+            done = end
+            if done % every == 0 or done == steps:
+                yield cycle[(done - 1) % len(cycle)]
 
 
 def _cycle(arguments: Arguments, swaps: Sequence[Swap], steps: int) -> list[Arguments]:

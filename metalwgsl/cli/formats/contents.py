@@ -14,6 +14,7 @@ from metalwgsl.cli.console import format_bytes
 from metalwgsl.cli.failures import InputError
 from metalwgsl.cli.fitting import field_names, field_of, fit, listed
 from metalwgsl.cli.lookup import spelled_like
+from metalwgsl.cli.options import LaunchFlags
 from metalwgsl.host.fields import Field, LeafArrays
 from metalwgsl.host.packing import Shape, innermost
 from metalwgsl.wgsl.layout import runtime_array, size_of, stride_of
@@ -28,14 +29,14 @@ class ReadContext:
     """What the readers of one run share. `--watch` keeps it from one run to the next."""
 
     max_bytes: int = MAX_BINDING_BYTES  # of one binding
-    decimal: str | None = None  # the mark in tables, if the user named it
+    flags: LaunchFlags = field(default_factory=LaunchFlags)
     notes: list[str] = field(default_factory=list)
     paths: set[Path] = field(default_factory=set)  # every file that was asked for
     piped: dict[Path | None, bytes] = field(default_factory=dict)  # A pipe can be read only once.
 
-    def start(self, max_bytes: int, decimal: str | None) -> None:
+    def start(self, max_bytes: int, flags: LaunchFlags) -> None:
         self.max_bytes = min(max_bytes, MAX_BINDING_BYTES)
-        self.decimal = {"point": ".", "comma": ",", None: None}[decimal]
+        self.flags = flags
         self.notes = []
 
     def check_length(self, part: Field, length: int, origin: str) -> None:

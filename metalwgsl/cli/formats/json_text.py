@@ -21,7 +21,7 @@ def looks_like_json(text: str) -> bool:
     return _OPENING.match(text) is not None
 
 
-def parse_json(text: str, origin: str) -> Any:
+def parse_json(text: str, origin: str, null_as_nan: bool) -> Any:
     """One value, or a list of them if there is one on each line."""
     decoder = json.JSONDecoder(object_pairs_hook=_unique, parse_float=_finite)
     values: list[Any] = []
@@ -44,14 +44,15 @@ def parse_json(text: str, origin: str) -> Any:
         raise InputError(f"{origin}: the JSON is nested over {MAX_DEPTH} levels deep.") from None
     except ValueError as error:
         raise InputError(f"{origin}: {error}.") from None
+    values = _without_nulls(values) if null_as_nan and "null" in text else values
     return values[0] if len(values) == 1 else values
 
 
-def parse_document(text: str, origin: str) -> Any:
+def parse_document(text: str, origin: str, null_as_nan: bool) -> Any:
     """A file's data. What `run --json` prints stands for its outputs."""
     if not text.strip():
         raise InputError(f"{origin} is empty. For an empty array, write [] in it.")
-    document = parse_json(text, origin)
+    document = parse_json(text, origin, null_as_nan)
     is_report = isinstance(document, dict) and {"backend", "adapter", "outputs"} <= document.keys()
     return document["outputs"] if is_report else document
 
@@ -74,6 +75,14 @@ def _records(columns: dict[str, Any], depth: int) -> Any:
         return columns
     rows = zip(*columns.values(), strict=True)
     return [_records(dict(zip(columns, row, strict=True)), depth - 1) for row in rows]
+
+
+def _without_nulls(value: Any) -> Any:
+    if isinstance(value, list):
+        return [_without_nulls(item) for item in value]
+    if isinstance(value, dict):
+        return {name: _without_nulls(item) for name, item in value.items()}
+    return np.nan if value is None else value
 
 
 def _unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

@@ -7,14 +7,17 @@ from dataclasses import dataclass
 from pathlib import Path
 
 KINDS = {
-    **{kind: kind for kind in ("npy", "npz", "csv", "tsv", "txt", "json", "bin", "png", "jpeg")},
+    **{
+        kind: kind
+        for kind in ("npy", "npz", "csv", "tsv", "txt", "json", "bin", "png", "jpeg", "gif", "apng")
+    },
     "jpg": "jpeg",
     "raw": "bin",
     "jsonl": "json",
     "ndjson": "json",
 }
 STANDARD_STREAM = "-"
-SUFFIXES = ".npy, .npz, .csv, .tsv, .txt, .json, .bin, .png or .jpg"
+SUFFIXES = ".npy, .npz, .csv, .tsv, .txt, .json, .bin, .png, .jpg, .gif or .apng"
 
 
 @dataclass(frozen=True)

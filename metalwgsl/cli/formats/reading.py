@@ -12,9 +12,9 @@ from metalwgsl.cli.console import format_bytes
 from metalwgsl.cli.failures import InputError
 from metalwgsl.cli.formats import arrays, json_text
 from metalwgsl.cli.formats.contents import Contents, NestedContents, ReadContext
-from metalwgsl.cli.formats.images import ImageContents
 from metalwgsl.cli.formats.names import SUFFIXES, FileName
-from metalwgsl.cli.formats.tables import TableContents
+from metalwgsl.cli.formats.pictures.bindings import ImageContents
+from metalwgsl.cli.formats.tables.contents import TableContents
 from metalwgsl.decoding import decode
 
 SIGNATURES = {
@@ -45,7 +45,9 @@ def open_contents(name: FileName, context: ReadContext) -> Contents:
     if kind in TEXT_KINDS:
         text = _text(_all_of(stream, MAX_TEXT_BYTES, origin, "Save it as .npy."), origin)
         if kind == "json" or (kind != "csv" and json_text.looks_like_json(text)):
-            return NestedContents(origin, json_text.parse_document(text, origin))
+            return NestedContents(
+                origin, json_text.parse_document(text, origin, context.flags.missing_as_nan)
+            )
         return TableContents(origin, text, context)
     data = _all_of(stream, context.max_bytes * WIDEST_RATIO, origin) if kind != "npz" else b""
     match kind:

@@ -7,6 +7,7 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -45,10 +46,13 @@ class Assignment:
 
     @property
     def is_file(self) -> bool:
-        written_out = self.text.lstrip().startswith(("[", "{")) and not os.path.exists(
-            self.folder / self.text
-        )
-        return not (self.generator or written_out or literals.is_list(self.text))
+        if self.text.lstrip().startswith(("[", "{")) or self.text == "step":
+            return os.path.exists(self.folder / self.text)
+        return not (self.generator or literals.is_list(self.text))
+
+    @cached_property
+    def follows_step(self) -> bool:
+        return literals.mentions_step(self.text) and not self.is_file
 
 
 @dataclass
@@ -66,10 +70,11 @@ class Inputs:
 
     def __init__(self, info: KernelInfo, context: ReadContext) -> None:
         self.shapes: dict[str, Shape] = {}  # of arrays whose elements came in rows and columns
-        self.pictures: list[str] = []  # the bindings that came from images
+        self._pictures: list[str] = []  # the bindings that came from images
         self._info = info
         self._context = context
         self._assignments: list[Assignment] = []
+        self._sizes: literals.Sizes = {}
         self._done: set[int] = set()
         self._given: dict[str, _Given] = {}
 
@@ -94,13 +99,24 @@ class Inputs:
     def assignments(self) -> list[Assignment]:
         return self._assignments
 
+    @property
+    def planes(self) -> list[Shape]:
+        """The (height, width) of each picture. With no picture, that of the 2-D arrays, if they agree."""
+        arrays = {
+            shape
+            for name, shape in self.shapes.items()
+            if len(shape) == 2 and self._info.bindings[name].runtime_sized
+        }
+        return [self.shapes[name] for name in self._pictures] or (list(arrays) if len(arrays) == 1 else [])
+
     def read(self, sizes: literals.Sizes | None = None) -> None:
         """With no `sizes`, read only the flags that need none."""
+        self._sizes = sizes or {}
         for position, assignment in enumerate(self._assignments):
             ready = sizes is not None or assignment.is_file or not literals.mentions_sizes(assignment.text)
             if ready and position not in self._done:
                 self._done.add(position)
-                self._take(position, assignment, sizes or {})
+                self._take(position, assignment)
 
     def lengths(self) -> dict[str, int]:
         """The length of each runtime-sized array that a flag has settled."""
@@ -138,6 +154,15 @@ class Inputs:
             values[name] = self._assemble(self.part(name), lengths.get(name, default_length))
         return values
 
+    def at_step(self, step: int) -> dict[str, HostArray]:
+        """The values of the bindings whose flags mention `step`."""
+        names = set()
+        for position, assignment in enumerate(self._assignments):
+            if assignment.follows_step:
+                self._take(position, assignment, step)
+                names.add(assignment.part.binding.name)
+        return {name: self._assemble(self.part(name), 0) for name in names}
+
     def _named_in_file(self, text: str, folder: Path) -> list[Assignment]:
         """`--in data.npz` fills every binding that the file names."""
         if not looks_like_file(text, folder):
@@ -154,8 +179,12 @@ class Inputs:
     def _names(self) -> str:
         return listed(self._info.bindings)
 
-    def _take(self, position: int, assignment: Assignment, sizes: literals.Sizes) -> None:
-        part = assignment.part
+    def _take(self, position: int, assignment: Assignment, step: int = 0) -> None:
+        part, sizes = assignment.part, self._sizes
+        if assignment.follows_step:
+            if part.binding.space == "storage":
+                raise InputError(f"{assignment.origin}: only a uniform or an immediate can follow `step`.")
+            sizes = {**sizes, "step": step}
         given = self._given.setdefault(part.binding.name, _Given())
         length, reading, repeated = None, Reading({}), False
         if assignment.generator:
@@ -163,7 +192,7 @@ class Inputs:
         elif assignment.is_file:
             reading = self._read_file(assignment)
         else:
-            reading, repeated = _read_literal(assignment, sizes)
+            reading, repeated = _read_literal(assignment, sizes, self._context.flags.missing_as_nan)
         for leaf in part.leaves if assignment.generator else reading.filled:
             if given.origins.get(leaf, -1) > position:
                 continue
@@ -181,7 +210,7 @@ class Inputs:
         if reading.shape is not None and len(reading.shape) > 1:
             self.shapes[part.binding.name] = reading.shape
         if reading.is_picture:
-            self.pictures.append(part.binding.name)
+            self._pictures.append(part.binding.name)
 
     def _read_file(self, assignment: Assignment) -> Reading:
         text = assignment.text
@@ -212,12 +241,12 @@ class Inputs:
         for leaf in list(gaps):
             if size := self._picture_size_for(leaf):
                 given.values[leaf] = np.array(size, leaf.dtype).reshape(leaf.inner)
-                notes.append(f"Set `{leaf.name}` to {','.join(map(str, size))}, from the picture's size.")
+                notes.append(f"Set `{leaf.name}` to {','.join(map(str, size))}, from the input's size.")
                 gaps.remove(leaf)
         return gaps
 
     def _picture_size_for(self, leaf: Field) -> Shape:
-        shapes = {self.shapes[name] for name in self.pictures}
+        shapes = set(self.planes)
         return (
             tuple(shape[axis] for shape in shapes for axis in _picture_axes(leaf)) if len(shapes) == 1 else ()
         )
@@ -225,8 +254,8 @@ class Inputs:
     def _missing_error(self, missing: list[Field]) -> InputError:
         binding = self._info.bindings[missing[0].path[0]]
         flags = "".join(f"\n  --in {leaf.name}={_placeholder(leaf)}" for leaf in missing)
-        if not self.pictures and any(map(_picture_axes, missing)):
-            flags += "\nA picture, as in --in NAME=photo.png, gives its own width and height."
+        if not self.planes and any(map(_picture_axes, missing)):
+            flags += "\nA picture or a 2-D array, as in --in NAME=photo.png, gives its own width and height."
         names = listed(f"`{leaf.name}`" for leaf in missing)
         files = [each.text for each in self._assignments if each.part.binding is binding and each.is_file]
         where = f" in {listed(files)}" if files else ""
@@ -275,10 +304,14 @@ def _generated_length(assignment: Assignment, sizes: literals.Sizes) -> int | No
     return counts[0]
 
 
-def _read_literal(assignment: Assignment, sizes: literals.Sizes) -> tuple[Reading, bool]:
+def _read_literal(assignment: Assignment, sizes: literals.Sizes, null_as_nan: bool) -> tuple[Reading, bool]:
     """Also whether it is one value for a field of every element, as in `bodies.mass=1`."""
     part, text, origin = assignment.part, assignment.text, assignment.origin
-    data = literals.parse_list(text, sizes, origin) if literals.is_list(text) else parse_json(text, origin)
+    data = (
+        literals.parse_list(text, sizes, origin)
+        if literals.is_list(text)
+        else parse_json(text, origin, null_as_nan)
+    )
     leaf = part.leaves[0]
     if not part.members and leaf.struct_depth and isinstance(data, list) and len(data) == part.width(leaf):
         rows = max(leaf.counts[0], 1)

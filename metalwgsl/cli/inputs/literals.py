@@ -19,7 +19,7 @@ MAX_COUNT = 1 << 64
 
 Sizes = Mapping[str, int]  # by names such as "image.width"
 
-_SIZE_NAME = re.compile(r"\w+\.(width|height|length)|threads\.[xyz]")
+_SIZE_NAME = re.compile(r'\w+\.(width|height|length)|threads\.[xyz]|\bstep\b(?!")')
 
 
 def is_list(text: str) -> bool:
@@ -28,6 +28,10 @@ def is_list(text: str) -> bool:
 
 def mentions_sizes(text: str) -> bool:
     return _SIZE_NAME.search(text) is not None
+
+
+def mentions_step(text: str) -> bool:
+    return is_list(text) and any(size[0] == "step" for size in _SIZE_NAME.finditer(text))
 
 
 def parse_list(text: str, sizes: Sizes, origin: str) -> list[Number]:

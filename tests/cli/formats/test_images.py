@@ -3,9 +3,10 @@ import zlib
 from pathlib import Path
 
 import numpy as np
+import png
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from PIL import ExifTags, Image
+from PIL import ExifTags, Image, ImageSequence
 
 from tests.cli.invoking import cli, outputs, refusal
 from tests.sources import shader
@@ -107,3 +108,84 @@ def test_mistakes_are_explained(holder, type_, flags, message):
     Path("cut.png").write_bytes(Path("photo.png").read_bytes()[:60])
     Path("text.png").write_text("1,2,3")
     assert message in refusal(holder(type_), *flags)
+
+
+@pytest.mark.parametrize(
+    ("layout", "row", "expected"),
+    [
+        ({"greyscale": False}, [200, 1000, 40000], [[200, 1000, 40000, 65535]]),
+        ({"greyscale": False, "alpha": True}, [200, 1000, 40000, 7], [[200, 1000, 40000, 7]]),
+        ({"greyscale": True, "alpha": True}, [300, 7], [[300, 300, 300, 7]]),
+        ({"greyscale": True, "transparent": 65535}, [0, 65535], [[0, 0, 0, 65535], [65535] * 3 + [0]]),
+        ({"greyscale": True, "transparent": 1, "bitdepth": 2}, [1, 3], [[21845] * 3 + [0], [65535] * 4]),
+    ],
+)
+def test_a_png_keeps_every_bit_and_its_transparent_value(holder, layout, row, expected):
+    with open("deep.png", "wb") as file:
+        png.Writer(len(expected), 1, **{"bitdepth": 16} | layout).write(file, [row])
+    found = outputs(holder("array<vec4f>"), "--in=data=deep.png")["data"]
+    assert_allclose(found, np.array(expected) / 65535, rtol=1e-6)
+
+
+def test_bits_that_do_not_fit_are_mentioned(holder):
+    Image.fromarray(np.uint16([[300]])).save("deep.png")
+    assert "Kept 8 of the 16 bits" in cli("run", holder("array<u32>"), "--in=data=deep.png").stdout
+
+
+@pytest.mark.parametrize(("type_", "values"), [("u32", "0,1,1,0"), ("f32", "0,0.001,0.001,0")])
+def test_a_blank_picture_suggests_the_flag_that_shows_it(holder, type_, values):
+    run = "run", holder(f"array<{type_}>"), f"--in=data={values}", "--threads=2,2", "--out=data=saved.png"
+    assert "--colormap gray" in cli(*run).stdout
+    assert "--colormap" not in cli(*run, "--colormap=gray").stdout
+    assert_array_equal(Image.open("saved.png").convert("L"), [[0, 255], [255, 0]])
+
+
+def test_a_colour_map_spans_the_range_and_leaves_nan_transparent(holder):
+    flags = "--in=data=-5,-1,9,nan", "--threads=2,2", "--out=data=saved.png", "--range=-1,1"
+    outputs(holder(), *flags, "--colormap=viridis")
+    purple, yellow = [0x44, 0x01, 0x54, 255], [0xFD, 0xE7, 0x25, 255]  # viridis's published ends
+    assert_allclose(Image.open("saved.png"), [[purple, purple], [yellow, [0] * 4]], atol=1)
+
+
+@pytest.mark.parametrize(
+    ("type_", "flag", "message"),
+    [
+        ("f32", "--colormap=virids", "Did you mean `viridis`"),
+        ("f32", "--range=1,1", "the lower first"),
+        ("vec2f", "--colormap=gray", "one number for each pixel"),
+        ("f32", "--every=2", "needs an animation"),
+        ("i32", "--fps=5", "Add --colormap gray"),
+    ],
+)
+def test_a_style_that_cannot_apply_is_refused(holder, type_, flag, message):
+    assert message in refusal(holder(f"array<{type_}>"), "--threads=2,2", "--out=data=saved.png", flag)
+
+
+@pytest.mark.parametrize("suffix", ["gif", "apng"])
+@pytest.mark.parametrize(
+    ("gain", "levels"), [("step*2", [6, 30, 42]), ("5", [15, 30, 35])], ids=["numbered", "replayed"]
+)
+def test_steps_make_an_animation_and_feed_their_number(suffix, gain, levels):
+    bindings = "read old: array<f32>", "next: array<f32>", "uniform gain: f32"
+    Path("k.wgsl").write_text(shader("next[0] = old[0] + gain;", *bindings, size="1"))
+    flags = "--threads=1,2", "--in=old=zeros", f"--in=gain={gain}", "--steps=7", "--swap=old,next"
+    found = outputs("k.wgsl", *flags, "--every=3", "--range=0,255", "--fps=10", f"--out=next=a.{suffix}")
+    assert found["next"] == [levels[-1], 0]
+    with Image.open(f"a.{suffix}") as movie:
+        assert movie.info["duration"] == 100
+        assert [frame.convert("L").getpixel((0, 0)) for frame in ImageSequence.Iterator(movie)] == levels
+
+
+def test_only_a_uniform_follows_the_step(holder):
+    assert "only a uniform" in refusal(holder(), "--in=data=step", "--steps=2")
+
+
+def test_a_two_dimensional_array_gives_the_grid_unless_another_disagrees():
+    bindings = "read a: array<f32>", "b: array<f32>", "uniform size: vec2u"
+    body = "if all(id.xy < size) { b[id.y * size.x + i] = a[id.y * size.x + i] + f32(id.y); }"
+    Path("k.wgsl").write_text(shader(body, *bindings, size="2, 2"))
+    np.save("a.npy", RGBA[..., 0])
+    np.save("other.npy", RGBA[..., 0].T)
+    outputs("k.wgsl", "--in=a=a.npy", "--out=b=b.npy")
+    assert_array_equal(np.load("b.npy"), RGBA[..., 0] + np.arange(3)[:, None])
+    assert "needs an explicit grid" in refusal("k.wgsl", "--in=a=a.npy", "--in=b=other.npy")

@@ -70,6 +70,8 @@ def test_every_way_of_saving_gives_the_same_records(holder, contents):
         (CLEAN.replace("count", "size"), "there is no value for `data.count` in t.csv"),
         ("name,x,y,z,mass,count\nSun,1,2,3,4,5\nTotal,1,2,3,4,5\n", "row 3: this looks like a total"),
         ("x;y;z;mass;count\n1;2;3;1.989;5\n", "row 2, column 4 (mass): `1.989` is ambiguous"),
+        (CLEAN.replace("1989.5", "1\u00a0989").encode("cp1252"), "not UTF-8: save the file as UTF-8"),
+        (CLEAN.replace("0.5", "\uff10.5"), "row 2, column 1 (x): `\uff10.5` is not a number"),
         ("1,2,3\n", "gives 3 columns, but `data` takes 5"),
         ("\n\n", "t.csv is empty"),
         (b"\x01\x02\x00\x00\xff", "t.csv is not text"),
@@ -93,6 +95,7 @@ def test_a_bad_table_is_refused_with_its_row_and_cause(holder, contents, message
         ("1,5\n2\n3,25\n", [1.5, 2, 3.25]),
         ("name,height\nAl,1.5\nBo,2\n", [1.5, 2]),
         ("date,value,remarks\n2024-01-02,1,\n2024-01-03,2,late\n", [1, 2]),
+        ("tags,height\nred;tall,1.5\nblue;short,2\n", [1.5, 2]),
         (",height\n0,1.5\n1,2\n", [1.5, 2]),
         ("other,DATA\n1,2\n3,4\n", [2, 4]),
         ("nan\n-inf\n", ["NaN", "-Infinity"]),
@@ -170,3 +173,91 @@ def test_a_matrix_goes_from_numpy_and_back_with_every_bit(holder, suffix, delimi
     np.savetxt(f"in.{suffix}", matrix, delimiter=delimiter)
     outputs(holder(), f"--in=data=in.{suffix}", f"--out=data=out.{suffix}")
     np.testing.assert_array_equal(np.loadtxt(f"out.{suffix}", "f4", delimiter=delimiter), matrix)
+
+
+@pytest.mark.parametrize(
+    ("contents", "flags"),
+    [
+        ("region,2019,2020\nNorth,1.5,2.5\nSouth,3.5,4.5\n", []),
+        ("Sales\n\n,2019,2020\n0,1.5,2.5\n1,3.5,4.5\n", []),
+        ("region;2019 Q4;2020\nNorth;1,5;2,5\nSouth;3,5;4,5\n", []),
+        ("2019,2020\n1.5,2.5\n3.5,4.5\n", ["--header"]),
+        ("region,50%,2020\nNorth,1.5,2.5\nSouth,3.5,4.5\n", ["--header"]),
+    ],
+)
+def test_a_header_may_hold_numbers(holder, contents, flags):
+    assert outputs(holder(), f"{flag(contents)}:2020", *flags) == {"data": [2.5, 4.5]}
+    assert outputs(holder("array<vec2f>"), flag(contents), *flags) == {"data": [[1.5, 2.5], [3.5, 4.5]]}
+
+
+def test_a_row_of_nothing_but_years_is_refused_until_a_flag_settles_it(holder):
+    run = holder(), flag("2019,2020\n1.0,2\n")
+    assert "Add --header or --no-header" in refusal(*run)
+    assert outputs(*run, "--no-header") == {"data": [2019, 2020, 1, 2]}
+    assert outputs(holder(), flag("2019;2020\n2021;2022\n")) == {"data": [2019, 2020, 2021, 2022]}
+
+
+@pytest.mark.parametrize(
+    ("type_", "contents", "expected"),
+    [
+        ("vec2f", "a,b\n39,37\n,\n36,\n40,NA\n", [[39, 37], ["NaN", "NaN"], [36, "NaN"], [40, "NaN"]]),
+        ("vec2f", "1,\n,2\n3,\n", [[1, "NaN"], ["NaN", 2], [3, "NaN"]]),
+        ("f32", 'height\n1\n\n""\nnull\n2\n\n', [1, "NaN", "NaN", "NaN", 2]),
+        ("f32", "height\n1,5\nN/A\n2,5\n", None),
+        ("f32", "[1, null, 2]", [1, "NaN", 2]),
+    ],
+)
+def test_missing_values_stop_the_run_and_name_the_flag_that_reads_them(holder, type_, contents, expected):
+    Path("t.txt").write_text(contents)
+    run = holder(f"array<{type_}>"), "--in=data=t.txt", *([] if expected else ["--decimal=comma"])
+    assert "--missing-as-nan" in refusal(*run)
+    assert outputs(*run, "--missing-as-nan") == {"data": expected or [1.5, "NaN", 2.5]}
+
+
+def test_a_missing_value_cannot_be_an_integer(holder):
+    assert "row 2, column 1: nan is not" in refusal(holder("array<i32>"), flag("1\nNA\n"), "--missing-as-nan")
+
+
+LONG = np.arange(6000).reshape(-1, 2) / 4 - 700
+
+
+def long_table(row="{},{}", head="a,b\n", middle=None, foot=""):
+    lines = [row.format(*numbers) for numbers in LONG]
+    if middle is not None:
+        lines.insert(len(lines) // 2, middle)
+    return head + "\n".join(lines) + "\n" + foot
+
+
+@pytest.mark.parametrize(
+    "contents",
+    [
+        long_table(),
+        long_table(head=""),
+        long_table('"{}","{}",'),
+        long_table("  {}   {}", head="# a b\n"),
+        long_table("{};{}", "a;b\n").replace(".", ","),
+        long_table('"Al, B.",{},{}', "Report\n\nname,a,b\n", foot="\nSource: a catalogue\n"),
+        long_table("Al,{},{}", "name,a,b\n", middle="#Bo,1,2"),
+        long_table("Al,{},{}", "name,2019,2020\n", middle="name,2019,2020"),
+        long_table(middle=""),
+        long_table(middle="a,b"),
+    ],
+    ids=range(10),
+)
+def test_a_long_table_reads_as_a_short_one(holder, contents):
+    outputs(holder("array<vec2f>"), flag(contents), "--out=data=out.npy")
+    np.testing.assert_array_equal(np.load("out.npy"), LONG)
+
+
+@pytest.mark.parametrize(
+    ("middle", "message"),
+    [
+        ("Al,1,x", "row 1502, column 3 (b): `x` is not a number"),
+        ("Al,1,1e999", "row 1502, column 3 (b): `1e999` is not a number"),
+        ("Al,1,1e39", "row 1502, column 3 (b): 1e+39 is out of range"),
+        ("Al,1,2,3", "row 1502: it has 4 cells"),
+        ("Total,1,2", "row 1502: this looks like a total"),
+    ],
+)
+def test_a_fault_deep_in_a_long_table_is_named(holder, middle, message):
+    assert message in refusal(holder("array<vec2f>"), flag(long_table("Al,{},{}", "name,a,b\n", middle)))

@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 
 from metalwgsl.cli.failures import InputError
-from metalwgsl.cli.formats.table_rows import SPACES, Row
-from metalwgsl.cli.formats.table_sections import Sections
+from metalwgsl.cli.formats.tables.rows import SPACES, Row
+from metalwgsl.cli.formats.tables.sections import Sections
 
 _WHOLE_PART = re.compile(r"[-+]?([0-9]+|[0-9]{1,3}(\.[0-9]{3})+)")
 _FRACTION = re.compile(r"[0-9]+([eE][-+]?[0-9]+)?")
@@ -61,6 +61,6 @@ def lone_column_mark(
 
 def _could_have_decimal_comma(row: Row) -> bool:
     cells = row.cells
-    if len(cells) == 1:
-        return "." not in cells[0]
+    if len(cells) <= 1:
+        return "." not in "".join(cells)
     return len(cells) == 2 and bool(_WHOLE_PART.fullmatch(cells[0]) and _FRACTION.fullmatch(cells[1]))

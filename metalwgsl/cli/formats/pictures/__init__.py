@@ -1,0 +1,1 @@
+"""Pictures and animations, row by row from the top left."""

@@ -1,0 +1,1 @@
+"""Text tables: CSV, TSV, and numbers between spaces."""
