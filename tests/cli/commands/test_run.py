@@ -212,7 +212,7 @@ def test_a_failed_write_leaves_the_old_file_whole(folder, monkeypatch):
 
 
 def test_the_sanitizer_reports_by_line_and_saves_nothing():
-    path = kernel(shader("\ny[0] = 1;\n_ = x[i + 1];", "read x: array<f32>", "y: array<f32>", size=2))
+    path = kernel(shader("\ny[0] = 1;\nif x[i + 1] > 0 {}", "read x: array<f32>", "y: array<f32>", size=2))
     result = cli("run", path, "--in=x=1,2", "--sanitize", "--json", "--out=y=y.npy")
     findings = strict_json(result.stdout)["findings"]
     assert {(each["kind"], each["line"]) for each in findings} == {("race", 6), ("out-of-bounds", 7)}
