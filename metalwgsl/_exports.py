@@ -26,7 +26,7 @@ from metalwgsl.runtime.buffer import Buffer as Buffer
 from metalwgsl.runtime.capabilities import Capabilities as Capabilities
 from metalwgsl.runtime.capabilities import Limits as Limits
 from metalwgsl.runtime.dispatch_spec import DispatchSpec as DispatchSpec
-from metalwgsl.runtime.pipeline import Pipeline as Pipeline
+from metalwgsl.runtime.dispatch_spec import Pipeline as Pipeline
 from metalwgsl.tensor.namespace import *
 from metalwgsl.tensor.planning.access import AccessPlan as AccessPlan
 from metalwgsl.tensor.planning.dispatch import DispatchPlan as DispatchPlan

@@ -10,8 +10,7 @@ from numpy.typing import DTypeLike
 
 from metalwgsl.runtime.buffer import Buffer
 from metalwgsl.runtime.capabilities import Capabilities
-from metalwgsl.runtime.dispatch_spec import Arguments, Counts, DispatchSpec
-from metalwgsl.runtime.pipeline import Pipeline
+from metalwgsl.runtime.dispatch_spec import Arguments, Counts, DispatchSpec, Pipeline
 
 
 @runtime_checkable

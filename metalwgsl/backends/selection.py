@@ -4,36 +4,27 @@ from __future__ import annotations
 
 import importlib
 import os
-import sys
 import threading
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from numbers import Integral
 
+from metalwgsl.backends.choosing import GET_A_DRIVER, NoAdapterError
 from metalwgsl.backends.protocol import GpuBackend
 from metalwgsl.errors import GpuWarning, InitError
-from metalwgsl.runtime.base import Backend
+from metalwgsl.runtime.backend import Backend, device_of
+from metalwgsl.runtime.device import Device
 
 # Backends are imported on first use, because importing wgpu takes most of a second.
 BACKEND_CLASSES = {"wgpu": "WgpuBackend", "metal": "MetalBackend", "interpreter": "InterpreterBackend"}
-GET_A_DRIVER = (
-    "install your GPU's Vulkan driver, or a software one with "
-    "`sudo apt-get install libvulkan1 mesa-vulkan-drivers`"
-    if sys.platform == "linux"
-    else "install or update your GPU's driver"
-)
 
 BackendChoice = GpuBackend | str | None
 
 _chosen: ContextVar[Backend | None] = ContextVar("backend", default=None)
 _opened: dict[tuple[str | None, int | str | None], Backend] = {}
 _opening = threading.RLock()
-
-
-class NoAdapterError(InitError):
-    """The machine has no adapter at all."""
 
 
 def init(backend: str | None = None, adapter: int | str | None = None) -> Backend:
@@ -59,7 +50,7 @@ def init(backend: str | None = None, adapter: int | str | None = None) -> Backen
         adapter = os.environ.get("METALWGSL_ADAPTER") or None
     key = backend, adapter
     with _opening:
-        if key not in _opened or _opened[key]._lost:
+        if key not in _opened or device_of(_opened[key]).driver.lost:
             _opened[key] = _open(backend, adapter)
         return _opened[key]
 
@@ -84,18 +75,8 @@ def resolve(backend: BackendChoice) -> Backend:
     raise InitError(f"{backend!r} is not a backend. Pass the result of mw.init(), or a backend's name.")
 
 
-def pick_adapter(names: Sequence[str], adapter: int | str | None) -> int:
-    """The index of the adapter that was asked for, or of the first."""
-    if adapter is None:
-        return 0
-    if isinstance(adapter, str) and not adapter.isdecimal():
-        matches = [index for index, name in enumerate(names) if adapter.casefold() in name.casefold()]
-    else:
-        matches = [int(adapter)] if 0 <= int(adapter) < len(names) else []
-    if not matches:
-        listed = "".join(f"\n  {index}: {name}" for index, name in enumerate(names))
-        raise InitError(f"There is no adapter {adapter!r}. Give an index or part of a name from:{listed}")
-    return matches[0]
+def resolve_device(backend: BackendChoice) -> Device:
+    return device_of(resolve(backend))
 
 
 def _open(name: str | None, adapter: int | str | None) -> Backend:

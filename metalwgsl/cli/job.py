@@ -17,8 +17,8 @@ from metalwgsl.host.conversion import HostArray
 from metalwgsl.host.fields import Field
 from metalwgsl.host.packing import Shape
 from metalwgsl.kernel.grids import Workgroups, workgroups_for
-from metalwgsl.kernel.kernel import Kernel
-from metalwgsl.runtime.base import Backend
+from metalwgsl.kernel.kernel import Kernel, definition_of
+from metalwgsl.runtime.backend import Backend
 from metalwgsl.runtime.binding_checks import pack_for, refuse_handles
 from metalwgsl.runtime.grid import check_grid
 from metalwgsl.wgsl.info import KernelInfo
@@ -64,7 +64,7 @@ def prepare(
     """Compile `kernel`, which came from `file`, and give it all that a launch needs."""
     info = kernel.info
     refuse_handles(binding for binding in info.bindings.values() if binding.used)
-    kernel._compile_on(gpu)
+    definition_of(kernel).compile_on(gpu)
     context = context or ReadContext()
     context.start(gpu.capabilities.limits.max_storage_binding_size, flags)
 

@@ -77,11 +77,20 @@ class KernelFile:
 
     def kernel(self, debug: bool = False) -> Kernel:
         """The kernel, not yet compiled."""
-        from metalwgsl.kernel.kernel import Kernel  # `inspect` does without the launch path.
+        from metalwgsl.kernel.definition import define  # `inspect` does without the launch path.
+        from metalwgsl.kernel.kernel import kernel_of
 
         with _asking_for_overrides():
-            return Kernel._uncompiled(
-                self.text, self.path, self.entry, self.overrides, self.defines, self.flags.include_dirs, debug
+            return kernel_of(
+                define(
+                    self.text,
+                    self.path,
+                    self.entry,
+                    self.overrides,
+                    self.defines,
+                    self.flags.include_dirs,
+                    debug,
+                )
             )
 
 

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 if TYPE_CHECKING:
-    from metalwgsl.runtime.base import Backend
+    from metalwgsl.runtime.backend import Backend
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 

@@ -12,7 +12,7 @@ from metalwgsl.backends.selection import use
 from metalwgsl.dask.workers import backend_here
 from metalwgsl.host.conversion import HostArray
 from metalwgsl.kernel.grids import GridArgument
-from metalwgsl.kernel.kernel import Kernel
+from metalwgsl.kernel.kernel import Kernel, definition_of
 
 # Each block of an input is an array of records with this one field, which holds an element's numbers.
 ELEMENT = "element"
@@ -47,7 +47,7 @@ class BlockTask:
             if name in arguments:
                 result[name] = arguments[name]
             arguments[name] = result[name]
-        with use(self.kernel._backend or backend_here(self.backend)):
+        with use(definition_of(self.kernel).backend or backend_here(self.backend)):
             self.kernel(self._grid(block), **arguments)
         return result
 

@@ -14,9 +14,9 @@ from metalwgsl.dask.blocks import ELEMENT, Block, BlockTask, as_elements
 from metalwgsl.errors import BindingError, ShapeError
 from metalwgsl.host.packing import layout_of
 from metalwgsl.kernel.grids import GridArgument
-from metalwgsl.kernel.kernel import Kernel
+from metalwgsl.kernel.kernel import Kernel, definition_of
 from metalwgsl.runtime.binding_checks import binding_error, check_names, find_binding
-from metalwgsl.wgsl.info import Binding
+from metalwgsl.wgsl.info import Binding, is_stored
 from metalwgsl.wgsl.types import Array
 
 DaskArray = Any
@@ -41,9 +41,7 @@ def map_blocks(
     """
     info = kernel.info
     arguments = {**(bindings or {}), **by_name}
-    outputs = [
-        binding for binding in info.bindings.values() if binding.used and binding._stored and binding.writable
-    ]
+    outputs = [binding for binding in info.bindings.values() if binding.used and is_stored(binding)]
     check_names(info, {*arguments, *(binding.name for binding in outputs)})
     arrays = {name: value for name, value in arguments.items() if isinstance(value, da.Array)}
     if not arrays or not outputs:
@@ -69,7 +67,7 @@ def map_blocks(
     inputs = [_with_halos(array, chunks, depths, boundaries) for array in arrays.values()]
     task = BlockTask(
         kernel=kernel,
-        backend=None if kernel._backend is None else kernel._backend.name,
+        backend=getattr(definition_of(kernel).backend, "name", None),
         grid=grid,
         inputs=tuple(arrays),
         shared={name: value for name, value in arguments.items() if name not in arrays},

@@ -15,7 +15,7 @@ import locket
 
 from metalwgsl.backends.selection import init
 from metalwgsl.disk_cache import cache_folder
-from metalwgsl.runtime.base import Backend
+from metalwgsl.runtime.backend import Backend
 from metalwgsl.runtime.capabilities import Capabilities
 
 _held_locks: list[Any] = []

@@ -12,7 +12,7 @@ import numpy as np
 
 from metalwgsl.host.conversion import HostArray
 from metalwgsl.host.packing import Shape, innermost, value_shape
-from metalwgsl.wgsl.info import Binding
+from metalwgsl.wgsl.info import Binding, is_loaded
 from metalwgsl.wgsl.layout import dtype_of
 from metalwgsl.wgsl.types import Array, Atomic, Struct, Type
 
@@ -97,7 +97,7 @@ class Field:
 
     @property
     def is_output_only(self) -> bool:
-        return self.binding.used and self.binding.writable and not self.binding._loaded
+        return self.binding.used and self.binding.writable and not is_loaded(self.binding)
 
     @property
     def is_table(self) -> bool:

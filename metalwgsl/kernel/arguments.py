@@ -9,30 +9,37 @@ import numpy as np
 
 from metalwgsl.host.conversion import HostArray, Mismatch, convert
 from metalwgsl.host.packing import layout_of
-from metalwgsl.runtime.binding_checks import binding_error, check_size, mismatch_error, overlap, pack_for
-from metalwgsl.runtime.buffer import Buffer, DeviceArray
+from metalwgsl.runtime.binding_checks import (
+    binding_error,
+    check_size,
+    mismatch_error,
+    overlap,
+    pack_for,
+    packed_buffer,
+)
+from metalwgsl.runtime.buffer import Buffer, DeviceArray, buffer_for, memory_of, read_bytes
 from metalwgsl.runtime.listening import is_capturing
-from metalwgsl.runtime.pipeline import Pipeline
-from metalwgsl.wgsl.info import Binding
+from metalwgsl.runtime.pipeline import DevicePipeline
+from metalwgsl.wgsl.info import Binding, is_stored
 
 
 class StagedArguments:
     """A buffer for each used binding that does not take its value with the launch."""
 
-    def __init__(self, pipeline: Pipeline, arguments: Mapping[str, object]) -> None:
+    def __init__(self, pipeline: DevicePipeline, arguments: Mapping[str, object]) -> None:
         self.buffers: dict[str, Buffer] = {}
         self.reusable = True  # whether they are the arguments' own memory, so that a later call has the same
-        self._backend = pipeline._backend
+        self._device = pipeline.device
         self._arguments = arguments
         self._write_backs: dict[str, Callable[[], None]] = {}
         self._host_outputs: list[tuple[Binding, list[HostArray]]] = []
         on_device = []
-        for binding in pipeline._used:
+        for binding in pipeline.used:
             argument = arguments[binding.name]
             if isinstance(argument, DeviceArray):
                 on_device.append((binding, argument))
                 self._stage_device_array(binding, argument, copy=False)
-            elif binding.name not in pipeline._packers:
+            elif binding.name not in pipeline.packers:
                 self._stage_host_data(binding, argument)
         self._separate(on_device)
 
@@ -46,22 +53,20 @@ class StagedArguments:
             target[...] = result
 
     def _stage_device_array(self, binding: Binding, argument: DeviceArray, copy: bool) -> None:
-        if argument._memory.block is None:
-            raise binding_error(binding, "got a buffer that was released. Create a new one.")
-        buffer, write_back = argument._for_binding(binding, copy)
+        buffer, write_back = buffer_for(argument, binding, copy)
         self.buffers[binding.name] = buffer
-        self.reusable &= buffer._memory is argument._memory
+        self.reusable &= memory_of(buffer) is memory_of(argument)
         if write_back is not None:
             self._write_backs[binding.name] = write_back
 
     def _stage_host_data(self, binding: Binding, value: object) -> None:
         if isinstance(value, np.ndarray) and value.dtype.names is None:
             # At least this much, known before a huge array is copied to be converted.
-            check_size(binding, value.size * 2, self._backend.capabilities.limits)
+            check_size(binding, value.size * 2, self._device.capabilities.limits)
         packed, length = pack_for(binding, value)
-        if binding.writable and binding._stored:
+        if is_stored(binding):
             self._expect_output(binding, packed, value)
-        self.buffers[binding.name] = self._backend._packed_buffer(binding, packed, length)
+        self.buffers[binding.name] = packed_buffer(self._device, binding, packed, length)
         self.reusable = False
 
     def _expect_output(self, binding: Binding, packed: HostArray, value: object) -> None:
@@ -96,14 +101,12 @@ class StagedArguments:
         """WebGPU refuses one allocation bound both ways even in disjoint parts, so copy the part read."""
         for (reader, argument), (writer, _) in itertools.permutations(on_device, 2):
             read, written = self.buffers[reader.name], self.buffers[writer.name]
-            shared = writer.writable and not reader.writable and read._memory is written._memory
+            shared = writer.writable and not reader.writable and memory_of(read) is memory_of(written)
             if shared and not overlap(read, written):
                 self._stage_device_array(reader, argument, copy=True)
 
     def _results(self, binding: Binding) -> list[tuple[HostArray, HostArray]]:
-        buffer = self.buffers[binding.name]
-        packed = np.empty(buffer.nbytes, np.uint8)
-        self._backend._download(buffer._memory, 0, packed)
+        packed = read_bytes(self.buffers[binding.name])
         pairs = layout_of(binding.type).results(packed, self._arguments[binding.name])
         try:
             return [(convert(result, target.dtype), target) for result, target in pairs]

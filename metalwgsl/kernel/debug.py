@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import partial
 from itertools import repeat
@@ -16,8 +16,9 @@ from metalwgsl.errors import KernelAssertionError
 from metalwgsl.kernel.arguments import StagedArguments
 from metalwgsl.kernel.grids import GridArgument, workgroups_for
 from metalwgsl.runtime.buffer import Buffer
-from metalwgsl.runtime.listening import is_capturing
-from metalwgsl.runtime.pipeline import WORD_BYTES, Launch, Pipeline
+from metalwgsl.runtime.commands import WORD_BYTES, Callback, Write
+from metalwgsl.runtime.memory import Memory
+from metalwgsl.runtime.pipeline import DevicePipeline
 from metalwgsl.wgsl import types
 from metalwgsl.wgsl.layout import dtype_of
 from metalwgsl.wgsl.reflect.program import Program
@@ -49,35 +50,32 @@ class Debugger:
         instrumented = debug.instrument(program)
         return None if instrumented is None else cls(program, instrumented)
 
-    def launch(self, pipeline: Pipeline, grid: GridArgument, arguments: Mapping[str, object]) -> None:
-        """Launch the compiled `program`, wait for it, and report."""
-        words = self._layout.prints_start + debug.PRINT_WORDS
-        log = pipeline._backend.create_buffer_uninit(words, np.uint32)
-        staged = StagedArguments(pipeline, {**arguments, self._layout.log: log})
-        lengths = pipeline._measure(staged.buffers)
+    def launch(self, pipeline: DevicePipeline, grid: GridArgument, arguments: Mapping[str, object]) -> None:
+        """Launch the compiled `program`, wait for it, and report. In a capture, each replay does so."""
+        device, words = pipeline.device, self._layout.prints_start + debug.PRINT_WORDS
+        log = Memory(device, words * WORD_BYTES)
+        bound_log = Buffer(log, (words,), np.dtype(np.uint32))
+        staged = StagedArguments(pipeline, {**arguments, self._layout.log: bound_log})
+        lengths = pipeline.measure(staged.buffers)
         own_lengths = {name: length for name, length in lengths.items() if name != self._layout.log}
-        launch = pipeline._prepare(staged.buffers, lengths, workgroups_for(self.info, grid, own_lengths))
-        launch.enqueue = partial(self._run, log)
-        launch.enqueue(launch, launch.values(arguments), staged.buffers.values())
+        launch = pipeline.prepare(staged.buffers, lengths, workgroups_for(self.info, grid, own_lengths))
+        values = launch.values(arguments)
+        device.enqueue(Write(log.live_block(), 0, np.zeros(debug.COUNTER_WORDS * WORD_BYTES, np.uint8)))
+        device.enqueue(launch, values, staged.buffers.values())
+        device.enqueue(Callback(partial(self._report, log)))
         staged.finish()
 
-    def _run(self, log: Buffer, launch: Launch, values: list[bytes], arguments: Iterable[object]) -> None:
-        backend, layout = launch.backend, self._layout
-        if is_capturing():
-            backend._enqueue(launch, values, arguments)
-            return
-        with backend._exclusive():
-            backend._upload(log._memory, 0, np.zeros(debug.COUNTER_WORDS * WORD_BYTES, np.uint8))
-            backend._enqueue(launch, values, arguments)
-            counters = _read(log, 0, debug.COUNTER_WORDS).tolist()
-            printed, kept = counters[debug.PRINTED], counters[debug.FAILURES_KEPT]
-            lines = self._records(log, layout.prints_start, min(printed, layout.print_records))
-            failures = self._records(log, debug.COUNTER_WORDS, min(kept, debug.FAILURE_RECORDS))
+    def _report(self, log: Memory) -> None:
+        layout = self._layout
+        counters = _read(log, 0, debug.COUNTER_WORDS).tolist()
+        printed, kept = counters[debug.PRINTED], counters[debug.FAILURES_KEPT]
+        lines = self._records(log, layout.prints_start, min(printed, layout.print_records))
+        failures = self._records(log, debug.COUNTER_WORDS, min(kept, debug.FAILURE_RECORDS))
         self._print(lines[:MAX_PRINTED_LINES].tolist(), printed)
         if len(failures):
             raise self._failure(failures[0].tolist(), counters[debug.FAILED])
 
-    def _records(self, log: Buffer, start: int, count: int) -> NDArray[np.uint32]:
+    def _records(self, log: Memory, start: int, count: int) -> NDArray[np.uint32]:
         """In order of invocation, x fastest. The sort is stable, so each one's lines keep their order."""
         width = self._layout.record_words
         records = _read(log, start, count * width).reshape(count, width)
@@ -105,9 +103,9 @@ class Debugger:
         return KernelAssertionError(str(located), located.file, located.line, (x, y, z))
 
 
-def _read(log: Buffer, start: int, count: int) -> NDArray[np.uint32]:
+def _read(log: Memory, start: int, count: int) -> NDArray[np.uint32]:
     words = np.empty(count, np.uint32)
-    log._memory.backend._download(log._memory, start * WORD_BYTES, words.view(np.uint8))
+    log.read(start * WORD_BYTES, words.view(np.uint8))
     return words
 
 

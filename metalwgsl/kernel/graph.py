@@ -1,56 +1,102 @@
-"""Recording launches once, to replay them with no checks."""
+"""Recording commands once, to replay them with no checks."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from numbers import Integral
+from typing import NamedTuple
 
 from metalwgsl.errors import BindingError, DispatchError
-from metalwgsl.runtime.buffer import DeviceArray
+from metalwgsl.runtime.buffer import DeviceArray, memory_of
+from metalwgsl.runtime.command_queue import CommandQueue
+from metalwgsl.runtime.commands import ARBITRARY, PROMISED, Command, Launch, Values, Write
 from metalwgsl.runtime.listening import Listener, listening
-from metalwgsl.runtime.pipeline import Launch
+from metalwgsl.runtime.memory import Memory
+from metalwgsl.runtime.pending import flush_pending
 
 
-class Graph(Listener):
-    """The launches of a `capture` block. It keeps their buffers alive, and their values as they were."""
+class Recorded(NamedTuple):
+    """A call of `enqueue`."""
 
-    _captures = True
+    enqueue: Callable[..., None]
+    command: Command
+    values: Values
+    memories: list[Memory]
+
+
+class Recording(Listener):
+    captures = True
 
     def __init__(self) -> None:
-        self._launches: list[tuple[Launch, list[bytes], list[DeviceArray]]] = []
-        self._recording = True
+        self.steps: list[Recorded] = []
+
+    def hear(self, queue: CommandQueue, command: Command, values: Values, keep: Iterable[object]) -> None:
+        kept = (memory_of(each) if isinstance(each, DeviceArray) else each for each in keep)
+        memories = [each for each in kept if isinstance(each, Memory)]
+        self.steps.append(Recorded(queue.enqueue, command, values, memories))
+        if isinstance(command, Launch) and command.work:
+            for block in command.outputs:
+                if block.contents is ARBITRARY:
+                    block.contents = PROMISED
+
+    def finish(self) -> None:
+        launches = [step.command for step in self.steps if isinstance(step.command, Launch)]
+        written = {block for launch in launches for block in launch.outputs}
+        for block in written:
+            if block.contents is PROMISED:
+                block.retire_launches()  # A launch that reads it before a replay is then refused.
+        # Uploaded data that the graph only reads is still there at each replay.
+        self.steps = [
+            step
+            for step in self.steps
+            if not isinstance(step.command, Write) or step.command.block in written
+        ]
+
+
+class Graph:
+    """The launches of a `capture` block. It keeps their buffers alive, and their values as they were."""
+
+    def __init__(self) -> None:
+        self._recording = Recording()
 
     def __len__(self) -> int:
-        return len(self._launches)
+        """The number of launches."""
+        return sum(isinstance(step.command, Launch) for step in self._recording.steps)
 
     def replay(self, times: int = 1) -> None:
-        """Make all the launches again, in order, `times` times. It does not wait for them."""
-        if self._recording:
+        """Make all the launches again, in order. It does not wait for them.
+
+        Args:
+            times: How often to go through them.
+        """
+        if self._recording.active:
             raise DispatchError("This graph is still being captured. Replay it after its `with` block.")
         if not isinstance(times, Integral) or times < 0:
             raise DispatchError(f"replay takes a whole number of times, zero or more. Got {times!r}.")
-        if any(array._memory.block is None for *_, arrays in self._launches for array in arrays):
+        steps = self._recording.steps
+        if any(memory.block is None for step in steps for memory in step.memories):
             raise BindingError("A buffer that this graph uses was released. Capture it again with a new one.")
-        steps = [
-            (launch.enqueue or launch.backend._enqueue, launch, values, arrays)
-            for launch, values, arrays in self._launches
-        ]
+        flush_pending()
         for _ in range(times):
-            for enqueue, launch, values, arrays in steps:
-                enqueue(launch, values, arrays)
-
-    def _hear(self, launch: Launch, values: list[bytes], arguments: Iterable[object]) -> None:
-        arrays = [argument for argument in arguments if isinstance(argument, DeviceArray)]
-        self._launches.append((launch, values, arrays))
+            for enqueue, command, values, memories in steps:
+                enqueue(command, values, memories)
 
 
 @contextmanager
 def capture() -> Iterator[Graph]:
-    """Record this thread's launches in the block, checked but not run."""
+    """Record this thread's launches in the block, checked but not run.
+
+    Returns:
+        A context manager that gives the Graph.
+    """
     graph = Graph()
     try:
-        with listening(graph):
+        with listening(graph._recording):
             yield graph
     finally:
-        graph._recording = False
+        graph._recording.finish()
+
+
+def steps_of(graph: Graph) -> list[Recorded]:
+    return graph._recording.steps

@@ -2,37 +2,57 @@
 
 from __future__ import annotations
 
-import copy
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, Never
+from typing import Any, Never, TypeVar
 
-from metalwgsl.backends.selection import BackendChoice, resolve
+from metalwgsl.backends.selection import BackendChoice, resolve_device
 from metalwgsl.errors import BindingError, CompileError
 from metalwgsl.kernel.arguments import StagedArguments
-from metalwgsl.kernel.debug import Debugger
+from metalwgsl.kernel.definition import Definition, PathArgument, define
 from metalwgsl.kernel.grids import GridArgument, workgroups_for
-from metalwgsl.runtime.base import Backend
-from metalwgsl.runtime.binding_checks import check_names, find_binding, pack_for, refuse_handles
+from metalwgsl.runtime.binding_checks import (
+    check_names,
+    find_binding,
+    pack_for,
+    packed_buffer,
+    refuse_handles,
+)
 from metalwgsl.runtime.bounded_cache import BoundedCache
-from metalwgsl.runtime.buffer import Buffer, DeviceArray
-from metalwgsl.runtime.pipeline import Launch, Pipeline
+from metalwgsl.runtime.buffer import Buffer, tokens_of
+from metalwgsl.runtime.commands import Launch
+from metalwgsl.runtime.pending import PENDING, flush_pending
 from metalwgsl.wgsl.info import KernelInfo
-from metalwgsl.wgsl.preprocess.preprocessor import preprocess
-from metalwgsl.wgsl.reflect.program import analyze
-from metalwgsl.wgsl.source import Source, read_source
-
-PathArgument = str | os.PathLike[str]
+from metalwgsl.wgsl.source import read_source
 
 MAX_CACHED_LAUNCHES = 1024
+# The parts of a Definition that a pickle holds.
+PICKLED = (
+    "text",
+    "path",
+    "entry_point",
+    "overrides",
+    "defines",
+    "include_dirs",
+    "debug",
+    "source",
+    "trusted",
+)
 
 
 class Kernel:
     """A compute entry point. Call it with an optional grid, and its bindings by name.
 
-    With no `backend` it runs where its device arguments are, or else on the default backend.
+    Args:
+        source: WGSL text. For a file, use `load`.
+        entry_point: The `@compute` function to run, if there are several.
+        overrides: Values for `override` declarations, by name.
+        defines: Values for the preprocessor, by name.
+        include_dirs: Folders to search for included files.
+        backend: Where it runs. By default that is where its device arguments are, or the default backend.
+        debug: Whether to run its `//! print` and `//! assert` comments.
     """
 
     def __init__(
@@ -50,143 +70,91 @@ class Kernel:
             raise CompileError(
                 f"Kernel takes WGSL text, but got {source!r:.80}. For a file, use mw.load(path)."
             )
-        self._define(source, None, entry_point, overrides, defines, include_dirs, debug)
-        self._compile_on(backend)
+        self._adopt(define(source, None, entry_point, overrides, defines, include_dirs, debug))
+        self._definition.compile_on(backend)
 
     @property
     def info(self) -> KernelInfo:
         """Its bindings, workgroup size, overrides and features."""
-        return self._program.info if self._debugger is None else self._debugger.info
+        return self._definition.info
 
     def __call__(self, grid: GridArgument = None, /, *unnamed: Never, **arguments: object) -> None:
-        """Launch it. Results reach NumPy arguments before this returns; otherwise it does not wait."""
+        """Launch it. Results reach NumPy arguments before this returns; otherwise it does not wait.
+
+        Args:
+            grid: One to three counts of threads, or `Workgroups`. By default there is a thread for each
+                element of the longest runtime-sized array.
+            **arguments: A value for each binding that it uses.
+        """
         if unnamed:
             names = ", ".join(f"{name}=..." for name, binding in self.info.bindings.items() if binding.used)
             raise BindingError(f"Only the grid goes by position. Pass bindings by name: kernel({names}).")
-        key = (grid, *arguments, *[getattr(argument, "_token", None) for argument in arguments.values()])
+        if PENDING:
+            flush_pending()
+        given = arguments.values()
+        key = (grid, *arguments, *tokens_of(given))
         try:
-            launch = self._launches.get(key)
+            known = self._launches.get(key)
         except TypeError:  # The grid is a list or an array.
-            launch = None
-        if launch is None or not launch.is_current():
+            known = None
+        if known is None or not known[0].is_current():
             self._check_and_launch(grid, arguments, key)
         else:
-            launch.backend._enqueue(launch, launch.values(arguments), arguments.values())
+            launch, enqueue = known
+            enqueue(launch, launch.values(arguments), given)
 
     def buffer(self, name: str, data: object) -> Buffer:
-        """Pack `data` in the layout of the binding `name`, and keep it on the device."""
+        """Pack data in the layout of a binding, and keep it on the device.
+
+        Args:
+            name: The binding.
+            data: What a call would take for it.
+
+        Returns:
+            A Buffer to pass in its place.
+        """
         binding = find_binding(self.info, name)
         refuse_handles([binding])
-        return resolve(self._backend)._packed_buffer(binding, *pack_for(binding, data))
+        return packed_buffer(resolve_device(self._definition.backend), binding, *pack_for(binding, data))
 
     def __repr__(self) -> str:
-        return f"Kernel({self._source.name}, {self.info.entry_point!r}, bindings={list(self.info.bindings)})"
+        info = self.info
+        return f"Kernel({self._definition.source.name}, {info.entry_point!r}, bindings={list(info.bindings)})"
 
     def __getstate__(self) -> dict[str, Any]:
         """It pickles by source, includes and all, and compiles on first use wherever it lands."""
-        dropped = ("_program", "_debugger", "_pipelines", "_launches", "_backend")
-        return {name: value for name, value in vars(self).items() if name not in dropped}
+        others = {
+            name: value for name, value in vars(self).items() if name not in ("_definition", "_launches")
+        }
+        return others | {f"_{name}": getattr(self._definition, name) for name in PICKLED}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
+        state = dict(state)
+        self._adopt(Definition(**{name: state.pop(f"_{name}") for name in PICKLED}))
         vars(self).update(state)
-        self._analyze()
 
-    @classmethod
-    def _uncompiled(
-        cls,
-        text: str,
-        path: Path | None,
-        entry_point: str | None = None,
-        overrides: Mapping[str, object] | None = None,
-        defines: Mapping[str, object] | None = None,
-        include_dirs: Iterable[PathArgument] = (),
-        debug: bool = False,
-    ) -> Kernel:
-        """A kernel that has opened no device yet."""
-        kernel = cls.__new__(cls)
-        kernel._define(text, path, entry_point, overrides, defines, include_dirs, debug)
-        return kernel
-
-    def _variant(
-        self,
-        backend: BackendChoice,
-        overrides: Mapping[str, object] | None = None,
-        defines: Mapping[str, object] | None = None,
-    ) -> Kernel:
-        """The same kernel, compiled on `backend`, with some overrides and defines replaced."""
-        variant = copy.copy(self)
-        if defines:
-            variant._defines = {**self._defines, **defines}
-            variant._preprocess()
-        if overrides or defines:
-            variant._overrides = {**self._overrides, **(overrides or {})}
-            variant._analyze()
-        variant._compile_on(backend)
-        return variant
-
-    def _define(
-        self,
-        text: str,
-        path: Path | None,
-        entry_point: str | None,
-        overrides: Mapping[str, object] | None,
-        defines: Mapping[str, object] | None,
-        include_dirs: Iterable[PathArgument],
-        debug: bool,
-    ) -> None:
-        self._text, self._path, self._entry_point, self._debug = text, path, entry_point, debug
-        self._overrides = _copied(overrides, "overrides")
-        self._defines = _copied(defines, "defines")
-        lone = isinstance(include_dirs, str | os.PathLike)
-        self._include_dirs: tuple[Any, ...] = (include_dirs,) if lone else tuple(include_dirs or ())
-        self._trusted = False
-        self._preprocess()
-        self._analyze()
-
-    def _preprocess(self) -> None:
-        self._source: Source = preprocess(
-            self._text, path=self._path, defines=self._defines, include_dirs=self._include_dirs
-        )
-
-    def _analyze(self) -> None:
-        self._program = analyze(self._source, self._entry_point, self._overrides)
-        self._debugger = Debugger.of(self._program) if self._debug else None
-        self._backend: Backend | None = None
-        self._pipelines: dict[Backend, Pipeline] = {}
-        self._launches: BoundedCache[Launch] = BoundedCache(MAX_CACHED_LAUNCHES)
-
-    def _compile_on(self, backend: BackendChoice) -> None:
-        chosen = resolve(backend)
-        self._backend = None if backend is None else chosen
-        self._pipeline_on(chosen)
-
-    def _pipeline_on(self, backend: Backend) -> Pipeline:
-        if backend not in self._pipelines:
-            program = self._program if self._debugger is None else self._debugger.program
-            self._pipelines[backend] = backend._pipeline(program, self._trusted)
-        return self._pipelines[backend]
-
-    def _backend_for(self, arguments: Mapping[str, object]) -> Backend:
-        homes = (value._memory.backend for value in arguments.values() if isinstance(value, DeviceArray))
-        return self._backend or resolve(next(homes, None))
+    def _adopt(self, definition: Definition) -> None:
+        self._definition = definition
+        self._launches: BoundedCache[tuple[Launch, Callable[..., None]]] = BoundedCache(MAX_CACHED_LAUNCHES)
 
     def _check_and_launch(
         self, grid: GridArgument, arguments: Mapping[str, object], key: tuple[Any, ...]
     ) -> None:
-        check_names(self.info, arguments)
-        backend = self._backend_for(arguments)
-        pipeline = self._pipeline_on(backend)
-        if self._debugger is not None:
-            self._debugger.launch(pipeline, grid, arguments)
+        definition = self._definition
+        check_names(definition.info, arguments)
+        device = definition.device_for(arguments)
+        pipeline = definition.pipeline_on(device)
+        if definition.debugger is not None:
+            definition.debugger.launch(pipeline, grid, arguments)
             return
         staged = StagedArguments(pipeline, arguments)
-        lengths = pipeline._measure(staged.buffers)
-        launch = pipeline._prepare(staged.buffers, lengths, workgroups_for(self.info, grid, lengths))
-        backend._enqueue(launch, launch.values(arguments), staged.buffers.values())
+        lengths = pipeline.measure(staged.buffers)
+        launch = pipeline.prepare(staged.buffers, lengths, workgroups_for(definition.info, grid, lengths))
+        device.enqueue(launch, launch.values(arguments), staged.buffers.values())
         staged.finish()
         if staged.reusable and staged.buffers:
             with suppress(TypeError):  # The grid is a list or an array.
-                self._launches.put(key, launch)
+                self._launches.put(key, (launch, device.enqueue))
 
 
 def load(
@@ -199,18 +167,50 @@ def load(
     backend: BackendChoice = None,
     debug: bool = False,
 ) -> Kernel:
-    """The Kernel in a WGSL file."""
+    """Compile the kernel in a WGSL file.
+
+    Args:
+        path: The file. Its folder is searched first for included files.
+        entry_point: The `@compute` function to run, if there are several.
+        overrides: Values for `override` declarations, by name.
+        defines: Values for the preprocessor, by name.
+        include_dirs: More folders to search for included files.
+        backend: Where it runs. By default that is where its device arguments are, or the default backend.
+        debug: Whether to run its `//! print` and `//! assert` comments.
+
+    Returns:
+        The Kernel.
+    """
     if not isinstance(path, str | os.PathLike) or "@compute" in str(path):
         raise CompileError(
             f"load takes a file's path, but got {path!r:.80}. For text, use mw.Kernel(source)."
         )
     file = Path(path)
-    kernel = Kernel._uncompiled(read_source(file), file, entry_point, overrides, defines, include_dirs, debug)
-    kernel._compile_on(backend)
+    definition = define(read_source(file), file, entry_point, overrides, defines, include_dirs, debug)
+    definition.compile_on(backend)
+    return kernel_of(definition)
+
+
+AnyKernel = TypeVar("AnyKernel", bound=Kernel)
+
+
+def kernel_of(definition: Definition, kind: type[AnyKernel] = Kernel) -> AnyKernel:  # type: ignore[assignment]
+    kernel = kind.__new__(kind)
+    kernel._adopt(definition)
     return kernel
 
 
-def _copied(values: Mapping[str, object] | None, name: str) -> dict[str, object]:
-    if values is not None and not isinstance(values, Mapping):
-        raise CompileError(f"`{name}` is a dict from names to values, but got {values!r:.80}.")
-    return dict(values or {})
+def definition_of(kernel: Kernel) -> Definition:
+    return kernel._definition
+
+
+def variant(
+    kernel: Kernel,
+    backend: BackendChoice,
+    overrides: Mapping[str, object] | None = None,
+    defines: Mapping[str, object] | None = None,
+) -> Kernel:
+    """The same kernel, compiled on `backend`, with some overrides and defines replaced."""
+    definition = kernel._definition.changed(overrides, defines)
+    definition.compile_on(backend)
+    return kernel_of(definition)

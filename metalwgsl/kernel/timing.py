@@ -2,68 +2,75 @@
 
 from __future__ import annotations
 
-import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
 from metalwgsl.errors import DispatchError
-from metalwgsl.runtime.base import Backend
+from metalwgsl.runtime.command_queue import CommandQueue
+from metalwgsl.runtime.commands import Command, Launch, Values
+from metalwgsl.runtime.driver import Timing
 from metalwgsl.runtime.listening import Listener, listening
-from metalwgsl.runtime.pipeline import Launch
+from metalwgsl.runtime.stopwatch import Stopwatch
 
 
-class Timer(Listener):
+class Stopwatches(Listener):
+    """Starts a stopwatch on each device at its first launch."""
+
+    def __init__(self, timing: Timing) -> None:
+        self.by_queue: dict[CommandQueue, Stopwatch] = {}
+        self.stopped = False
+        self._timing = timing
+
+    def hear(self, queue: CommandQueue, command: Command, values: Values, keep: Iterable[object]) -> None:
+        if queue not in self.by_queue and isinstance(command, Launch):
+            self.by_queue[queue] = Stopwatch(queue, self._timing)
+            self.by_queue[queue].start()
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        try:
+            with listening(self):
+                yield
+            for stopwatch in self.by_queue.values():
+                stopwatch.stop()
+            self.stopped = True
+        finally:
+            for stopwatch in self.by_queue.values():
+                stopwatch.abandon()
+
+
+class Timer:
     """What `timer` measured."""
 
     def __init__(self) -> None:
-        # For each backend that was used: its device clock, if it has one, and the host's clock.
-        self._starts: dict[Backend, tuple[float | None, float]] = {}
-        self._seconds: float | None = None
+        self._stopwatches = Stopwatches(Timing.BATCHES)
 
     @property
     def seconds(self) -> float:
         """The time that the device spent on the launches, or else the host's time from first to last."""
-        if self._seconds is None:
+        if not self._stopwatches.stopped:
             raise DispatchError("This timer has no result yet. Read it after its `with` block.")
-        return self._seconds
+        total = 0.0
+        for stopwatch in self._stopwatches.by_queue.values():
+            if stopwatch.has_clock:
+                total += sum(span.end - span.start for span in stopwatch.spans)
+            else:
+                total += stopwatch.host_end - stopwatch.host_start
+        return total
 
     @property
     def is_device_time(self) -> bool:
         """False if an adapter has no timestamps."""
-        return all(device_start is not None for device_start, _ in self._starts.values())
-
-    def _hear(self, launch: Launch, values: list[bytes], arguments: Iterable[object]) -> None:
-        backend = launch.backend
-        if backend not in self._starts:
-            with backend._exclusive():
-                backend._flush()
-                device_start = backend._timed_seconds()
-                if device_start is None:
-                    backend._wait()
-                self._starts[backend] = device_start, time.perf_counter()
-                backend._timers += 1
-
-    def _stop(self) -> None:
-        total = 0.0
-        for backend, (device_start, host_start) in self._starts.items():
-            with backend._exclusive():
-                backend.synchronize()
-                device_end = backend._timed_seconds()
-            if device_start is None or device_end is None:
-                total += time.perf_counter() - host_start
-            else:
-                total += device_end - device_start
-        self._seconds = total
+        return all(stopwatch.has_clock for stopwatch in self._stopwatches.by_queue.values())
 
 
 @contextmanager
 def timer() -> Iterator[Timer]:
-    """Time the launches in the block, and wait for them at its end."""
+    """Time the launches in the block, and wait for them at its end.
+
+    Returns:
+        A context manager that gives the Timer.
+    """
     result = Timer()
-    try:
-        with listening(result):
-            yield result
-        result._stop()
-    finally:
-        for backend in result._starts:
-            backend._timers -= 1
+    with result._stopwatches.running():
+        yield result

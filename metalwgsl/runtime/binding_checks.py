@@ -14,6 +14,8 @@ from metalwgsl.host.conversion import HostArray, Mismatch
 from metalwgsl.host.packing import innermost, layout_of, rows_fit, value_shape
 from metalwgsl.runtime.buffer import Buffer
 from metalwgsl.runtime.capabilities import Limits
+from metalwgsl.runtime.device import Device
+from metalwgsl.runtime.memory import uploaded
 from metalwgsl.wgsl.info import Binding, KernelInfo
 from metalwgsl.wgsl.layout import dtype_of, round_up, runtime_array, size_of, stride_of
 from metalwgsl.wgsl.suggestions import did_you_mean
@@ -38,6 +40,14 @@ def pack_for(binding: Binding, value: object) -> tuple[HostArray, int]:
         return layout_of(binding.type).pack(value)
     except Mismatch as mismatch:
         raise mismatch_error(binding, mismatch) from None
+
+
+def packed_buffer(device: Device, binding: Binding, packed: HostArray, length: int) -> Buffer:
+    """Upload what `pack_for` made."""
+    check_size(binding, packed.size, device.capabilities.limits)
+    layout = layout_of(binding.type)
+    memory = uploaded(device, packed, size_of(binding.type))
+    return Buffer(memory, *layout.host_form(length), layout=layout, nbytes=packed.size)
 
 
 def find_binding(info: KernelInfo, name: str) -> Binding:

@@ -3,22 +3,24 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Hashable
-from typing import TYPE_CHECKING, Any, NoReturn
+from collections.abc import Callable, Hashable, Iterable
+from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 
+from metalwgsl.errors import BindingError
+from metalwgsl.host.conversion import HostArray
+from metalwgsl.host.packing import HostLayout
+from metalwgsl.runtime.device import Device
 from metalwgsl.runtime.memory import Memory
-
-if TYPE_CHECKING:
-    from metalwgsl.host.packing import HostLayout
-    from metalwgsl.runtime.base import Backend
-    from metalwgsl.wgsl.info import Binding
+from metalwgsl.runtime.pending import flush_pending
+from metalwgsl.wgsl.info import Binding
 
 
 class DeviceArray:
     """What a kernel needs of an argument that lives on a device: a Buffer or a Tensor.
 
+    A subclass fills in the three names below, and other layers use the functions of this module.
     Arguments with equal `_token`s must bind identically, because a launch is checked once for them.
     """
 
@@ -61,14 +63,17 @@ class Buffer(DeviceArray):
 
     @property
     def shape(self) -> tuple[int, ...]:
+        """The shape that `read_buffer` gives."""
         return self._shape
 
     @property
     def dtype(self) -> np.dtype[Any]:
+        """The dtype that `read_buffer` gives."""
         return self._dtype
 
     @property
     def size(self) -> int:
+        """The number of elements."""
         return math.prod(self._shape)
 
     @property
@@ -77,8 +82,9 @@ class Buffer(DeviceArray):
         return self._nbytes
 
     @property
-    def backend(self) -> Backend:
-        return self._memory.backend
+    def backend(self) -> Any:
+        """The `GpuBackend` that it is on."""
+        return self._memory.device.backend
 
     def release(self) -> None:
         """Give the memory back at once. Launches that were already made still see it whole."""
@@ -99,3 +105,53 @@ class Buffer(DeviceArray):
         contents = self._dtype if self._layout is None else self._layout.type
         state = ", released" if self._memory.block is None else ""
         return f"Buffer({contents}, shape={self._shape}, on {self.backend.name}{state})"
+
+
+class Place(NamedTuple):
+    """Where a buffer's bytes are, and what they were made as."""
+
+    memory: Memory
+    offset: int
+    layout: HostLayout | None  # the WGSL type that it was packed for
+    raw: bool  # made from bytes, which suit any binding
+
+
+def place_of(buffer: Buffer) -> Place:
+    return Place(buffer._memory, buffer._offset, buffer._layout, buffer._raw)
+
+
+def memory_of(array: DeviceArray) -> Memory:
+    return array._memory
+
+
+def tokens_of(arguments: Iterable[object]) -> list[Hashable]:
+    """None for an argument that is on the host."""
+    return [getattr(argument, "_token", None) for argument in arguments]
+
+
+def buffer_for(
+    array: DeviceArray, binding: Binding, copy: bool = False
+) -> tuple[Buffer, Callable[[], None] | None]:
+    """As `DeviceArray._for_binding`, and the buffer's values are no longer pending."""
+    flush_pending()
+    if array._memory.block is None:
+        place = f"{binding.file}:{binding.line}: `{binding.name}`"
+        raise BindingError(f"{place} got a buffer that was released. Create a new one.")
+    result = array._for_binding(binding, copy)
+    flush_pending()
+    return result
+
+
+def read_bytes(buffer: Buffer) -> HostArray:
+    """Wait, and give the buffer's bytes as they lie on the device."""
+    data = np.empty(buffer.nbytes, np.uint8)
+    buffer._memory.read(buffer._offset, data)
+    return data
+
+
+def empty_like(buffer: Buffer, device: Device, min_bytes: int = 0) -> Buffer:
+    """A buffer of the same type and size that nothing has written."""
+    memory = Memory(device, max(buffer.nbytes, min_bytes))
+    return Buffer(
+        memory, buffer.shape, buffer.dtype, layout=buffer._layout, nbytes=buffer.nbytes, raw=buffer._raw
+    )

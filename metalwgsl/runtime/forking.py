@@ -4,21 +4,17 @@ from __future__ import annotations
 
 import ctypes
 import os
-import threading
 import weakref
-from typing import TYPE_CHECKING
 
 from metalwgsl.errors import InitError
-
-if TYPE_CHECKING:
-    from metalwgsl.runtime.base import Backend
+from metalwgsl.runtime.command_queue import CommandQueue
 
 FORKED = (
     "This process was forked after the GPU was opened, and a driver does not survive fork. Start workers "
     'with multiprocessing.get_context("spawn"), or fork before the first use of the GPU.'
 )
 
-open_backends: weakref.WeakSet[Backend] = weakref.WeakSet()
+open_queues: weakref.WeakSet[CommandQueue] = weakref.WeakSet()
 _driver_process: int | None = None
 
 
@@ -31,10 +27,10 @@ def claim_drivers() -> None:
 
 
 def _disown_in_child() -> None:
-    for backend in open_backends:
-        backend._lock = threading.RLock()  # Its holder does not exist in this process.
-        if not backend._survives_fork:
-            backend._lost = FORKED
+    for queue in open_queues:
+        queue.forget_lock()
+        if not queue.driver.survives_fork:
+            queue.driver.lost = FORKED
     if _driver_process is not None:
         # A driver's exit handler would crash or hang joining its threads. glibc runs the newest handler
         # first and passes it the exit status, so this ends the child once Python has shut down.

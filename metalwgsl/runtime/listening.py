@@ -1,19 +1,23 @@
-"""How `capture` and `timer` learn of the launches in their block."""
+"""How `capture`, `timer` and `profile` learn of the commands in their block."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from typing import Any, ClassVar
 
 from metalwgsl.errors import DispatchError
-from metalwgsl.runtime.pipeline import Launch
+from metalwgsl.runtime.commands import Command, Values
+from metalwgsl.runtime.pending import flush_pending
 
 
 class Listener:
-    _captures = False  # whether it keeps launches from running, and from listeners further out
+    captures: ClassVar[bool] = False  # whether it keeps commands from running, and from listeners further out
+    active = False  # A task or a thread that copied the context still has the listener after its block.
 
-    def _hear(self, launch: Launch, values: list[bytes], arguments: Iterable[object]) -> None:
+    def hear(self, queue: Any, command: Command, values: Values, keep: Iterable[object]) -> None:
+        """Called with a `CommandQueue` and the arguments of its `enqueue`, before the command runs."""
         raise NotImplementedError
 
 
@@ -23,15 +27,23 @@ LISTENERS: ContextVar[tuple[Listener, ...]] = ContextVar("listeners", default=()
 
 @contextmanager
 def listening(listener: Listener) -> Iterator[None]:
-    token = LISTENERS.set((listener, *LISTENERS.get()))
+    flush_pending()
+    outer = LISTENERS.get()
     try:
-        yield
+        listener.active = True
+        LISTENERS.set((listener, *outer))
+        try:
+            yield
+        finally:
+            flush_pending()
     finally:
-        LISTENERS.reset(token)
+        listener.active = False
+        LISTENERS.set(outer)
 
 
 def is_capturing() -> bool:
-    return any(listener._captures for listener in LISTENERS.get())
+    listeners = LISTENERS.get()
+    return bool(listeners) and any(listener.captures and listener.active for listener in listeners)
 
 
 def refuse_while_capturing(action: str) -> None:
@@ -40,3 +52,10 @@ def refuse_while_capturing(action: str) -> None:
             f"Cannot {action} inside mw.capture(), because the captured launches have not run and a replay "
             "would not repeat this. Do it before or after the block."
         )
+
+
+def unreplayed_error() -> DispatchError:
+    return DispatchError(
+        "This result was captured and has no values yet, because mw.capture() records launches without "
+        "running them. Call graph.replay() before you use it."
+    )

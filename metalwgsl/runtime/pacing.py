@@ -7,8 +7,6 @@ Work is a rough measure of a launch's time, in bytes moved.
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-
 BATCH_LAUNCHES = 128
 WORK_PER_LAUNCH = 8 << 20
 WORK_PER_INVOCATION = 32
@@ -17,9 +15,9 @@ MAX_IDLE_BATCH_WORK = 2 << 30
 MAX_BUSY_BATCH_WORK = 64 << 30
 
 
-def work_of(invocations: int, bound_sizes: Iterable[int]) -> int:
+def work_of(invocations: int, bound_bytes: int) -> int:
     """It is zero only for an empty grid."""
-    return invocations and WORK_PER_LAUNCH + max(WORK_PER_INVOCATION * invocations, sum(bound_sizes))
+    return invocations and WORK_PER_LAUNCH + max(WORK_PER_INVOCATION * invocations, bound_bytes)
 
 
 def next_batch_work(last: int, busy: bool) -> int:

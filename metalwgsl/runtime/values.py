@@ -4,15 +4,14 @@ from __future__ import annotations
 
 import operator
 import struct
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from metalwgsl.runtime.binding_checks import pack_for
+from metalwgsl.runtime.commands import Packer
 from metalwgsl.wgsl.info import Binding
 from metalwgsl.wgsl.layout import SCALAR_DTYPES, size_of, stride_of
 from metalwgsl.wgsl.types import Array, Matrix, Scalar, Struct, Type, Vector
-
-Packer = Callable[[Any], bytes]
 
 STRUCT_CODES = {"i32": "i", "u32": "I", "i64": "q", "u64": "Q", "f16": "e", "f32": "f", "f64": "d"}
 # `struct` refuses what the general packer refuses, and then the general packer words the error.

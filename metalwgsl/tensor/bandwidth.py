@@ -10,8 +10,9 @@ from metalwgsl.errors import ShapeError
 from metalwgsl.kernel.builtin import builtin_kernel
 from metalwgsl.kernel.grids import Workgroups
 from metalwgsl.kernel.timing import timer
-from metalwgsl.runtime.base import Backend
+from metalwgsl.runtime.backend import Backend, device_of
 from metalwgsl.runtime.listening import refuse_while_capturing
+from metalwgsl.runtime.memory import Memory
 from metalwgsl.tensor.dtypes import UINT8
 from metalwgsl.tensor.planning.dispatch import plan_flat
 from metalwgsl.tensor.windows import raw_window, window_capacity
@@ -46,7 +47,7 @@ def measure_bandwidth(nbytes: int | None = None, *, backend: BackendChoice = Non
         builtin_kernel(gpu, "bandwidth.wgsl", entry, WORKGROUP_SIZE=plan.workgroup_size[0])
         for entry in ("scramble", "copy")
     )
-    first, second = (raw_window(gpu._pool.lease(size), 0, size) for _ in range(2))
+    first, second = (raw_window(Memory(device_of(gpu), size), 0, size) for _ in range(2))
     scramble(grid, sink=first)
 
     def there_and_back() -> float:

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from metalwgsl.errors import DTypeError, UnsupportedError
-from metalwgsl.runtime.base import Backend
+from metalwgsl.runtime.backend import Backend
 
 DType = np.dtype[Any]
 

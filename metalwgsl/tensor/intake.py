@@ -11,10 +11,12 @@ from metalwgsl.backends.selection import BackendChoice, resolve
 from metalwgsl.errors import DTypeError, ShapeError
 from metalwgsl.host.conversion import BadNumber, HostArray, Mismatch, as_numbers, convert
 from metalwgsl.host.packing import as_bytes
-from metalwgsl.runtime.buffer import Buffer
+from metalwgsl.runtime.backend import device_of
+from metalwgsl.runtime.buffer import Buffer, memory_of, place_of
+from metalwgsl.runtime.memory import uploaded
 from metalwgsl.tensor.dtypes import BOOL, FLOAT32, INT32, INT64, UINT8, DType, as_dtype
 from metalwgsl.tensor.layout import dense
-from metalwgsl.tensor.tensor import Tensor, allocate
+from metalwgsl.tensor.tensor import Tensor
 
 __all__ = ["asarray", "from_dlpack"]
 
@@ -41,9 +43,9 @@ def asarray(
     if copy is False:
         raise ValueError("asarray: this data must be copied or converted, so copy=False cannot be honoured.")
     values = host_values(obj, wanted)
-    tensor = allocate(resolve(backend), values.shape, as_dtype(values.dtype))
-    tensor.backend._upload(tensor._memory, 0, as_bytes(values))
-    return tensor
+    return Tensor(
+        uploaded(device_of(resolve(backend)), as_bytes(values)), dense(values.shape, as_dtype(values.dtype))
+    )
 
 
 def from_dlpack(x: Any, /, *, backend: BackendChoice = None) -> Tensor:
@@ -109,15 +111,15 @@ def _with_clean_truth(values: HostArray) -> HostArray:
 
 
 def _over_buffer(buffer: Buffer, dtype: DType | None) -> Tensor:
-    if buffer._raw and dtype is not None and dtype != BOOL:
+    if place_of(buffer).raw and dtype is not None and dtype != BOOL:
         _check_whole_elements(buffer.nbytes, dtype)
-        return Tensor(buffer._memory, dense((buffer.nbytes // dtype.itemsize,), dtype))
-    if buffer.dtype.names or buffer._offset or buffer.nbytes != buffer.size * buffer.dtype.itemsize:
+        return Tensor(memory_of(buffer), dense((buffer.nbytes // dtype.itemsize,), dtype))
+    if buffer.dtype.names or place_of(buffer).offset or buffer.nbytes != buffer.size * buffer.dtype.itemsize:
         raise DTypeError(
             f"asarray: {buffer!r} holds records or padding, and a Tensor holds plain numbers. "
             "Read it with gpu.read_buffer, and pass the part that you want."
         )
-    return Tensor(buffer._memory, dense(buffer.shape, as_dtype(buffer.dtype)))
+    return Tensor(memory_of(buffer), dense(buffer.shape, as_dtype(buffer.dtype)))
 
 
 def _check_whole_elements(nbytes: int, dtype: DType) -> None:

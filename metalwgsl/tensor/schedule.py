@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from metalwgsl.errors import UnsupportedError
 from metalwgsl.kernel.builtin import builtin_kernel
-from metalwgsl.runtime.base import Backend
+from metalwgsl.runtime.backend import Backend, device_of
 from metalwgsl.runtime.capabilities import Limits
 from metalwgsl.runtime.memory import Memory
 from metalwgsl.runtime.values import pack_words
@@ -91,7 +92,7 @@ class Schedule:
 
     def runner(self, backend: Backend) -> Runner:
         launches = [_compiled(step, backend) for step in self.steps]
-        scratch, lease = list(self.scratch_bytes.items()), backend._pool.lease
+        scratch, lease = list(self.scratch_bytes.items()), functools.partial(Memory, device_of(backend))
 
         def run(**memories: Memory) -> None:
             for name, nbytes in scratch:

@@ -15,18 +15,18 @@ import numpy as np
 from metalwgsl.errors import DTypeError, ShapeError
 from metalwgsl.host.conversion import HostArray
 from metalwgsl.host.packing import as_bytes
-from metalwgsl.runtime.base import Backend
+from metalwgsl.runtime.backend import Backend, device_of
 from metalwgsl.runtime.binding_checks import binding_error
 from metalwgsl.runtime.buffer import Buffer, DeviceArray
+from metalwgsl.runtime.commands import WORD_BYTES
 from metalwgsl.runtime.listening import is_capturing
 from metalwgsl.runtime.memory import Memory
-from metalwgsl.runtime.pipeline import WORD_BYTES
 from metalwgsl.tensor.dtypes import DType
 from metalwgsl.tensor.layout import Layout, Shape, as_axes, dense, permuted, reshape_target, reshaped
 from metalwgsl.tensor.methods import Methods
 from metalwgsl.tensor.operators import Operators
 from metalwgsl.tensor.registry import operations
-from metalwgsl.wgsl.info import Binding
+from metalwgsl.wgsl.info import Binding, is_stored
 
 DLPACK_HOST = (1, 0)  # kDLCPU, device 0
 
@@ -64,7 +64,8 @@ class Tensor(Operators, Methods, DeviceArray):
 
     @property
     def backend(self) -> Backend:
-        return self._memory.backend
+        backend: Backend = self._memory.device.backend
+        return backend
 
     @property
     def T(self) -> Tensor:
@@ -115,7 +116,7 @@ class Tensor(Operators, Methods, DeviceArray):
         if not self._layout.contiguous and not is_capturing():
             return self.copy().numpy()
         result = np.empty(self.shape, self.dtype)
-        self.backend._download(self._memory, self._layout.offset * self.dtype.itemsize, as_bytes(result))
+        self._memory.read(self._layout.offset * self.dtype.itemsize, as_bytes(result))
         return result
 
     def tolist(self) -> Any:
@@ -205,7 +206,7 @@ class Tensor(Operators, Methods, DeviceArray):
 
     def _for_binding(self, binding: Binding, copy: bool) -> tuple[Buffer, Callable[[], None] | None]:
         layout, limits = self._layout, self.backend.capabilities.limits
-        written = binding.writable and binding._stored
+        written = is_stored(binding)
         if written and layout.repeats:
             raise binding_error(
                 binding, "is writable, but its tensor is a broadcast, whose elements repeat. Pass a .copy()."
@@ -225,7 +226,7 @@ class Tensor(Operators, Methods, DeviceArray):
 def allocate(backend: Backend, shape: Shape, dtype: DType) -> Tensor:
     """A contiguous tensor that nothing has written. Its memory is a whole number of 32-byte units."""
     layout = dense(shape, dtype)
-    return Tensor(backend._pool.lease(layout.nbytes), layout)
+    return Tensor(Memory(device_of(backend), layout.nbytes), layout)
 
 
 def contiguous(tensor: Tensor, dtype: DType | None = None) -> Tensor:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from metalwgsl.errors import BindingError
-from metalwgsl.runtime.base import Backend
+from metalwgsl.runtime.backend import Backend
 from metalwgsl.runtime.buffer import Buffer
 from metalwgsl.runtime.capabilities import Limits
 from metalwgsl.runtime.memory import Memory
@@ -50,7 +50,7 @@ def window(tensor: Tensor) -> tuple[Buffer, int]:
 
 
 def common_backend(operation: str, *tensors: Tensor) -> Backend:
-    backend = tensors[0]._memory.backend
+    backend: Backend = tensors[0]._memory.backend
     for tensor in tensors:
         if tensor._memory.backend is not backend:
             raise BindingError(

@@ -10,9 +10,10 @@ from typing import TYPE_CHECKING, Any
 import pytest
 
 from metalwgsl.errors import GpuError
+from metalwgsl.runtime.backend import device_of
 
 if TYPE_CHECKING:
-    from metalwgsl.runtime.base import Backend
+    from metalwgsl.runtime.backend import Backend
 
 MARKER = "gpu_features"
 SETTING = "metalwgsl_backends"
@@ -121,7 +122,7 @@ def _header(config: pytest.Config) -> list[str]:
     lines = []
     for choice in _choices(config) or [""]:
         try:
-            name = _open(choice)._label
+            name = device_of(_open(choice)).label
         except GpuError as error:
             name = f"cannot be opened: {error}"
         lines.append(f"metalwgsl{f' [{choice}]' if choice else ''}: {name}")

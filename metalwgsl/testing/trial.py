@@ -15,8 +15,8 @@ from metalwgsl.backends.selection import resolve
 from metalwgsl.errors import DispatchError, InitError
 from metalwgsl.host.fields import Field
 from metalwgsl.kernel.grids import GridArgument, Workgroups
-from metalwgsl.kernel.kernel import Kernel
-from metalwgsl.runtime.base import Backend
+from metalwgsl.kernel.kernel import Kernel, definition_of
+from metalwgsl.runtime.backend import Backend
 from metalwgsl.runtime.listening import refuse_while_capturing
 from metalwgsl.testing.checking.checks import Checks, Settings
 from metalwgsl.testing.checking.comparison import Tolerance
@@ -157,7 +157,7 @@ def _fields(space: InputSpace, names: bool | Iterable[str]) -> frozenset[Field]:
 
 def _backends(kernel: Kernel, backends: Any) -> list[Backend]:
     if backends is None:
-        return [resolve(kernel._backend)]
+        return [resolve(definition_of(kernel).backend)]
     listed = backends if isinstance(backends, list | tuple) else [backends]
     if not listed:
         raise InitError("`backends` is empty, so the kernel would run nowhere. Name one, or leave it out.")

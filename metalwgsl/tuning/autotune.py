@@ -14,8 +14,8 @@ import numpy as np
 from metalwgsl.disk_cache import DiskCache
 from metalwgsl.errors import CompileError, DispatchError, GpuWarning, UnsupportedError
 from metalwgsl.kernel.grids import Workgroups
-from metalwgsl.kernel.kernel import Kernel
-from metalwgsl.runtime.base import Backend
+from metalwgsl.kernel.kernel import Kernel, definition_of, kernel_of
+from metalwgsl.runtime.backend import Backend
 from metalwgsl.runtime.grid import as_grid
 from metalwgsl.runtime.listening import refuse_while_capturing
 from metalwgsl.tuning.progress import on_terminal, progress_line
@@ -50,7 +50,7 @@ def autotune(
         raise DispatchError(f"autotune takes a Kernel first, not {type(kernel).__name__}. Try mw.load(path).")
     refuse_while_capturing("tune a kernel")
     space = Space(kernel, options)
-    backend = kernel._backend_for(bindings)
+    backend = definition_of(kernel).device_for(bindings).backend
     key = _cache_key(space, backend, grid, bindings)
     if (remembered := _recall(space, backend, CACHE.get(key))) is not None:
         return remembered
@@ -74,19 +74,15 @@ def autotune(
 
 def _without_debugging(kernel: Kernel) -> Kernel:
     """Its `//!` lines would be timed too, and would print at every launch."""
-    if not kernel._debug:
-        return kernel
-    plain = Kernel.__new__(Kernel)
-    plain.__setstate__(kernel.__getstate__() | {"_debug": False})
-    plain._backend = kernel._backend
-    return plain
+    definition = definition_of(kernel)
+    return kernel_of(dataclasses.replace(definition, debug=False)) if definition.debug else kernel
 
 
 def _tuned(space: Space, choices: Choices, backend: Backend) -> TunedKernel:
-    tuned = TunedKernel.__new__(TunedKernel)
-    vars(tuned).update(
-        vars(space.variant(choices, backend)), _choices=choices, _backend=space.kernel._backend
-    )
+    definition = definition_of(space.variant(choices, backend))
+    definition.backend = definition_of(space.kernel).backend
+    tuned = kernel_of(definition, TunedKernel)
+    tuned._choices = choices
     return tuned
 
 
@@ -101,7 +97,7 @@ def _recall(space: Space, backend: Backend, entry: object) -> TunedKernel | None
 
 
 def _digest(kernel: Kernel) -> str:
-    return hashlib.sha256(kernel._source.text.encode(errors="replace")).hexdigest()
+    return hashlib.sha256(definition_of(kernel).source.text.encode(errors="replace")).hexdigest()
 
 
 def _cache_key(space: Space, backend: Backend, grid: GridChoice, bindings: Mapping[str, object]) -> object:
@@ -117,7 +113,7 @@ def _cache_key(space: Space, backend: Backend, grid: GridChoice, bindings: Mappi
         else as_grid(grid, "threads")
     )
     return {
-        "source": [kernel._text, _digest(kernel), kernel.info.entry_point],
+        "source": [definition_of(kernel).text, _digest(kernel), kernel.info.entry_point],
         "overrides": {name: override.value for name, override in kernel.info.overrides.items()},
         "options": {name: list(map(str, values)) for name, values in space.options.items()},
         "adapter": [backend.name, capabilities.api, capabilities.adapter, capabilities.driver],

@@ -12,12 +12,20 @@ import numpy as np
 from metalwgsl.host.conversion import HostArray
 from metalwgsl.kernel.builtin import builtin_kernel
 from metalwgsl.kernel.grids import GridArgument
-from metalwgsl.kernel.kernel import Kernel
+from metalwgsl.kernel.kernel import Kernel, definition_of
 from metalwgsl.kernel.timing import timer
-from metalwgsl.runtime.base import Backend
-from metalwgsl.runtime.binding_checks import binding_error, check_names, pack_for
-from metalwgsl.runtime.buffer import Buffer, DeviceArray
-from metalwgsl.wgsl.info import Binding
+from metalwgsl.runtime.backend import Backend, device_of
+from metalwgsl.runtime.binding_checks import check_names, pack_for, packed_buffer
+from metalwgsl.runtime.buffer import (
+    Buffer,
+    DeviceArray,
+    buffer_for,
+    empty_like,
+    memory_of,
+    place_of,
+    read_bytes,
+)
+from metalwgsl.wgsl.info import Binding, is_loaded, is_stored
 from metalwgsl.wgsl.layout import size_of
 from metalwgsl.wgsl.types import Type
 
@@ -60,10 +68,8 @@ class Stage:
 
     def _on_device(self, binding: Binding, argument: object) -> Buffer:
         if not isinstance(argument, DeviceArray):
-            return self.backend._packed_buffer(binding, *pack_for(binding, argument))
-        if argument._memory.block is None:
-            raise binding_error(binding, "got a buffer that was released. Create a new one.")
-        return argument._for_binding(binding, copy=False)[0]
+            return packed_buffer(device_of(self.backend), binding, *pack_for(binding, argument))
+        return buffer_for(argument, binding)[0]
 
 
 class Rehearsal:
@@ -77,16 +83,16 @@ class Rehearsal:
         self._grid = grid
         self._stage = stage
         self._backend = stage.backend
-        pipeline = kernel._pipeline_on(stage.backend)
+        pipeline = definition_of(kernel).pipeline_on(device_of(stage.backend))
         self._staged = {
             binding: stage.staged(binding)
-            for binding in pipeline._used
-            if binding.name not in pipeline._packers
+            for binding in pipeline.used
+            if binding.name not in pipeline.packers
         }
         bound = {binding.name: staged.bound for binding, staged in self._staged.items()}
-        pipeline._measure(bound)
+        pipeline.measure(bound)
         self._arguments = {**stage.arguments, **bound}
-        self._written = [binding for binding in self._staged if binding.writable and binding._stored]
+        self._written = [binding for binding in self._staged if is_stored(binding)]
 
     @property
     def seconds(self) -> float:
@@ -101,7 +107,7 @@ class Rehearsal:
     @property
     def pure_outputs(self) -> set[str]:
         """The bindings that it stores to and never loads."""
-        return {binding.name for binding in self._written if not binding._loaded}
+        return {binding.name for binding in self._written if not is_loaded(binding)}
 
     def results(self, poisoned: Collection[str]) -> dict[Binding, HostArray]:
         """The bytes that one launch leaves in each writable binding.
@@ -110,17 +116,14 @@ class Rehearsal:
         """
         self._reset(poisoned)
         self._launch(1)
-        results = {}
-        for binding, (_, buffer) in self._staged.items():
-            if binding.writable:
-                results[binding] = np.empty(buffer.nbytes, np.uint8)
-                self._backend._download(buffer._memory, 0, results[binding])
-        return results
+        return {
+            binding: read_bytes(bound) for binding, (_, bound) in self._staged.items() if binding.writable
+        }
 
     def sample(self) -> None:
         """Time it once more. A kernel that reads what it writes starts each sample from the caller's data."""
         launches = self._stage.steps or 1
-        if self._stage.steps or self._stage.swaps or any(binding._loaded for binding in self._written):
+        if self._stage.steps or self._stage.swaps or any(is_loaded(binding) for binding in self._written):
             self._reset()
         elif self.samples:
             launches = math.ceil(SAMPLE_SECONDS / max(self.seconds, SAMPLE_SECONDS / MAX_LAUNCHES_PER_SAMPLE))
@@ -153,11 +156,9 @@ class Rehearsal:
 
 
 def _like(buffer: Buffer, binding: Binding) -> Buffer:
-    memory = buffer.backend._pool.lease(max(buffer.nbytes, size_of(binding.type)))
-    return Buffer(
-        memory, buffer.shape, buffer.dtype, layout=buffer._layout, nbytes=buffer.nbytes, raw=buffer._raw
-    )
+    return empty_like(buffer, memory_of(buffer).device, size_of(binding.type))
 
 
 def _raw(buffer: Buffer) -> Buffer:
-    return Buffer(buffer._memory, (buffer.nbytes,), np.dtype(np.uint8), buffer._offset, raw=True)
+    place = place_of(buffer)
+    return Buffer(place.memory, (buffer.nbytes,), np.dtype(np.uint8), place.offset, raw=True)

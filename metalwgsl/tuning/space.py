@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from metalwgsl.errors import CompileError
-from metalwgsl.kernel.kernel import Kernel
-from metalwgsl.runtime.base import Backend
+from metalwgsl.kernel.kernel import Kernel, definition_of, variant
+from metalwgsl.runtime.backend import Backend
 from metalwgsl.wgsl.preprocess.preprocessor import preprocess
 from metalwgsl.wgsl.suggestions import did_you_mean
 from metalwgsl.wgsl.syntax import tree
@@ -37,30 +37,33 @@ class Space:
 
     def present_choices(self) -> Choices | None:
         """What the kernel was loaded with. None if its own text sets one of the defines."""
-        kernel = self.kernel
-        known = kernel._defines | {name: override.value for name, override in kernel.info.overrides.items()}
+        definition = definition_of(self.kernel)
+        known = definition.defines | {
+            name: override.value for name, override in definition.info.overrides.items()
+        }
         return {name: known[name] for name in self.options} if known.keys() >= self.options.keys() else None
 
     def variant(self, choices: Choices, backend: Backend) -> Kernel:
         defines = {name: choices[name] for name in self._defines}
         overrides = {name: value for name, value in choices.items() if name not in defines}
-        return self.kernel._variant(backend, overrides, defines)
+        return variant(self.kernel, backend, overrides, defines)
 
     def check_defines(self) -> None:
         """Refuse a define that changes nothing, which is most likely misspelled."""
-        kernel = self.kernel
+        definition = definition_of(self.kernel)
         for name in self._defines:
-            declared = kernel._program.module.by_name.get(name)
+            declared = definition.program.module.by_name.get(name)
             # Only a placeholder, as in `const N = {{N}};`, lets a define set a const of its own name.
-            if isinstance(declared, tree.Const) and self._text({name: name}) == kernel._source.text:
+            if isinstance(declared, tree.Const) and self._text({name: name}) == definition.source.text:
                 message = f"`{name}` is a const. To tune it, declare it with `override`."
-                raise kernel._source.error(declared.name_start, message)
+                raise definition.source.error(declared.name_start, message)
             if not any(self._matters(name, choices) for choices in self.combinations):
                 raise CompileError(
-                    f"{kernel._source.name}: `{name}` is not an override, and as a define it changes nothing."
-                    f"{did_you_mean(name, [*kernel.info.overrides, *kernel._defines])} "
+                    f"{definition.source.name}: `{name}` is not an override, "
+                    "and as a define it changes nothing."
+                    f"{did_you_mean(name, [*definition.info.overrides, *definition.defines])} "
                     f"If the file defines it, put that under `#ifndef {name}`.",
-                    kernel._source.name,
+                    definition.source.name,
                 )
 
     def _matters(self, name: str, choices: Choices) -> bool:
@@ -68,11 +71,14 @@ class Space:
         return any(self._text(defines) != self._text(defines | {name: other}) for other in (0, 1, name + "_"))
 
     def _text(self, defines: Choices) -> str | None:
-        kernel = self.kernel
+        definition = definition_of(self.kernel)
         try:
-            merged = kernel._defines | defines
+            merged = definition.defines | defines
             return preprocess(
-                kernel._text, path=kernel._path, defines=merged, include_dirs=kernel._include_dirs
+                definition.text,
+                path=definition.path,
+                defines=merged,
+                include_dirs=definition.include_dirs,
             ).text
         except CompileError:
             return None

@@ -100,3 +100,13 @@ class KernelInfo:
     bindings: Mapping[str, Binding]  # in (group, binding) order, an immediate last
     overrides: Mapping[str, Override]
     features: frozenset[str]  # named as in `Capabilities.features`
+
+
+def is_loaded(binding: Binding) -> bool:
+    """Whether the entry point's code may load from it."""
+    return binding._loaded
+
+
+def is_stored(binding: Binding) -> bool:
+    """Whether the entry point's code may store to it."""
+    return binding.writable and binding._stored

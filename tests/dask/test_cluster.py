@@ -26,10 +26,12 @@ def client():
 
 def test_each_worker_has_one_backend_one_pipeline_and_its_own_rank(client):
     def state():
-        from metalwgsl.dask.workers import host_rank
-        from metalwgsl.runtime.forking import open_backends
+        import gc
 
-        return host_rank(), [len(backend._pipelines) for backend in open_backends]
+        from metalwgsl.dask.workers import host_rank
+        from metalwgsl.runtime.device import Device
+
+        return host_rank(), [len(each.pipelines) for each in gc.get_objects() if type(each) is Device]
 
     kernel = mw.Kernel(SHIFT)
     for by, worker in enumerate(2 * list(client.nthreads())):

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
 import metalwgsl as mw
+from metalwgsl.kernel.kernel import definition_of
 from tests.sources import DOUBLE, INCREMENT, LENGTH, case, shader
 
 PARAMS = "struct Params { scale: f32, count: u32, shift: vec3f, turn: mat2x3f }"
@@ -98,7 +99,7 @@ def test_more_uniform_bytes_than_one_submission_holds(driver):
     kernel = mw.Kernel(
         shader("y += a[255].x + b[0].y;", *[f"uniform {n}: array<vec4u, 256>" for n in "ab"], "y: u32")
     )
-    pipeline, y = driver.compile(None, kernel._text), kernel.buffer("y", 0)
+    pipeline, y = driver.compile(None, definition_of(kernel).text), kernel.buffer("y", 0)
     tables = [np.full((256, 4), step, np.uint32) for step in range(300)]
     driver.dispatch_many([mw.DispatchSpec(pipeline, [table, table, y], 1) for table in tables])
     assert driver.read_buffer(y) == 2 * sum(range(300))

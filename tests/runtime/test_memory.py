@@ -5,38 +5,39 @@ from numpy.testing import assert_array_equal
 
 import metalwgsl as mw
 from metalwgsl.backends.wgpu import transfers
-from metalwgsl.runtime import memory, pacing
+from metalwgsl.runtime import pacing, pool
+from metalwgsl.runtime.backend import device_of
 from metalwgsl.runtime.bounded_cache import BoundedCache
 from tests.sources import DOUBLE, INCREMENT
 
 
 def test_a_dropped_buffer_is_reused(driver):
     driver.create_buffer_uninit(100_000)
-    allocated = driver._pool.allocated_bytes
+    allocated = device_of(driver).pool.allocated_bytes
     for count in range(99_990, 100_000):
         driver.create_buffer_uninit(count)
-    assert driver._pool.allocated_bytes == allocated
+    assert device_of(driver).pool.allocated_bytes == allocated
     driver.trim()
-    assert driver._pool.allocated_bytes <= allocated - 400_000
+    assert device_of(driver).pool.allocated_bytes <= allocated - 400_000
 
 
 def test_idle_memory_stays_within_its_budget(native, monkeypatch):
-    monkeypatch.setattr(memory, "MIN_IDLE_BUDGET_BYTES", 0)
-    pool = memory.Pool(native, reuse=True)
+    monkeypatch.setattr(pool, "MIN_IDLE_BUDGET_BYTES", 0)
+    own = pool.Pool(device_of(native).queue)
     for megabytes in range(1, 40):
-        pool.lease(megabytes << 20)
-        assert pool.allocated_bytes <= 3 * (40 << 20)
-    pool.trim()
-    assert pool.allocated_bytes == 0
+        own.lease(megabytes << 20, np.empty(0))
+        assert own.allocated_bytes <= 3 * (40 << 20)
+    own.trim()
+    assert own.allocated_bytes == 0
 
 
 def test_launches_survive_the_eviction_of_their_bind_groups(driver, monkeypatch):
-    monkeypatch.setattr(driver, "_bindings", BoundedCache(2))
+    monkeypatch.setattr(device_of(driver), "bindings", BoundedCache(2))
     pipeline = driver.compile(None, INCREMENT)
     buffers = [driver.create_buffer(np.uint32([n])) for n in range(pacing.BATCH_LAUNCHES + 9)]
     for buffer in buffers:
         driver.dispatch(pipeline, [buffer], 1)
-    assert len(driver._bindings) == 2
+    assert len(device_of(driver).bindings) == 2
     assert [driver.read_buffer(buffer)[0] for buffer in buffers] == list(range(1, len(buffers) + 1))
 
 

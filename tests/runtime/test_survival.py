@@ -61,7 +61,7 @@ def test_a_lost_device_raises_and_can_be_opened_again(survive):
         from wgpu.backends.wgpu_native._ffi import lib
         increment, y = mw.Kernel(INCREMENT), gpu.create_buffer(np.uint32([0]))
         increment(y=y)
-        lib.wgpuDeviceDestroy(gpu._device._device)
+        lib.wgpuDeviceDestroy(gpu._device.driver.native._device)
         for action in (lambda: gpu.read_buffer(y), lambda: increment(y=y), lambda: gpu.create_buffer([1])):
             with pytest.raises(mw.DeviceLostError):
                 action()
@@ -132,7 +132,7 @@ def test_an_endless_kernel_yields_to_a_timeout_and_to_ctrl_c_and_the_process_exi
 def test_ctrl_c_during_a_read_loses_nothing(survive):
     survive("""
         import signal, time
-        from metalwgsl.backends import waiting
+        from metalwgsl.runtime import waiting
         increment, y = mw.Kernel(INCREMENT), gpu.create_buffer(np.zeros(1 << 22, np.uint32))
         for _ in range(20):
             increment(y=y)
@@ -178,7 +178,7 @@ def test_uploads_with_no_launch_are_not_all_held(survive):
         held = []
         for step in range(200):
             gpu.write_buffer(buffer, data * step)
-            held.append(gpu._queue.unsent_bytes)
+            held.append(gpu._device.driver.submitter.unsent_bytes)
         assert 0 < max(held) < 16 << 20
         assert gpu.read_buffer(buffer)[-1] == 199
     """)

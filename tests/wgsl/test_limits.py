@@ -80,7 +80,7 @@ from tests.wgsl.test_limits import NESTINGS
 def run():
     for name, (make, limit) in NESTINGS.items():
         kernel = mw.Kernel(make(limit - 6), backend=gpu)
-        kernel._program.check()
+        definition_of(kernel).program.check()
         kernel(out=np.zeros(1, np.uint32))
         print(name, flush=True)
 

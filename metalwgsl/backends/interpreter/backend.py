@@ -2,22 +2,25 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Sequence
 from functools import cache, partial
 from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 
-from metalwgsl.backends.interpreter.executable import Bytes, Executable, Watch
+from metalwgsl.backends.choosing import pick_adapter
+from metalwgsl.backends.interpreter.executable import Bytes, Executable
 from metalwgsl.backends.interpreter.findings import Finding
 from metalwgsl.backends.interpreter.memory import UNWRITTEN_BYTE, WRITTEN_BY_HOST
-from metalwgsl.backends.interpreter.worker import Worker
-from metalwgsl.backends.selection import pick_adapter
+from metalwgsl.backends.interpreter.sanitizer import Watch
 from metalwgsl.errors import AllocationError, InitError, UnsupportedError
 from metalwgsl.host.conversion import HostArray
-from metalwgsl.runtime.base import Backend, Batch
+from metalwgsl.runtime.backend import Backend, device_of
 from metalwgsl.runtime.capabilities import Capabilities, Limits
+from metalwgsl.runtime.commands import Launch, Values
+from metalwgsl.runtime.driver import Driver, Resource, Shader
 from metalwgsl.runtime.grid import Grid
-from metalwgsl.runtime.pipeline import Launch, Range, Shader
+from metalwgsl.runtime.worker import Worker
 
 ADAPTER = "NumPy interpreter"
 SUBGROUP_SIZES = (4, 8, 16, 32, 64, 128)
@@ -67,7 +70,95 @@ class Compiled:
 
 class Bound(NamedTuple):
     compiled: Compiled
-    ranges: tuple[Range | None, ...]
+    resources: tuple[Resource, ...]
+
+
+class InterpreterDriver(Driver):
+    """Launches run on a second thread while someone waits, so a wait can end with the launch intact."""
+
+    reuses_memory: ClassVar[bool] = False  # so that an uninitialised buffer never holds a lucky value
+    binds_any_size: ClassVar[bool] = True
+    survives_fork: ClassVar[bool] = True
+
+    def __init__(self, subgroup_size: int | None, watch: Watch | None) -> None:
+        super().__init__(
+            Capabilities(
+                adapter=ADAPTER if subgroup_size == DEFAULT_SUBGROUP_SIZE else _adapter_name(subgroup_size),
+                api="NumPy",
+                limits=LIMITS,
+                features=FEATURES | {"subgroups"} if subgroup_size else FEATURES,
+                device_type="software",
+                driver=f"NumPy {np.__version__}",
+                subgroup_size=subgroup_size,
+            )
+        )
+        self.watch = watch
+        self._worker = Worker()
+        self._queued_bytes = 0
+
+    def allocate(self, nbytes: int) -> Allocation:
+        return Allocation(nbytes, self.watch is not None)
+
+    def free(self, handles: Sequence[Allocation]) -> None:
+        for handle in handles:
+            handle.contents = None
+
+    def compile(self, shader: Shader) -> Compiled:
+        return Compiled(shader, self.capabilities.subgroup_size)
+
+    def bind(self, compiled: Compiled, resources: tuple[Resource, ...]) -> Bound:
+        return Bound(compiled, resources)
+
+    def submit(self) -> None:
+        if len(self._worker.jobs) >= MAX_QUEUED_LAUNCHES or self._queued_bytes >= MAX_QUEUED_BYTES:
+            self.wait()
+        while self.backlog.waiting:
+            batch = self.backlog.take()
+            jobs = [self._job(*entry) for entry in batch.entries]
+            batch.commit(len(jobs), partial(self._worker.jobs.extend, jobs))
+
+    def wait(self) -> None:
+        self._worker.wait()
+        self._queued_bytes = 0
+
+    def write(self, handle: Allocation, offset: int, data: HostArray) -> None:
+        if handle.launched:
+            self.wait()
+        target = handle.part(offset, data.size)
+        target.data[:] = data
+        if target.states is not None:
+            target.states[:] = WRITTEN_BY_HOST
+
+    def read(self, handle: Allocation, offset: int, out: HostArray) -> None:
+        self.submit()
+        self.wait()
+        out[:] = handle.part(offset, out.size).data
+
+    def _job(self, launch: Launch, values: Values) -> Callable[[], None]:
+        compiled, resources = launch.bound
+        given, bindings = iter(values), {}
+        for slot, range_ in zip(compiled.slots, resources, strict=True):
+            if range_ is None:
+                bindings[slot.name] = Bytes(np.frombuffer(next(given), np.uint8), None)
+            else:
+                range_.handle.launched = True
+                bindings[slot.name] = range_.handle.part(range_.offset, range_.size)
+                self._queued_bytes += range_.size
+        return partial(self._run, compiled.executable, launch.workgroups, bindings)
+
+    def _run(self, executable: Executable, workgroups: Grid, bindings: dict[str, Bytes]) -> None:
+        name = executable.program.source.name
+        try:
+            with np.errstate(all="ignore"):
+                executable.run(workgroups, bindings, self.watch, self._worker.pause)
+        except MemoryError:
+            message = f"{name}: the interpreter ran out of memory. Use smaller arrays or a smaller workgroup."
+            raise AllocationError(message) from None
+        except RecursionError:
+            message = (
+                f"{name}: calls and expressions nest too deeply for the interpreter. Flatten some of them."
+            )
+            raise UnsupportedError(message) from None
 
 
 class InterpreterBackend(Backend):
@@ -77,9 +168,6 @@ class InterpreterBackend(Backend):
     """
 
     name = "interpreter"
-    _reuses_memory: ClassVar[bool] = False  # so that an uninitialised buffer never holds a lucky value
-    _binds_any_size: ClassVar[bool] = True
-    _survives_fork: ClassVar[bool] = True
 
     def __init__(
         self,
@@ -92,20 +180,8 @@ class InterpreterBackend(Backend):
             raise InitError(
                 f"The subgroup size must be one of {SUBGROUP_SIZES}, or None. Got {subgroup_size!r}."
             )
-        super().__init__(
-            Capabilities(
-                adapter=ADAPTER if subgroup_size == DEFAULT_SUBGROUP_SIZE else _adapter_name(subgroup_size),
-                api="NumPy",
-                limits=LIMITS,
-                features=FEATURES | {"subgroups"} if subgroup_size else FEATURES,
-                device_type="software",
-                driver=f"NumPy {np.__version__}",
-                subgroup_size=subgroup_size,
-            )
-        )
         self._watch = Watch({}, step_budget) if sanitize else None
-        self._worker = Worker()
-        self._queued_bytes = 0
+        super().__init__(InterpreterDriver(subgroup_size, self._watch))
 
     @classmethod
     def init(cls, adapter: int | str | None = None) -> Self:
@@ -118,72 +194,15 @@ class InterpreterBackend(Backend):
         """Wait for all launches, and give the faults that were found since the last call."""
         if self._watch is None:
             raise UnsupportedError("This interpreter does not sanitize. Use metalwgsl.testing.sanitize.")
-        with self._exclusive():
+        found = self._watch.findings
+
+        def take() -> list[Finding]:
             self.synchronize()
-            findings = list(self._watch.findings.values())
-            self._watch.findings.clear()
-        return findings
+            findings = list(found.values())
+            found.clear()
+            return findings
 
-    def _allocate(self, nbytes: int) -> Allocation:
-        return Allocation(nbytes, self._watch is not None)
-
-    def _free(self, handle: Allocation) -> None:
-        handle.contents = None
-
-    def _compile_shader(self, shader: Shader) -> Compiled:
-        return Compiled(shader, self.capabilities.subgroup_size)
-
-    def _bind(self, compiled: Compiled, ranges: tuple[Range | None, ...]) -> Bound:
-        return Bound(compiled, ranges)
-
-    def _submit(self, batch: Batch) -> None:
-        if len(self._worker.jobs) >= MAX_QUEUED_LAUNCHES or self._queued_bytes >= MAX_QUEUED_BYTES:
-            self._wait()
-        while batch:
-            self._queue(*batch.pop(0))
-
-    def _wait(self) -> None:
-        self._worker.wait()
-        self._queued_bytes = 0
-
-    def _write(self, handle: Allocation, offset: int, data: HostArray) -> None:
-        if handle.launched:
-            self._wait()
-        target = handle.part(offset, data.size)
-        target.data[:] = data
-        if target.states is not None:
-            target.states[:] = WRITTEN_BY_HOST
-
-    def _read(self, batch: Batch, handle: Allocation, offset: int, out: HostArray) -> None:
-        self._submit(batch)
-        self._wait()
-        out[:] = handle.part(offset, out.size).data
-
-    def _queue(self, launch: Launch, values: list[bytes]) -> None:
-        compiled, ranges = launch.bound
-        given, bindings = iter(values), {}
-        for slot, range_ in zip(compiled.slots, ranges, strict=True):
-            if range_ is None:
-                bindings[slot.name] = Bytes(np.frombuffer(next(given), np.uint8), None)
-            else:
-                range_.handle.launched = True
-                bindings[slot.name] = range_.handle.part(range_.offset, range_.size)
-                self._queued_bytes += range_.size
-        self._worker.jobs.append(partial(self._run, compiled.executable, launch.workgroups, bindings))
-
-    def _run(self, executable: Executable, workgroups: Grid, bindings: dict[str, Bytes]) -> None:
-        name = executable.program.source.name
-        try:
-            with np.errstate(all="ignore"):
-                executable.run(workgroups, bindings, self._watch, self._worker.pause)
-        except MemoryError:
-            message = f"{name}: the interpreter ran out of memory. Use smaller arrays or a smaller workgroup."
-            raise AllocationError(message) from None
-        except RecursionError:
-            message = (
-                f"{name}: calls and expressions nest too deeply for the interpreter. Flatten some of them."
-            )
-            raise UnsupportedError(message) from None
+        return device_of(self).locked(take)
 
 
 def _adapter_name(subgroup_size: int | None) -> str:

@@ -19,6 +19,7 @@ from metalwgsl.backends.interpreter.sanitizer import Sanitizer, Watch
 from metalwgsl.backends.interpreter.sites import location_bytes
 from metalwgsl.backends.interpreter.statements import StatementCompiler
 from metalwgsl.runtime.grid import Grid
+from metalwgsl.wgsl.info import is_stored
 from metalwgsl.wgsl.layout import size_of, stride_of
 from metalwgsl.wgsl.reflect.entry_point import Input, builtin_of, input_struct
 from metalwgsl.wgsl.reflect.program import Program
@@ -139,7 +140,7 @@ class Executable:
     def _buffer(self, variable: tree.Var, contents: Bytes, watched: bool) -> Address:
         memory = Memory(variable.name, variable.space, self._shared[variable], *contents)
         binding = self.program.info.bindings[variable.name]
-        if watched and binding.writable and binding._stored:
+        if watched and is_stored(binding):
             _watch_for_races(memory)
         return Address(memory, 0, 0, ())
 

@@ -3,12 +3,17 @@
 from __future__ import annotations
 
 from collections import deque
+from contextlib import suppress
+from functools import partial
+from operator import call
 from typing import Any, NamedTuple
 
-from metalwgsl.backends.metal.device import Device, describe
+from metalwgsl.backends.metal.device import MetalDevice, describe
 from metalwgsl.backends.metal.encoding import encode
 from metalwgsl.errors import AllocationError, DeviceLostError, DispatchError, GpuError, InitError
-from metalwgsl.runtime.base import Batch
+from metalwgsl.runtime.atomic import atomically
+from metalwgsl.runtime.backlog import Backlog
+from metalwgsl.runtime.driver import Span, Timing
 from metalwgsl.runtime.waiting import wait_until
 
 # A Metal queue with 64 unfinished command buffers blocks the caller, out of reach of Ctrl-C.
@@ -20,13 +25,13 @@ SPIN_SECONDS = 0.001
 class Submission(NamedTuple):
     number: int
     commands: Any
-    timed: bool
+    timed_as: str | None  # the name for its span
 
 
-class CommandQueue:
+class MetalQueue:
     """Metal runs the command buffers of one queue in order. They are numbered from 1."""
 
-    def __init__(self, device: Device) -> None:
+    def __init__(self, device: MetalDevice) -> None:
         self._device = device
         self._queue = device.native.newCommandQueue()
         if self._queue is None:
@@ -34,32 +39,34 @@ class CommandQueue:
         self._in_flight: deque[Submission] = deque()
         self._failure: GpuError | None = None
         self.submitted = 0
-        self.timed_seconds = 0.0
+        self.spans: list[Span] = []
 
-    def submit(self, batch: Batch, timed: bool) -> None:
-        """Commit all of `batch` as one command buffer, and empty it. If interrupted, commit none of it."""
+    def submit(self, backlog: Backlog, timing: Timing) -> None:
+        """Commit waiting launches as one command buffer. If interrupted, commit none of them."""
         wait_until(lambda: self._has_finished(self.submitted - MAX_IN_FLIGHT + 1))
-        number = self.submitted + 1
+        batch = backlog.take(1 if timing is Timing.LAUNCHES else None)
+        entries, number = batch.entries, self.submitted + 1
+        if not entries:
+            return
         with self._device.objc.autorelease_pool():
             commands = self._queue.commandBuffer()
-            encoder = None if commands is None else commands.computeCommandEncoder()
-            if encoder is None:
-                raise DispatchError(f"Metal cannot make a command buffer on {self._device.name}.")
+            # Metal aborts the process if an open encoder is released, so a list holds it from the start.
+            encoders: list[Any] = []
             try:
-                encode(encoder, batch, number)
-            except Exception:
-                batch.clear()  # It would fail again at every later call.
+                encoders.extend(map(call, [] if commands is None else [commands.computeCommandEncoder]))
+                if not encoders or encoders[0] is None:
+                    raise DispatchError(f"Metal cannot make a command buffer on {self._device.name}.")
+                encode(encoders[0], entries, number)
+                atomically(encoders[0].endEncoding, encoders.clear)
+            except BaseException as error:
+                for encoder in filter(None, encoders):
+                    encoder.endEncoding()
+                if isinstance(error, Exception):
+                    batch.commit(len(entries))  # They would fail again at every later call.
                 raise
-            finally:
-                encoder.endEncoding()  # Metal aborts the process if an open encoder is released.
-            submission = Submission(number, commands, timed)
-            try:
-                commands.commit()
-            finally:
-                # Python acts on Ctrl-C only after a call, so the one call here comes last.
-                del batch[:]
-                self.submitted = number
-                self._in_flight.append(submission)
+            submission = Submission(number, commands, entries[0][0].name if timing else None)
+            note = partial(self._in_flight.append, submission)
+            batch.commit(len(entries), commands.commit, note, partial(setattr, self, "submitted", number))
 
     def wait_for(self, number: int) -> None:
         """Wait for the submissions up to `number`, and raise the first failure that is not yet reported."""
@@ -71,8 +78,8 @@ class CommandQueue:
     def _has_finished(self, number: int) -> bool:
         metal = self._device.metal
         with self._device.objc.autorelease_pool():
-            while self._in_flight:
-                _, commands, timed = self._in_flight[0]
+            for oldest in tuple(self._in_flight):
+                _, commands, timed_as = oldest
                 status = commands.status()
                 if status == metal.MTLCommandBufferStatusError:
                     failure = self._as_exception(commands.error())
@@ -80,10 +87,11 @@ class CommandQueue:
                         self._failure = failure
                 elif status != metal.MTLCommandBufferStatusCompleted:
                     break
-                elif timed:
-                    self.timed_seconds += commands.GPUEndTime() - commands.GPUStartTime()
-                self._in_flight.popleft()
-        return not self._in_flight or self._in_flight[0].number > number
+                elif timed_as is not None:
+                    self.spans.append(Span(timed_as, commands.GPUStartTime(), commands.GPUEndTime()))
+                with suppress(ValueError):  # A signal handler saw it first.
+                    self._in_flight.remove(oldest)
+        return all(submission.number > number for submission in tuple(self._in_flight))
 
     def _as_exception(self, error: Any) -> GpuError:
         metal, code = self._device.metal, None if error is None else error.code()

@@ -29,7 +29,7 @@ EMPTY_KERNEL = "#include <metal_stdlib>\nkernel void empty(\n) {\n}\n"
 
 
 @dataclass(frozen=True)
-class Device:
+class MetalDevice:
     """An MTLDevice, with the PyObjC modules that it came from."""
 
     native: Any
@@ -76,7 +76,7 @@ def describe(error: Any) -> str:
     return "Metal gave no reason" if error is None else str(error.localizedDescription())
 
 
-def find_devices() -> list[Device]:
+def find_devices() -> list[MetalDevice]:
     """Every Metal device, with the system's default first."""
     try:
         metal, objc = importlib.import_module("Metal"), importlib.import_module("objc")
@@ -95,10 +95,10 @@ def find_devices() -> list[Device]:
         unique = {native.registryID(): native for native in found if native is not None}
     if not unique:
         raise InitError('This Mac has no Metal device. mw.init("interpreter") needs none.')
-    return [Device(native, metal, objc) for native in unique.values()]
+    return [MetalDevice(native, metal, objc) for native in unique.values()]
 
 
-def read_capabilities(device: Device) -> Capabilities:
+def read_capabilities(device: MetalDevice) -> Capabilities:
     native = device.native
     apple = [f"Apple{number}" for number in range(NEWEST_APPLE_FAMILY, 0, -1)]
     family = next((name for name in (*apple, "Mac2") if device.supports(name)), None)

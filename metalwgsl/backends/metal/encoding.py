@@ -6,12 +6,12 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
-from metalwgsl.backends.metal.device import Device
+from metalwgsl.backends.metal.device import MetalDevice
 from metalwgsl.errors import CompileError
 from metalwgsl.host.conversion import HostArray
 from metalwgsl.msl.translation import Translation, translate_program
-from metalwgsl.runtime.base import Batch
-from metalwgsl.runtime.pipeline import Range, Shader
+from metalwgsl.runtime.backlog import Entry
+from metalwgsl.runtime.driver import Resource, Shader
 from metalwgsl.runtime.values import pack_words
 from metalwgsl.wgsl.layout import round_up
 
@@ -41,7 +41,7 @@ class BoundShader:
     sizes: bytes
 
 
-def compile_shader(device: Device, shader: Shader) -> CompiledShader:
+def compile_shader(device: MetalDevice, shader: Shader) -> CompiledShader:
     program = shader.program
     # The rewrite shares the clearing of workgroup memory among all threads, where naga leaves it to one.
     translation = translate_program(
@@ -65,10 +65,10 @@ def compile_shader(device: Device, shader: Shader) -> CompiledShader:
     return CompiledShader(state, translation, tuple(slot.name or hidden for slot in shader.slots))
 
 
-def bind(compiled: CompiledShader, ranges: tuple[Range | None, ...]) -> BoundShader:
+def bind(compiled: CompiledShader, resources: tuple[Resource, ...]) -> BoundShader:
     translation = compiled.translation
     buffers, value_indices, sizes = [], [], {}
-    for name, bound in zip(compiled.names, ranges, strict=True):
+    for name, bound in zip(compiled.names, resources, strict=True):
         index = translation.slots.get(name)
         if bound is None:
             value_indices.append(index)
@@ -80,10 +80,10 @@ def bind(compiled: CompiledShader, ranges: tuple[Range | None, ...]) -> BoundSha
     return BoundShader(compiled, tuple(buffers), tuple(value_indices), pack_words(lengths))
 
 
-def encode(encoder: Any, batch: Batch, submission: int) -> None:
+def encode(encoder: Any, entries: list[Entry], submission: int) -> None:
     """The encoder is serial, so each dispatch sees what the one before it wrote."""
     previous: BoundShader | None = None
-    for launch, values in batch:
+    for launch, values in entries:
         bound: BoundShader = launch.bound
         translation = bound.compiled.translation
         if previous is None or bound.compiled is not previous.compiled:

@@ -10,7 +10,7 @@ import numpy as np
 from metalwgsl.backends.wgpu import native
 from metalwgsl.backends.wgpu.transfers import Transfers
 from metalwgsl.errors import AllocationError
-from metalwgsl.runtime.pipeline import WORD_BYTES
+from metalwgsl.runtime.commands import WORD_BYTES
 
 CHECKED_ALLOCATION_BYTES = 16 << 20
 
@@ -27,6 +27,6 @@ def require_last_word(transfers: Transfers, buffer: native.Handle, nbytes: int) 
     """wgpu does not ask OpenGL whether an allocation worked, so see whether its end holds a value."""
     written, read = np.frombuffer(os.urandom(WORD_BYTES), np.uint8), np.empty(WORD_BYTES, np.uint8)
     transfers.write(buffer, nbytes - WORD_BYTES, written)
-    transfers.read([], buffer, nbytes - WORD_BYTES, read)
+    transfers.read(buffer, nbytes - WORD_BYTES, read)
     if (read != written).any():
         raise AllocationError(f"OpenGL cannot allocate {nbytes:,} bytes.")

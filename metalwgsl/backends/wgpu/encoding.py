@@ -6,7 +6,7 @@ from typing import Any
 
 from metalwgsl.backends.wgpu.native import NULL, dispatch, set_bind_group, set_immediates, set_pipeline
 from metalwgsl.backends.wgpu.pipelines import Bound
-from metalwgsl.runtime.base import Batch
+from metalwgsl.runtime.backlog import Entry
 
 # Each launch gets its own copy of its uniforms in the arena, which is rewritten for each submission.
 ARENA_BYTES = 1 << 20
@@ -14,15 +14,14 @@ ARENA_BYTES = 1 << 20
 ARENA_FULL_BYTES = ARENA_BYTES - (64 << 10)
 
 
-def encode(compute_pass: Any, batch: Batch, alignment: int) -> tuple[int, bytearray]:
-    """Record launches until the arena is full. Give their count, and what the arena must hold."""
-    arena = bytearray()
+def encode(compute_pass: Any, entries: list[Entry], arena: bytearray, alignment: int) -> int:
+    """Record launches until the arena is full. Give their count, and add their values to `arena`."""
     compiled = last_bound = last_values = None
-    for count, (launch, values) in enumerate(batch):
+    for count, (launch, values) in enumerate(entries):
         bound: Bound = launch.bound
         if bound is not last_bound or values != last_values:
             if len(arena) > ARENA_FULL_BYTES:
-                return count, arena
+                return count
             if bound.compiled is not compiled:
                 compiled = bound.compiled
                 set_pipeline(compute_pass, compiled.pipeline.raw)
@@ -45,4 +44,4 @@ def encode(compute_pass: Any, batch: Batch, alignment: int) -> tuple[int, bytear
                 set_immediates(compute_pass, 0, data, len(data))
             last_bound, last_values = bound, values
         dispatch(compute_pass, *launch.workgroups)
-    return len(batch), arena
+    return len(entries)

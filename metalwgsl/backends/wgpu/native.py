@@ -1,4 +1,4 @@
-"""The only module that touches wgpu-py's private names and its C library.
+"""With `patches`, the only module that touches wgpu-py's private names and its C library.
 
 wgpu-py's own classes cost several microseconds a call, wait where Ctrl-C cannot reach, and free objects on
 whichever thread drops them. So objects are made through them where that is rare, and used as raw handles.
@@ -6,11 +6,11 @@ whichever thread drops them. So objects are made through them where that is rare
 
 from __future__ import annotations
 
-import logging
-import re
-import threading
+import weakref
 from collections import deque
 from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -18,6 +18,7 @@ import wgpu
 from wgpu.backends.wgpu_native._api import GPUShaderModule, libf
 from wgpu.backends.wgpu_native._ffi import ffi, lib
 
+from metalwgsl.backends.wgpu.patches import LossWatch, keep_for_ever, shorten_type_parsing
 from metalwgsl.host.conversion import HostArray
 
 NULL = ffi.NULL
@@ -27,73 +28,34 @@ set_bind_group = lib.wgpuComputePassEncoderSetBindGroup
 set_immediates = lib.wgpuComputePassEncoderSetImmediates
 dispatch = lib.wgpuComputePassEncoderDispatchWorkgroups
 copy_buffer = lib.wgpuCommandEncoderCopyBufferToBuffer
+release_commands = lib.wgpuCommandBufferRelease
 resolve_queries = lib.wgpuCommandEncoderResolveQuerySet
 
+shorten_type_parsing(ffi)
+_loss = LossWatch.installed()
 _callbacks: list[Any] = []  # The C library may call one after its owner has gone.
-
-
-def _shorten_type_parsing() -> None:
-    """cffi parses all of wgpu's typedefs again for each new type string, which takes a second in all."""
-    parser: Any = getattr(ffi, "_parser", None)
-    parse = getattr(parser, "_parse", None)
-    if parse is None or not isinstance(getattr(parser, "_declarations", None), dict):
-        return  # Another cffi is slower, but right.
-
-    def parse_with_named_typedefs(text: str) -> Any:
-        known = parser._declarations
-        named = {f"typedef {word}" for word in re.findall(r"\w+", text)}
-        parser._declarations = {name: known[name] for name in named & known.keys()}
-        try:
-            return parse(text)
-        finally:
-            parser._declarations = known
-
-    parser._parse = parse_with_named_typedefs
-
-
-_shorten_type_parsing()
 
 
 class DeviceLost(Exception):
     pass
 
 
+def _check_loss() -> None:
+    if _loss.take():
+        raise DeviceLost
+
+
 def is_loss(error: Exception) -> bool:
     return isinstance(error, DeviceLost) or "device is lost" in str(error)
 
 
-class _LossWatch(logging.Filter, threading.local):
-    """Where the C library reports a loss by callback, wgpu-py only logs it, inside the call that met it."""
-
-    seen = False
-
-    def filter(self, record: logging.LogRecord) -> bool:
-        if record.msg == "DEVICE LOST!":
-            self.seen = True
-        return not self.seen
-
-    def check(self) -> None:
-        if self.seen:
-            self.seen = False
-            raise DeviceLost
-
-
-_loss = _LossWatch()
-logging.getLogger("wgpu").addFilter(_loss)
-
-
 class Handle:
-    """A C object. When dropped it is queued for release, which its device does under the backend's lock."""
+    """A C object. Its device releases it, under the queue's lock, some time after `raw` is destroyed."""
 
-    __slots__ = ("_dropped", "_release", "raw")
+    __slots__ = ("raw",)
 
-    def __init__(self, raw: Any, release: Callable[[Any], None], dropped: deque[Any]) -> None:
+    def __init__(self, raw: Any) -> None:
         self.raw = raw
-        self._release = release
-        self._dropped = dropped
-
-    def __del__(self) -> None:
-        self._dropped.append((self._release, self.raw))
 
 
 class Mapping:
@@ -133,7 +95,7 @@ class Mapping:
         lib.wgpuBufferUnmap(self.buffer.raw)
 
 
-class Device:
+class NativeDevice:
     """Raises wgpu's errors, or DeviceLost."""
 
     def __init__(self, device: Any) -> None:
@@ -141,22 +103,26 @@ class Device:
         self._device = device._internal
         self._queue = device.queue._internal
         self._dropped: deque[Any] = deque()
-        self._commands = ffi.new("WGPUCommandBuffer[1]")
-        # Freeing a device waits for its work, which would hang the exit after an endless kernel or a fork.
-        lib.wgpuDeviceAddRef(self._device)
-        lib.wgpuQueueAddRef(self._queue)
+        self._releases: dict[Any, Callable[[], None]] = {}
+        keep_for_ever(device)
 
     def adopt(self, public: Any) -> Handle:
         """Take over an object that wgpu-py made."""
         raw, public._internal = public._internal, None
-        handle = Handle(raw, type(public)._release_function, self._dropped)
-        _loss.check()
+        handle = self.own(raw, type(public)._release_function)
+        _check_loss()
+        return handle
+
+    def own(self, raw: Any, release: Callable[[Any], None]) -> Handle:
+        # The cycle collector does not track pointers, so one outlasts every finalizer that might use it.
+        handle = Handle(ffi.cast(ffi.typeof(raw), raw))
+        self._releases[weakref.ref(handle.raw, self._dropped.append)] = partial(release, raw)
         return handle
 
     def release_dropped(self) -> None:
         while self._dropped:
-            release, raw = self._dropped.popleft()
-            release(raw)
+            with suppress(IndexError):  # A signal handler took the last one.
+                self._releases.pop(self._dropped.popleft())()
 
     def destroy_buffer(self, buffer: Handle) -> None:
         lib.wgpuBufferDestroy(buffer.raw)
@@ -179,12 +145,12 @@ class Device:
         array = ffi.new("WGPUBindGroupEntry[]", fields)
         descriptor = ffi.new("WGPUBindGroupDescriptor *", (NULL, (NULL, 0), layout.raw, len(fields), array))
         raw = libf.wgpuDeviceCreateBindGroup(self._device, descriptor)
-        return Handle(raw, lib.wgpuBindGroupRelease, self._dropped)
+        return self.own(raw, lib.wgpuBindGroupRelease)
 
     def write(self, buffer: Handle, offset: int, data: bytearray | HostArray) -> None:
         """The write lands before the next submission's commands."""
         libf.wgpuQueueWriteBuffer(self._queue, buffer.raw, offset, ffi.from_buffer(data), len(data))
-        _loss.check()
+        _check_loss()
 
     def new_encoder(self) -> Any:
         return lib.wgpuDeviceCreateCommandEncoder(self._device, NULL)
@@ -208,13 +174,12 @@ class Device:
             commands = libf.wgpuCommandEncoderFinish(encoder, NULL)
         finally:
             lib.wgpuCommandEncoderRelease(encoder)
-            _loss.check()
+            _check_loss()
         return commands
 
-    def submit(self, commands: Any) -> None:
-        self._commands[0] = commands
-        lib.wgpuQueueSubmit(self._queue, 1, self._commands)
-        lib.wgpuCommandBufferRelease(commands)
+    def submission(self, commands: Any) -> Callable[[], None]:
+        """A step for `atomically` that submits the commands."""
+        return partial(lib.wgpuQueueSubmit, self._queue, 1, [commands])
 
     def poll(self) -> bool:
         """Whether all submitted work is done. It never blocks."""

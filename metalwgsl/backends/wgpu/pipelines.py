@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 import wgpu
 
 from metalwgsl.backends.wgpu import native
-from metalwgsl.runtime.pipeline import WORD_BYTES, Range, Shader, Slot
+from metalwgsl.runtime.commands import WORD_BYTES
+from metalwgsl.runtime.driver import Range, Resource, Shader, Slot
 from metalwgsl.wgsl.layout import round_up
 from metalwgsl.wgsl.naga_errors import naga_error
 
@@ -35,7 +36,7 @@ class Bound:
     handles: list[native.Handle]  # They keep the groups alive.
 
 
-def compile_shader(device: native.Device, shader: Shader, api: str) -> Compiled:
+def compile_shader(device: native.NativeDevice, shader: Shader, api: str) -> Compiled:
     source = shader.rewritten(opengl=api.startswith("OpenGL"))
     public = device.public
     group_count = max((slot.group + 1 for slot in shader.slots if slot.group is not None), default=0)
@@ -62,13 +63,13 @@ def compile_shader(device: native.Device, shader: Shader, api: str) -> Compiled:
 
 
 def bind(
-    device: native.Device, compiled: Compiled, ranges: tuple[Range | None, ...], arena: native.Handle
+    device: native.NativeDevice, compiled: Compiled, resources: tuple[Resource, ...], arena: native.Handle
 ) -> Bound:
     """Slots that take a value are bound to the arena, at an offset that each launch gives."""
-    by_value = [slot for slot, range_ in zip(compiled.slots, ranges, strict=True) if range_ is None]
+    by_value = [slot for slot, range_ in zip(compiled.slots, resources, strict=True) if range_ is None]
     filled = {
         slot: range_ or Range(arena, 0, round_up(slot.min_size, WORD_BYTES))
-        for slot, range_ in zip(compiled.slots, ranges, strict=True)
+        for slot, range_ in zip(compiled.slots, resources, strict=True)
     }
     groups, handles = [], []
     for number, layout in enumerate(compiled.layouts):

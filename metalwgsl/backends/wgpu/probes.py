@@ -9,8 +9,12 @@ import functools
 import numpy as np
 
 from metalwgsl.backends.wgpu.adapters import Adapter
-from metalwgsl.runtime.base import Backend
+from metalwgsl.runtime.backend import Backend, device_of
 from metalwgsl.runtime.capabilities import Capabilities
+from metalwgsl.runtime.commands import WORD_BYTES, Read
+from metalwgsl.runtime.launcher import Launcher
+from metalwgsl.runtime.memory import uploaded
+from metalwgsl.runtime.pipeline import pipeline_for
 from metalwgsl.wgsl.preprocess.preprocessor import preprocess
 from metalwgsl.wgsl.reflect.program import Program, analyze
 
@@ -83,8 +87,11 @@ def loop_cap_caveat(backend: Backend, program: Program) -> str | None:
 @functools.cache
 def _probe(backend: Backend, source: str, start: int) -> int:
     def run() -> int:
-        word = backend.create_buffer(np.array([start], np.uint32))
-        backend.dispatch(backend._pipeline(analyze(preprocess(source)), trusted=True), [word], 1)
-        return int(backend.read_buffer(word)[0])
+        device, word = device_of(backend), np.array([start], np.uint32)
+        memory = uploaded(device, word.view(np.uint8))
+        launcher = Launcher(pipeline_for(device, analyze(preprocess(source)), trusted=True))
+        launcher([memory], ((0, WORD_BYTES),), (1, 1, 1), [])
+        device.enqueue(Read(memory.live_block(), 0, word.view(np.uint8)))  # It leaves pending work alone.
+        return int(word[0])
 
     return contextvars.Context().run(run)  # A fresh context keeps it out of the caller's capture or timer.

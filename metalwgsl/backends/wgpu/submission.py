@@ -2,32 +2,37 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable
+from functools import partial
+from typing import Any
 
 import wgpu
 
 from metalwgsl.backends.wgpu import native
-from metalwgsl.backends.wgpu.encoding import ARENA_BYTES, encode
-from metalwgsl.backends.wgpu.worker import Worker
+from metalwgsl.backends.wgpu.encoding import ARENA_BYTES, ARENA_FULL_BYTES, encode
 from metalwgsl.errors import AllocationError
-from metalwgsl.runtime.base import Batch
+from metalwgsl.runtime.backlog import Backlog, Batch, Entry
 from metalwgsl.runtime.capabilities import Capabilities
+from metalwgsl.runtime.driver import Timing
 from metalwgsl.runtime.waiting import wait_until
-
-if TYPE_CHECKING:
-    from metalwgsl.backends.wgpu.clock import Clock
+from metalwgsl.runtime.worker import Worker
 
 # The host runs this far ahead of a GPU and then waits, so that queued work takes bounded memory.
 MAX_SUBMISSIONS_IN_FLIGHT = 64
 ANCHOR_BYTES = 256
 HARDWARE_SPIN_SECONDS = 0.02
 SOFTWARE_SPIN_SECONDS = 0.0002  # A software adapter needs the core that spinning would take.
+MAX_TIMED_PASSES = 2048
+
+# Adds commands to an encoder.
+Recorder = Callable[[Any], object]
 
 
-class Queue:
-    def __init__(self, device: native.Device, capabilities: Capabilities, worker: Worker) -> None:
+class Submitter:
+    def __init__(
+        self, device: native.NativeDevice, capabilities: Capabilities, worker: Worker, backlog: Backlog
+    ) -> None:
+        self._backlog = backlog
         self.device = device
         self._worker = worker
         self._alignment = capabilities.limits.uniform_offset_alignment
@@ -37,7 +42,8 @@ class Queue:
         self._max_in_flight = 1 if software else MAX_SUBMISSIONS_IN_FLIGHT
         self._submit_blocks = capabilities.api.startswith("OpenGL")
         self._in_flight = 0
-        self.clock: Clock | None = None  # While there is one, passes are timed.
+        self.queries: native.Handle | None = None  # two timestamps for each of `timed_passes`
+        self.timed_passes: list[str] = []  # their names
         self.unsent_bytes = 0  # Writes that wgpu holds in memory until the next submission
         self.arena = self.new_buffer(ARENA_BYTES, wgpu.BufferUsage.UNIFORM | wgpu.BufferUsage.COPY_DST)
         # wgpu stages each write in a block of host memory, and frees a block when it is empty. That costs
@@ -54,65 +60,90 @@ class Queue:
                 f"Out of memory: cannot allocate {nbytes:,} bytes. Drop or release some buffers."
             ) from None
 
-    @contextmanager
-    def commands(self, batch: Batch) -> Iterator[Any]:
-        """Submit the batch and, behind its last launch, what the block adds to the encoder."""
-        while True:
-            encoder, count = self._record(batch)
-            if count == len(batch):
-                break
-            self._submit(encoder, batch, count)
-        yield encoder
-        self._submit(encoder, batch, count)
+    def submit(self, timing: Timing = Timing.NOTHING, tail: Recorder | None = None) -> bool:
+        """Submit waiting launches and, if that was all of them, what `tail` records. Say whether it was."""
+        self._make_room()
+        limit = None
+        if timing:
+            room = MAX_TIMED_PASSES - len(self.timed_passes)
+            limit = room if timing is Timing.LAUNCHES or not room else None
+        batch = self._backlog.take(limit)
+        return self._send(batch, timing, tail, complete=limit is None or len(batch.entries) < limit)
 
-    def send_writes(self) -> None:
-        if self.unsent_bytes:
-            with self.commands([]):
-                pass
+    def submit_alone(self, record: Recorder | None = None) -> None:
+        """Submit the writes that wgpu holds and what `record` records, but no launch."""
+        sent = False
+        while not sent:
+            self._make_room()
+            sent = self._send(self._backlog.take(0), Timing.NOTHING, record, complete=True)
 
     def wait_until(self, done: Callable[[], object]) -> None:
         """Poll the device until `done`."""
-        self._worker.settle()
+        self._worker.wait()
 
         def poll() -> object:
-            if self.device.poll():
-                self._in_flight = 0
+            self.is_busy()
             return done()
 
         wait_until(poll, self._spin_seconds)
 
     def is_busy(self) -> bool:
-        if self._in_flight and self.device.poll():
+        if self.device.poll():
             self._in_flight = 0
-        return bool(self._in_flight)
+            return False
+        return True
 
     def wait(self) -> None:
-        self.wait_until(lambda: not self._in_flight)
+        self._worker.wait()
+        wait_until(self.device.poll, self._spin_seconds)
+        self._in_flight = 0
 
-    def _record(self, batch: Batch) -> tuple[Any, int]:
-        device = self.device
-        stamps = self.clock.next_stamps() if self.clock and batch else None
+    def _make_room(self) -> None:
         if self._in_flight >= self._max_in_flight:
             self.wait()
-        device.release_dropped()
-        encoder = device.new_encoder()
-        if not batch:
-            return encoder, 0
-        compute_pass = device.begin_pass(encoder, stamps)
-        count, values = encode(compute_pass, batch, self._alignment)
-        device.end_pass(compute_pass)
-        if values:
-            device.write(self.arena, 0, values)
-        return encoder, count
+        self.device.release_dropped()
 
-    def _submit(self, encoder: Any, batch: Batch, count: int) -> None:
-        commands = self.device.finish(encoder)
-        self._in_flight += 1
-        self.unsent_bytes = 0
-        if self.clock and count:
-            self.clock.stamped()
-        del batch[:count]
-        if self._submit_blocks:
-            self._worker.run(lambda: self.device.submit(commands))
-        else:
-            self.device.submit(commands)
+    def _send(self, batch: Batch, timing: Timing, tail: Recorder | None, complete: bool) -> bool:
+        device, entries = self.device, batch.entries
+        encoder = device.new_encoder()
+        count, names = self._record(encoder, entries, timing) if entries else (0, [])
+        complete = complete and count == len(entries)
+        if complete and tail is not None:
+            tail(encoder)
+        try:
+            commands = device.finish(encoder)
+        except wgpu.GPUError:
+            if batch.commit(count):  # They would fail in the same way each time.
+                raise
+            return False
+        submission = device.submission(commands)
+        steps = [partial(self._worker.jobs.append, submission) if self._submit_blocks else submission]
+        if names:
+            steps.append(partial(self.timed_passes.extend, names))
+        sent = batch.commit(count, *steps)
+        if sent:
+            self._in_flight += 1
+            self.unsent_bytes = 0
+            if self._submit_blocks:
+                self._worker.wait()
+        native.release_commands(commands)
+        return sent and complete
+
+    def _record(self, encoder: Any, entries: list[Entry], timing: Timing) -> tuple[int, list[str]]:
+        """Record launches until the arena is full. Give their count, and the timed passes' names."""
+        device, arena = self.device, bytearray()
+        count = 0
+        names: list[str] = []
+        for together in ([entry] for entry in entries) if timing is Timing.LAUNCHES else [entries]:
+            if len(arena) > ARENA_FULL_BYTES:
+                break
+            stamps = None
+            if timing and self.queries:
+                stamps = self.queries, 2 * (len(self.timed_passes) + len(names))
+                names.append(together[0][0].name)
+            compute_pass = device.begin_pass(encoder, stamps)
+            count += encode(compute_pass, together, arena, self._alignment)
+            device.end_pass(compute_pass)
+        if arena:
+            device.write(self.arena, 0, arena)
+        return count, names

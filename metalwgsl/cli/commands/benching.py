@@ -19,7 +19,8 @@ from metalwgsl.cli.kernel_file import KernelFile
 from metalwgsl.cli.numbers import parse_number
 from metalwgsl.errors import GpuError
 from metalwgsl.kernel.grids import workgroups_for
-from metalwgsl.kernel.kernel import Kernel
+from metalwgsl.kernel.kernel import Kernel, definition_of
+from metalwgsl.runtime.backend import device_of
 from metalwgsl.runtime.waiting import time_limit
 from metalwgsl.tensor.bandwidth import measure_bandwidth
 from metalwgsl.tuning.progress import progress_line
@@ -93,7 +94,7 @@ def _with_starting_values(file: KernelFile, tunings: Tunings) -> KernelFile:
         )
         with suppress(GpuError):
             started = KernelFile(flags, file.text)
-            started.kernel()._program.check()
+            definition_of(started.kernel()).program.check()
             return started
     return file
 
@@ -144,7 +145,7 @@ def _say_report(job: Job, report: dict[str, Any], ranking: Ranking | None) -> No
         _say_ranking(job, report, ranking)
     info, capabilities = job.kernel.info, job.gpu.capabilities
     workgroups = counted(math.prod(workgroups_for(info, job.grid, {})), "workgroup")
-    say(f"`{info.entry_point}`, {workgroups}, on {job.gpu._label}", dim=True)
+    say(f"`{info.entry_point}`, {workgroups}, on {device_of(job.gpu).label}", dim=True)
     clock = "device" if report["is_device_time"] else "host"
     say(f"Median     {format_seconds(report['median_seconds'])} of {clock} time for one launch", bold=True)
     spread = format_seconds(report["spread_seconds"])

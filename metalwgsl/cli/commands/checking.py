@@ -10,6 +10,7 @@ from contextlib import suppress
 from metalwgsl.cli.kernel_file import KernelFile
 from metalwgsl.cli.options import DeviceFlags
 from metalwgsl.errors import GpuWarning, UnsupportedError
+from metalwgsl.kernel.kernel import definition_of
 from metalwgsl.msl.limits import refuse_what_metal_lacks
 from metalwgsl.runtime.capabilities import Limits
 from metalwgsl.runtime.fit_checks import WITHOUT_FEATURE, limit_errors
@@ -33,13 +34,13 @@ def check_entry(file: KernelFile, device: DeviceFlags) -> list[str]:
     """Raises if the entry point does not compile, and returns the warnings."""
     found = _assume_overrides(file)
     kernel = file.kernel()
-    program = kernel._program
+    program = definition_of(kernel).program
     program.check()
     gpu = device.open()
     # A fault of this machine's driver is none of the kernel's, and must not fail --strict.
     with warnings.catch_warnings(action="ignore", category=GpuWarning):
         try:
-            kernel._compile_on(gpu)
+            definition_of(kernel).compile_on(gpu)
         except UnsupportedError as error:
             found.append(f"{file.path}: `{file.entry}` was type-checked, but not compiled. {error}")
     return found + list(_portability(program))

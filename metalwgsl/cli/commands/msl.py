@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 import click
 
 from metalwgsl.cli import options
+from metalwgsl.kernel.kernel import definition_of
 
 if TYPE_CHECKING:
     from metalwgsl.msl.translation import Fixups
@@ -53,7 +54,7 @@ def command(
     from metalwgsl.msl.translation import translate_for_any_host
 
     file = KernelFile(source)
-    program = file.kernel()._program
+    program = definition_of(file.kernel()).program
     if output is not None and output.exists() and any(map(output.samefile, program.source.files)):
         raise InputError(f"-o {output} would overwrite the kernel's own source. Choose another file.")
     result = translate_for_any_host(program, fixups, bounds_checks)

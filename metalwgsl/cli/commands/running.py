@@ -25,7 +25,7 @@ from metalwgsl.host.conversion import HostArray
 from metalwgsl.host.fields import Field
 from metalwgsl.kernel.grids import workgroups_for
 from metalwgsl.kernel.timing import Timer, timer
-from metalwgsl.runtime.base import Backend
+from metalwgsl.runtime.backend import Backend, device_of
 from metalwgsl.runtime.buffer import Buffer
 from metalwgsl.runtime.waiting import DispatchTimeoutError, time_limit
 
@@ -170,7 +170,7 @@ def _summary(job: Job, steps: int, clock: Timer) -> str:
     time = f"{format_seconds(clock.seconds)} of {'device' if clock.is_device_time else 'host'} time"
     if steps > 1:
         time = f"{steps:,} steps in {time}, {format_seconds(clock.seconds / steps)} each"
-    return f"Ran `{info.entry_point}`, {grid}, on {job.gpu._label}: {time}."
+    return f"Ran `{info.entry_point}`, {grid}, on {device_of(job.gpu).label}: {time}."
 
 
 def _sides(counts: tuple[int, ...]) -> str:

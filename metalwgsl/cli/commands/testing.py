@@ -23,6 +23,7 @@ from metalwgsl.cli.options import DeviceFlags, SourceFlags
 from metalwgsl.disk_cache import cache_folder
 from metalwgsl.errors import DispatchError, GpuError
 from metalwgsl.kernel.kernel import Kernel
+from metalwgsl.runtime.backend import device_of
 from metalwgsl.testing.harness import DEFAULT_EXAMPLES, DEFAULT_TIMEOUT
 from metalwgsl.testing.inputs.distributions import numbers
 from metalwgsl.testing.inputs.fields import Parts
@@ -79,7 +80,7 @@ class KernelTest:
         try:
             with self._mistakes_in_the_test():
                 trial = self._trial(kernel)
-                adapters = "; ".join(gpu._label for gpu in trial.backends)
+                adapters = "; ".join(device_of(gpu).label for gpu in trial.backends)
                 say(f"Testing `{kernel.info.entry_point}` on {adapters}")
                 with _progress() as progress:
                     passed = trial.run(progress)

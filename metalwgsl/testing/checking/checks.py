@@ -15,8 +15,8 @@ from metalwgsl.host.comparison import differs
 from metalwgsl.host.conversion import HostArray
 from metalwgsl.host.fields import Field
 from metalwgsl.kernel.grids import GridArgument, workgroups_for
-from metalwgsl.kernel.kernel import Kernel
-from metalwgsl.runtime.base import Backend
+from metalwgsl.kernel.kernel import Kernel, definition_of, variant
+from metalwgsl.runtime.backend import Backend
 from metalwgsl.runtime.grid import check_grid
 from metalwgsl.runtime.waiting import time_limit
 from metalwgsl.testing.checking.comparison import Comparer, Tolerance
@@ -58,7 +58,7 @@ class Checks:
         # The sanitizer goes first, since it can stop an endless loop and a GPU cannot.
         sanitizer_only = kind in ("sanitizer", "endless")
         if self.settings.sanitize and (
-            not kind or sanitizer_only or self.kernel._program.loop_passes is None
+            not kind or sanitizer_only or definition_of(self.kernel).program.loop_passes is None
         ):
             problems += self._sanitize(example, grid)
         if not sanitizer_only and not (problems and (kind or Failure(example, problems).is_slow)):
@@ -99,7 +99,7 @@ class Checks:
                 f"{backend.capabilities.adapter} is still busy with earlier work, so "
                 f"`{self.kernel.info.entry_point}` was not tested. Look for a kernel that timed out before."
             ) from None
-        return self.kernel._variant(backend)
+        return variant(self.kernel, backend)
 
     def _sanitize(self, example: Example, grid: GridArgument) -> list[Problem]:
         try:
@@ -132,7 +132,9 @@ class Checks:
         values, kernel = example.values(), self._variants[backend]
         with time_limit(self.settings.timeout):
             kernel(grid, **values)
-            kernel._backend_for({}).synchronize()  # A kernel with no output has not been waited for.
+            definition_of(kernel).device_for(
+                {}
+            ).backend.synchronize()  # A kernel with no output has not been waited for.
         return {f: f.within(values[f.binding.name]) for f in example.arrays if f.binding.writable}
 
     def _differences(

@@ -11,7 +11,7 @@ from metalwgsl.backends.interpreter.findings import Finding
 from metalwgsl.errors import DeviceLostError, GpuError
 from metalwgsl.host.conversion import HostArray
 from metalwgsl.host.fields import Field
-from metalwgsl.runtime.base import Backend
+from metalwgsl.runtime.backend import Backend
 from metalwgsl.testing.inputs.example import Example
 
 

@@ -22,10 +22,13 @@ from metalwgsl.host.conversion import HostArray
 from metalwgsl.host.packing import layout_of
 from metalwgsl.kernel.arguments import StagedArguments
 from metalwgsl.kernel.grids import GridArgument, workgroups_for
-from metalwgsl.kernel.kernel import Kernel
-from metalwgsl.runtime.binding_checks import binding_error, check_aliases, check_names, overlap
-from metalwgsl.runtime.buffer import Buffer, DeviceArray
+from metalwgsl.kernel.kernel import Kernel, definition_of
+from metalwgsl.runtime.backend import device_of
+from metalwgsl.runtime.binding_checks import check_aliases, check_names, overlap
+from metalwgsl.runtime.buffer import Buffer, DeviceArray, buffer_for, empty_like, memory_of, read_bytes
+from metalwgsl.runtime.commands import WRITTEN
 from metalwgsl.runtime.listening import refuse_while_capturing
+from metalwgsl.runtime.pipeline import pipeline_for
 from metalwgsl.wgsl.info import Binding
 from metalwgsl.wgsl.layout import runtime_array, size_of, stride_of
 from metalwgsl.wgsl.types import Array, Type
@@ -56,7 +59,7 @@ def sanitize(kernel: Kernel, grid: GridArgument = None, /, **bindings: object) -
     """
     if not isinstance(kernel, Kernel):
         raise DispatchError(f"sanitize takes a Kernel first, not {type(kernel).__name__}. Try mw.load(path).")
-    home = kernel._backend_for(bindings)
+    home = definition_of(kernel).device_for(bindings).backend
     size = home.capabilities.subgroup_size if isinstance(home, InterpreterBackend) else DEFAULT_SUBGROUP_SIZE
     return run_sanitized(kernel, grid, bindings, subgroup_size=size).findings
 
@@ -72,18 +75,16 @@ def run_sanitized(
     refuse_while_capturing("sanitize a kernel")
     check_names(kernel.info, bindings)
     backend = InterpreterBackend(subgroup_size=subgroup_size, sanitize=True, step_budget=step_budget)
-    pipeline = backend._pipeline(kernel._program, kernel._trusted)
-    arguments = {**bindings, **_device_copies(backend, pipeline._used, bindings)}
+    pipeline = pipeline_for(device_of(backend), definition_of(kernel).program, definition_of(kernel).trusted)
+    arguments = {**bindings, **_device_copies(backend, pipeline.used, bindings)}
     # With no `finish`, nothing is copied back to the caller.
     buffers = StagedArguments(pipeline, arguments).buffers
-    lengths = pipeline._measure(buffers)
-    launch = pipeline._prepare(buffers, lengths, workgroups_for(kernel.info, grid, lengths))
-    backend._enqueue(launch, launch.values(arguments), buffers.values())
+    lengths = pipeline.measure(buffers)
+    launch = pipeline.prepare(buffers, lengths, workgroups_for(kernel.info, grid, lengths))
+    pipeline.device.enqueue(launch, launch.values(arguments), buffers.values())
     findings = backend.take_findings()
     results = {
-        each.name: (each.type, _contents(each, buffers[each.name]))
-        for each in pipeline._used
-        if each.writable
+        each.name: (each.type, _contents(each, buffers[each.name])) for each in pipeline.used if each.writable
     }
     for buffer in buffers.values():
         buffer.release()
@@ -100,27 +101,20 @@ def _device_copies(
         argument = arguments[binding.name]
         if not isinstance(argument, DeviceArray):
             continue
-        if argument._memory.block is None:
-            raise binding_error(binding, "got a buffer that was released. Create a new one.")
-        buffer, _ = argument._for_binding(binding, copy=False)
-        memory = backend._pool.lease(max(buffer.nbytes, size_of(binding.type)))
-        if argument._memory.block.touched:
-            data = np.empty(buffer.nbytes, np.uint8)
-            buffer.backend._download(buffer._memory, buffer._offset, data)
-            backend._upload(memory, 0, data)
+        buffer, _ = buffer_for(argument, binding)
+        copies[binding.name] = copy = empty_like(buffer, device_of(backend), size_of(binding.type))
+        if memory_of(argument).live_block().contents is WRITTEN:
+            memory_of(copy).write(0, read_bytes(buffer))
         originals.append((binding, buffer))
-        copies[binding.name] = Buffer(
-            memory, buffer.shape, buffer.dtype, layout=buffer._layout, nbytes=buffer.nbytes, raw=buffer._raw
-        )
     for first, second in itertools.combinations(originals, 2):
-        if first[1]._memory is second[1]._memory and overlap(first[1], second[1]):
+        if overlap(first[1], second[1]):
             check_aliases([first, second])
     return copies
 
 
 def _contents(binding: Binding, buffer: Buffer) -> Bytes:
     size = buffer.nbytes if binding.runtime_sized else size_of(binding.type)
-    contents: Bytes = buffer._memory.live_block().handle.part(0, size)
+    contents: Bytes = memory_of(buffer).live_block().handle.part(0, size)
     return contents
 
 

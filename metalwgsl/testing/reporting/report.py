@@ -13,6 +13,8 @@ import numpy as np
 from metalwgsl.host.comparison import ulps_between
 from metalwgsl.host.conversion import HostArray
 from metalwgsl.host.fields import Field
+from metalwgsl.kernel.kernel import definition_of
+from metalwgsl.runtime.backend import device_of
 from metalwgsl.testing.checking.checks import Checks
 from metalwgsl.testing.checking.problems import Difference, Failure, Fault, Findings, Problem
 from metalwgsl.testing.inputs.example import Example
@@ -55,7 +57,7 @@ class Report:
         hints = dict.fromkeys(hint for problem in failure.problems for hint in self._hints(problem))
         message = "\n\n".join(
             [
-                f"`{kernel.info.entry_point}` in {kernel._source.name}: {problems[0]}",
+                f"`{kernel.info.entry_point}` in {definition_of(kernel).source.name}: {problems[0]}",
                 *(f"Also, {problem}" for problem in problems[1:]),
                 self._inputs(),
                 *(["\n".join(hints)] if hints else []),
@@ -75,7 +77,9 @@ class Report:
             listed = textwrap.indent("\n".join(map(str, problem.findings)), "  ")
             return f"the sanitizer found a fault ({kinds}).\n{listed}"
         if isinstance(problem, Fault):
-            where = "in the sanitizer" if problem.backend is None else f"on {problem.backend._label}"
+            where = (
+                "in the sanitizer" if problem.backend is None else f"on {device_of(problem.backend).label}"
+            )
             return f"the launch failed {where}.\n{textwrap.indent(str(problem.error), '  ')}"
         return self._difference(problem)
 
@@ -84,7 +88,7 @@ class Report:
         axes = problem.wrong.ndim - len(field.fixed_shape) if field.runtime_sized else len(field.counts[:1])
         elements = problem.wrong.reshape(*problem.wrong.shape[:axes], -1).any(axis=-1)
         share = f"{elements.sum():,} of {elements.size:,} element{'s' * (elements.size != 1)}"
-        first_backend = self.checks.backends[0]._label
+        first_backend = device_of(self.checks.backends[0]).label
         headline, labels = {
             "reference": (f"differs from the reference in {share}", ("expected", "actual")),
             "unwritten": (f"was left unwritten in {share}", ("expected", "actual")),
@@ -99,7 +103,7 @@ class Report:
         rows.append((labels[1], str(actual) + ", as before the launch" * (problem.kind == "unwritten")))
         if expected is not None:
             rows.append(("error", _error(expected, actual, problem.first(problem.allowed))))
-        return f"`{field.name}` {headline}.\n{_table([*rows, ('adapter', problem.backend._label)])}"
+        return f"`{field.name}` {headline}.\n{_table([*rows, ('adapter', device_of(problem.backend).label)])}"
 
     def _inputs(self) -> str:
         example, grid = self.failure.example, self.checks.grid(self.failure.example)
@@ -112,7 +116,7 @@ class Report:
         size = grid_literal(self.checks.kernel.info.workgroup_size)
         rows.append(("grid", f"{grid_literal(grid)}, with a workgroup size of {size}"))
         if not any(isinstance(problem, Difference | Fault) for problem in self.failure.problems):
-            rows.append(("adapter", "; ".join(backend._label for backend in self.checks.backends)))
+            rows.append(("adapter", "; ".join(device_of(backend).label for backend in self.checks.backends)))
         title = "Inputs" if self.failure.is_stuck else "Shrunk inputs"
         seed = self.spelling.seed.format(self.seed)
         return f"{title}, from example {self.passed + 1} with {seed}:\n{_table(rows)}"

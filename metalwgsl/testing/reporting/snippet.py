@@ -6,8 +6,8 @@ import textwrap
 from pathlib import Path
 
 from metalwgsl.kernel.grids import GridArgument, Workgroups
-from metalwgsl.kernel.kernel import Kernel
-from metalwgsl.runtime.base import Backend
+from metalwgsl.kernel.kernel import Kernel, definition_of
+from metalwgsl.runtime.backend import Backend
 from metalwgsl.runtime.grid import as_grid
 from metalwgsl.testing.checking.checks import Checks
 from metalwgsl.testing.checking.problems import Difference, Failure, Fault, Problem
@@ -90,15 +90,15 @@ def _test(problem: Problem, checks: Checks, grid: str) -> list[str]:
 
 
 def _kernel(kernel: Kernel, backend: Backend) -> str:
-    if kernel._path is not None and kernel._path.is_file():
-        call = f"mw.load({str(kernel._path.resolve())!r}"
+    if (path := definition_of(kernel).path) is not None and path.is_file():
+        call = f"mw.load({str(path.resolve())!r}"
     else:
-        call = f"mw.Kernel({_text(kernel._text)}"
+        call = f"mw.Kernel({_text(definition_of(kernel).text)}"
     options = {
-        "overrides": dict(kernel._program.overrides),
-        "defines": {name: _plain(value) for name, value in kernel._defines.items()},
-        "include_dirs": [str(Path(folder).resolve()) for folder in kernel._include_dirs],
-        "debug": kernel._debug,
+        "overrides": dict(definition_of(kernel).program.overrides),
+        "defines": {name: _plain(value) for name, value in definition_of(kernel).defines.items()},
+        "include_dirs": [str(Path(folder).resolve()) for folder in definition_of(kernel).include_dirs],
+        "debug": definition_of(kernel).debug,
     }
     given = "".join(f", {name}={value!r}" for name, value in options.items() if value)
     return f"{call}, {kernel.info.entry_point!r}{given}, backend={_opening(backend)})"

@@ -11,6 +11,7 @@ import pytest
 import metalwgsl as mw
 from metalwgsl.backends.interpreter import InterpreterBackend
 from metalwgsl.kernel.builtin import builtin_kernel, shader_folder
+from metalwgsl.runtime.backend import device_of
 
 SUBGROUP_SIZES = [4, 32, 64]
 ENTRY_POINT = re.compile(r"@compute\b.*?\bfn (\w+)", re.DOTALL)
@@ -70,10 +71,14 @@ class RecordingSanitizer(InterpreterBackend):
     def __init__(self, subgroup_size):
         super().__init__(subgroup_size=subgroup_size, sanitize=True)
         self.programs = set()
+        driver = device_of(self).driver
+        run = driver._run
 
-    def _run(self, executable, workgroups, bindings):
-        self.programs.add(executable.program)
-        super()._run(executable, workgroups, bindings)
+        def record_and_run(executable, *arguments):
+            self.programs.add(executable.program)
+            run(executable, *arguments)
+
+        driver._run = record_and_run
 
 
 class Run(NamedTuple):

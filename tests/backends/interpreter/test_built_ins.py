@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import metalwgsl as mw
+from metalwgsl.kernel.definition import define
 from metalwgsl.wgsl.semantics.calls import BUILT_INS
 from metalwgsl.wgsl.semantics.intrinsics import DERIVATIVES
 from tests.backends.interpreter.random_programs import EDGES
@@ -91,7 +92,7 @@ def evaluate(backend, expressions, scalar, guard="true"):
 
 def widened(expression, scalar, source):
     """`expression` as a vec4 of `scalar`. A float becomes a u32 by its bits, once -0.0 is made 0.0."""
-    program = mw.Kernel._uncompiled(source, None)._program
+    program = define(source).program
     type_ = program.semantics.declared_type(program.entry.body.statements[-1])
     size, element = getattr(type_, "size", 1), str(getattr(type_, "scalar", type_))
     vector = f"vec4<{element}>({expression}{f', {element}()' * (4 - size)})"

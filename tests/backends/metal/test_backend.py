@@ -114,7 +114,7 @@ def test_it_computes_what_the_translation_does(gpu, name):
 
 def test_workgroup_memory_is_not_also_cleared_by_one_thread(gpu):
     source = KERNELS["plain_tile_reverse"].read_text()
-    (compiled,) = gpu.compile(None, source)._variants.values()
+    (compiled,) = gpu.compile(None, source)._compiled._variants.values()
     assert "tile = {};" in translate(source).source
     assert "tile = {};" not in compiled.translation.source
 

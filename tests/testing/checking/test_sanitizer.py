@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 import metalwgsl as mw
 from metalwgsl.backends.interpreter import InterpreterBackend
+from metalwgsl.kernel.kernel import definition_of
 from metalwgsl.testing.checking.sanitizer import run_sanitized, sanitize
 from tests.backends.interpreter.scouting import scout_at_once
 from tests.sources import CASES, DOUBLE, INCREMENT, shader
@@ -76,7 +77,7 @@ def test_workgroups_that_scout_keep_their_barriers_subgroups_and_results(monkeyp
         y[i] = last + total + tile[(i + 1) % 6];"""
     kernel = interpreted(shader(body, "y: array<u32>", size=6, head=head))
     expected = np.zeros(60, np.uint32)
-    mw.Kernel(kernel._text, backend=InterpreterBackend(subgroup_size=4))(y=expected)
+    mw.Kernel(definition_of(kernel).text, backend=InterpreterBackend(subgroup_size=4))(y=expected)
     scout_at_once(monkeypatch)
     run = run_sanitized(kernel, None, {"y": np.zeros(60, np.uint32)}, subgroup_size=4)
     assert run.findings == []
@@ -238,7 +239,7 @@ def test_a_trusted_kernel_may_not_rely_on_zeroed_workgroup_memory():
         shader("y[i] = tile[i];", "y: array<f32>", head="var<workgroup> tile: array<f32, 2>;")
     )
     assert sanitize(kernel, y=np.zeros(2, np.float32)) == []
-    kernel._trusted = True
+    definition_of(kernel).trusted = True
     assert [each.kind for each in sanitize(kernel, y=np.zeros(2, np.float32))] == ["uninitialized"]
 
 

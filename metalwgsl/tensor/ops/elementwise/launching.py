@@ -8,10 +8,10 @@ import numpy as np
 
 from metalwgsl.errors import DTypeError, ShapeError
 from metalwgsl.kernel.builtin import builtin_kernel
-from metalwgsl.runtime.base import Backend
+from metalwgsl.runtime.backend import Backend, device_of
 from metalwgsl.runtime.bounded_cache import BoundedCache
+from metalwgsl.runtime.commands import WORD_BYTES
 from metalwgsl.runtime.memory import Memory
-from metalwgsl.runtime.pipeline import WORD_BYTES
 from metalwgsl.runtime.values import pack_words
 from metalwgsl.tensor.dtypes import can_compute, require_compute
 from metalwgsl.tensor.layout import Layout, broadcast, broadcast_shapes, dense
@@ -47,7 +47,7 @@ class Plan:
             shape = broadcast_shapes(operation, *(inputs[slot].shape for slot in used))
             targets = [dense(shape, node.dtype) for node in results]
             for target in targets:  # A result that cannot be allocated could take minutes to plan.
-                backend._pool.lease(target.nbytes)
+                Memory(device_of(backend), target.nbytes)
         self.backend, self.targets, self._operation = backend, targets, operation
         self.slots = [slot for slot in used if slot not in in_place]
         places = dict.fromkeys(in_place, 0) | {s: len(results) + i for i, s in enumerate(self.slots)}
@@ -81,7 +81,7 @@ class Plan:
     def produce(self, memories: Sequence[Memory], numbers: Sequence[Number]) -> Tensor:
         """Run a plan that has one result and reads every tensor. It is `launch`, with one call less."""
         layout = self.targets[0]
-        result = self.backend._pool.lease(layout.nbytes)
+        result = Memory(device_of(self.backend), layout.nbytes)
         packed = self._statements.pack(numbers, self._operation) if numbers else b""
         for launch in self._launches:
             launch(result, *memories, leading=packed)
@@ -114,7 +114,7 @@ def compute(
     layouts = [tensor._layout for tensor in tensors]
     key = (backend, results, *layouts)
     plan = _plans.get(key) or _plans.put(key, Plan(operation, backend, results, layouts))
-    outputs = [Tensor(backend._pool.lease(layout.nbytes), layout) for layout in plan.targets]
+    outputs = [Tensor(Memory(device_of(backend), layout.nbytes), layout) for layout in plan.targets]
     plan.launch(outputs + [tensors[slot] for slot in plan.slots], numbers)
     return outputs
 

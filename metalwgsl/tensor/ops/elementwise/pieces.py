@@ -7,7 +7,7 @@ from collections.abc import Hashable, Iterator, Sequence
 from typing import NamedTuple
 
 from metalwgsl.runtime.capabilities import Limits
-from metalwgsl.runtime.pipeline import WORD_BYTES
+from metalwgsl.runtime.commands import WORD_BYTES
 from metalwgsl.tensor.layout import Layout, dense_strides
 from metalwgsl.tensor.planning.access import (
     VECTOR_WIDTH,

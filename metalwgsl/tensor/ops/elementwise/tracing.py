@@ -11,7 +11,7 @@ from numpy.typing import DTypeLike
 
 from metalwgsl.backends.selection import resolve
 from metalwgsl.errors import DTypeError, UnsupportedError
-from metalwgsl.runtime.base import Backend
+from metalwgsl.runtime.backend import Backend
 from metalwgsl.runtime.bounded_cache import BoundedCache
 from metalwgsl.runtime.buffer import DeviceArray
 from metalwgsl.tensor.dtypes import PYTHON_DTYPES, DType, as_dtype
@@ -158,7 +158,7 @@ def home_of(*operands: Any) -> Backend | None:
         if isinstance(operand, Traced):
             return operand._trace.tensors[0].backend
         if isinstance(operand, DeviceArray):
-            return operand._memory.backend
+            return operand._memory.backend  # type: ignore[no-any-return]
     return None
 
 

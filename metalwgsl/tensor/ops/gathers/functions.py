@@ -3,17 +3,16 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from typing import Any, Literal
 
 import numpy as np
 
 from metalwgsl.errors import DTypeError, ShapeError
 from metalwgsl.host.conversion import Mismatch, as_numbers
-from metalwgsl.runtime.base import Backend
+from metalwgsl.runtime.backend import Backend
 from metalwgsl.runtime.buffer import DeviceArray
-from metalwgsl.runtime.listening import is_capturing
-from metalwgsl.runtime.pipeline import Launch
+from metalwgsl.runtime.commands import Callback
 from metalwgsl.tensor.dtypes import INT32, INT64, UINT8, UINT32
 from metalwgsl.tensor.intake import asarray
 from metalwgsl.tensor.layout import Layout, Shape, as_axis, broadcast, broadcast_shapes
@@ -151,17 +150,12 @@ def _align_lines(x: Layout, indices: Layout, axis: int) -> tuple[Layout, Layout]
 def _check_after_launches(fault: Tensor, refusal: Callable[[int], Exception]) -> None:
     """Wait, and raise if an index was out of range. In a capture, each replay does so."""
 
-    def check(launch: Launch, values: list[bytes], arguments: Iterable[object]) -> None:
-        if is_capturing():
-            launch.backend._enqueue(launch, values, arguments)
-            return
+    def check() -> None:
         words = fault.numpy()
         if words[0]:
             raise refusal(int.from_bytes(words[1:].tobytes(), "little", signed=True))
 
-    # A launch of nothing, which holds this place in a graph.
-    marker = Launch(fault.backend, None, (0, 0, 0), 0, (), [], outputs=(), serials=(), enqueue=check)
-    check(marker, [], [fault])
+    fault._memory.device.enqueue(Callback(check), (), [fault])
 
 
 def _refusal(operation: str, shape: Shape, axis: int, index: int) -> IndexRangeError:

@@ -7,7 +7,7 @@ import math
 from typing import NamedTuple
 
 from metalwgsl.runtime.capabilities import Limits
-from metalwgsl.runtime.pipeline import WORD_BYTES
+from metalwgsl.runtime.commands import WORD_BYTES
 from metalwgsl.tensor.dtypes import UINT32, WGSL_TYPES
 from metalwgsl.tensor.layout import Layout, Shape, coalesce, span_of
 from metalwgsl.tensor.planning.dispatch import ceil_div

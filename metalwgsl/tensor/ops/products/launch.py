@@ -7,7 +7,7 @@ import math
 from typing import NamedTuple
 
 from metalwgsl.kernel.builtin import builtin_kernel
-from metalwgsl.runtime.base import Backend
+from metalwgsl.runtime.backend import Backend
 from metalwgsl.runtime.capabilities import Limits
 from metalwgsl.tensor.dtypes import FLOAT16, FLOAT32, WGSL_TYPES, DType
 from metalwgsl.tensor.layout import Layout, Shape

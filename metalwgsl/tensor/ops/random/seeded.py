@@ -12,7 +12,7 @@ from numpy.typing import DTypeLike
 from metalwgsl.backends.selection import BackendChoice, resolve
 from metalwgsl.errors import DTypeError, UnsupportedError
 from metalwgsl.kernel.builtin import builtin_kernel
-from metalwgsl.runtime.base import Backend
+from metalwgsl.runtime.backend import Backend
 from metalwgsl.runtime.host_data import as_shape
 from metalwgsl.runtime.values import pack_words
 from metalwgsl.tensor.dtypes import FLOAT32, FLOAT64, UINT8, DType, as_dtype

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from metalwgsl.errors import DTypeError, ShapeError
-from metalwgsl.runtime.base import Backend
+from metalwgsl.runtime.backend import Backend
 from metalwgsl.tensor.dtypes import DType, as_dtype, require_compute
 from metalwgsl.tensor.intake import asarray
 from metalwgsl.tensor.layout import Layout, as_axes, dense

@@ -5,7 +5,8 @@ from __future__ import annotations
 import functools
 from typing import Any, NamedTuple
 
-from metalwgsl.runtime.base import Backend
+from metalwgsl.runtime.backend import Backend
+from metalwgsl.runtime.memory import Memory
 from metalwgsl.tensor.dtypes import as_floating, require_compute
 from metalwgsl.tensor.intake import asarray
 from metalwgsl.tensor.layout import Layout, as_axis, dense
@@ -32,7 +33,7 @@ def softmax(x: Any, /, axis: int = -1) -> Tensor:
     source = tensor._memory
     stages, steps, layout = _plan(source.backend, tensor._layout, axis)
     statistics = [run_stages(stages, source)] if stages else []
-    result = source.backend._pool.lease(layout.nbytes)
+    result = Memory(source.device, layout.nbytes)
     for step in steps:
         step(source, result, *statistics)
     return Tensor(result, layout)

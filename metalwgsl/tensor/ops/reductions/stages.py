@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Collection, Hashable, Sequence
 from typing import NamedTuple
 
 from metalwgsl.kernel.builtin import builtin_kernel
-from metalwgsl.runtime.base import Backend
+from metalwgsl.runtime.backend import Backend
 from metalwgsl.runtime.memory import Memory
 from metalwgsl.tensor.dtypes import UINT8
 from metalwgsl.tensor.layout import Layout
@@ -91,7 +92,7 @@ def compile_stages(
 
 def run_stages(stages: Sequence[CompiledStage], memory: Memory) -> Memory:
     """Give the memory that the last stage writes."""
-    lease = memory.backend._pool.lease
+    lease = functools.partial(Memory, memory.device)
     for steps, nbytes in stages:
         written = lease(nbytes)
         for step in steps:

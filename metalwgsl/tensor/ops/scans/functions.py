@@ -9,7 +9,7 @@ from typing import Any
 from numpy.typing import DTypeLike
 
 from metalwgsl.errors import DTypeError, ShapeError
-from metalwgsl.runtime.base import Backend
+from metalwgsl.runtime.backend import Backend
 from metalwgsl.tensor.dtypes import (
     BOOL,
     FLOAT16,

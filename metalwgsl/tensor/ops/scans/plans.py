@@ -7,7 +7,7 @@ from collections.abc import Hashable
 from typing import NamedTuple
 
 from metalwgsl.runtime.capabilities import Capabilities, Limits
-from metalwgsl.runtime.pipeline import WORD_BYTES
+from metalwgsl.runtime.commands import WORD_BYTES
 from metalwgsl.tensor.dtypes import WGSL_TYPES, DType
 from metalwgsl.tensor.planning.access import VECTOR_WIDTH
 from metalwgsl.tensor.planning.dispatch import ceil_div

@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 from typing import Any
 
-from metalwgsl.runtime.base import Backend
+from metalwgsl.runtime.backend import Backend
 from metalwgsl.tensor.dtypes import BOOL, FLOAT16, FLOAT32, INT32, UINT8, UINT32
 from metalwgsl.tensor.intake import asarray
 from metalwgsl.tensor.layout import Layout, as_axis

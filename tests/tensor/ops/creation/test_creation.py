@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 
 import metalwgsl as mw
-from metalwgsl.backends.interpreter import InterpreterBackend
+from metalwgsl.backends.interpreter.backend import InterpreterBackend, InterpreterDriver
 from metalwgsl.kernel.builtin import shader_folder
+from metalwgsl.runtime.backend import device_of
 from tests.tensor.comparing import assert_equal
 from tests.tensor.sanitized import sanitized
 
@@ -109,16 +110,18 @@ def test_existing_tensors_survive_a_failed_allocation(gpu):
     assert x.tolist() == [1, 1, 1]
 
 
-def test_running_out_of_memory_frees_the_pool_and_retries_before_it_raises():
-    class Small(InterpreterBackend):
-        _reuses_memory = True
+def test_running_out_of_memory_frees_the_pool_and_retries_before_it_raises(monkeypatch):
+    monkeypatch.setattr(InterpreterDriver, "reuses_memory", True)
+    device = device_of(InterpreterBackend())
+    allocate = device.driver.allocate
 
-        def _allocate(self, nbytes):
-            if self._pool.allocated_bytes + nbytes > 40_000:
-                raise MemoryError
-            return super()._allocate(nbytes)
+    def allocate_little(nbytes):
+        if device.pool.allocated_bytes + nbytes > 40_000:
+            raise MemoryError
+        return allocate(nbytes)
 
-    with mw.use(Small()):
+    device.driver.allocate = allocate_little
+    with mw.use(device.backend):
         x = mw.arange(2048)
         mw.zeros(6000)  # Its block stays in the pool, and leaves no room for the next.
         y = x + mw.asarray([[0], [1]])

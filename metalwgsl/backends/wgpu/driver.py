@@ -1,0 +1,137 @@
+"""The `Driver` on wgpu."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable, Sequence
+from typing import Concatenate, ParamSpec, TypeVar
+
+import wgpu
+
+from metalwgsl.backends.wgpu import native
+from metalwgsl.backends.wgpu.allocation_checks import (
+    CHECKED_ALLOCATION_BYTES,
+    require_host_memory,
+    require_last_word,
+)
+from metalwgsl.backends.wgpu.clock import Clock
+from metalwgsl.backends.wgpu.pipelines import Bound, Compiled, bind, compile_shader
+from metalwgsl.backends.wgpu.submission import MAX_TIMED_PASSES, Recorder, Submitter
+from metalwgsl.backends.wgpu.transfers import Transfers
+from metalwgsl.errors import DeviceLostError, DispatchError
+from metalwgsl.host.conversion import HostArray
+from metalwgsl.runtime.capabilities import Capabilities
+from metalwgsl.runtime.driver import Driver, Resource, Shader, Span
+from metalwgsl.runtime.worker import Worker
+
+Parameters = ParamSpec("Parameters")
+Result = TypeVar("Result")
+
+# Shader compilers recurse over a kernel's expressions, and overflowing a small stack kills the process.
+STACK_BYTES = 256 << 20
+WORKER_IDLE_SECONDS = 2.0
+BUFFER_USAGE = (
+    wgpu.BufferUsage.STORAGE
+    | wgpu.BufferUsage.UNIFORM
+    | wgpu.BufferUsage.COPY_SRC
+    | wgpu.BufferUsage.COPY_DST
+)
+
+
+def _driver_call(
+    hook: Callable[Concatenate[WgpuDriver, Parameters], Result],
+) -> Callable[Concatenate[WgpuDriver, Parameters], Result]:
+    """Keep a hook clear of a call that is still running on the worker, and translate wgpu's errors."""
+
+    @functools.wraps(hook)
+    def guarded(self: WgpuDriver, /, *args: Parameters.args, **kwargs: Parameters.kwargs) -> Result:
+        if self._worker.jobs:
+            self._worker.wait()
+        try:
+            return hook(self, *args, **kwargs)
+        except (native.DeviceLost, wgpu.GPUError) as error:
+            if not native.is_loss(error):
+                raise DispatchError(f"The driver refused the waiting launches: {error}") from None
+            self.lost = (
+                f"{self.capabilities.adapter} was lost, with its buffers. A kernel may have faulted "
+                "or run too long, or memory ran out. Call mw.init() to open it again."
+            )
+            raise DeviceLostError(self.lost) from None
+
+    return guarded
+
+
+class WgpuDriver(Driver):
+    def __init__(self, device: native.NativeDevice, capabilities: Capabilities) -> None:
+        super().__init__(capabilities)
+        self.native = device
+        self._worker = Worker(STACK_BYTES, WORKER_IDLE_SECONDS)
+        self.submitter = Submitter(device, capabilities, self._worker, self.backlog)
+        self._transfers = Transfers(self.submitter)
+        self._clock: Clock | None = None
+
+    @_driver_call
+    def allocate(self, nbytes: int) -> native.Handle:
+        large = nbytes >= CHECKED_ALLOCATION_BYTES
+        if large and self.capabilities.device_type == "software":
+            require_host_memory(nbytes)
+        handle = self.submitter.new_buffer(nbytes, BUFFER_USAGE)
+        if large and self.capabilities.api.startswith("OpenGL"):
+            require_last_word(self._transfers, handle, nbytes)
+        return handle
+
+    @_driver_call
+    def free(self, handles: Sequence[native.Handle]) -> None:
+        self.submitter.submit_alone()  # Submitting a write to a destroyed buffer would abort.
+        for handle in handles:
+            self.native.destroy_buffer(handle)
+
+    @_driver_call
+    def compile(self, shader: Shader) -> Compiled:
+        return self._worker.run(lambda: compile_shader(self.native, shader, self.capabilities.api))
+
+    @_driver_call
+    def bind(self, compiled: Compiled, resources: tuple[Resource, ...]) -> Bound:
+        return bind(self.native, compiled, resources, self.submitter.arena)
+
+    @_driver_call
+    def submit(self) -> None:
+        self._submit_with(None)
+
+    @_driver_call
+    def is_busy(self) -> bool:
+        return self.submitter.is_busy()
+
+    @_driver_call
+    def wait(self) -> None:
+        if self.submitter.unsent_bytes:
+            self.submitter.submit_alone()
+        self.submitter.wait()
+
+    @_driver_call
+    def write(self, handle: native.Handle, offset: int, data: HostArray) -> None:
+        self._transfers.write(handle, offset, data)
+
+    @_driver_call
+    def read(self, handle: native.Handle, offset: int, out: HostArray) -> None:
+        self._transfers.read(handle, offset, out, self._submit_with)
+
+    @_driver_call
+    def has_clock(self) -> bool:
+        if self._clock is None and "timestamps" in self.capabilities.features:
+            self._clock = Clock(self.submitter, self._transfers)
+        return self._clock is not None
+
+    @_driver_call
+    def take_spans(self) -> list[Span]:
+        if self._clock is None:
+            return []
+        self._clock.collect()
+        spans, self._clock.spans = self._clock.spans, []
+        return spans
+
+    def _submit_with(self, tail: Recorder | None) -> None:
+        """Submit all of the backlog, and behind it what `tail` records."""
+        while not self.submitter.submit(self.timing, tail):
+            if self._clock and len(self.submitter.timed_passes) >= MAX_TIMED_PASSES:
+                self._clock.collect()

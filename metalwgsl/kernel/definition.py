@@ -1,0 +1,107 @@
+"""What stands behind a `Kernel`: its text and options, its program, and its pipeline on each device."""
+
+from __future__ import annotations
+
+import copy
+import os
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from metalwgsl.backends.selection import BackendChoice, resolve, resolve_device
+from metalwgsl.errors import CompileError
+from metalwgsl.kernel.debug import Debugger
+from metalwgsl.runtime.backend import Backend, device_of
+from metalwgsl.runtime.buffer import DeviceArray, memory_of
+from metalwgsl.runtime.device import Device
+from metalwgsl.runtime.pipeline import DevicePipeline, pipeline_for
+from metalwgsl.wgsl.info import KernelInfo
+from metalwgsl.wgsl.preprocess.preprocessor import preprocess
+from metalwgsl.wgsl.reflect.program import Program, analyze
+from metalwgsl.wgsl.source import Source
+
+PathArgument = str | os.PathLike[str]
+
+
+@dataclass(eq=False)
+class Definition:
+    """Make one with `define`. It opens no device until it is compiled."""
+
+    text: str
+    path: Path | None
+    entry_point: str | None
+    overrides: dict[str, object]
+    defines: dict[str, object]
+    include_dirs: tuple[Any, ...]
+    debug: bool
+    source: Source  # after the preprocessor
+    trusted: bool = False
+    backend: Backend | None = None  # if the user chose one
+    program: Program = field(init=False)
+    debugger: Debugger | None = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.program = analyze(self.source, self.entry_point, self.overrides)
+        self.debugger = Debugger.of(self.program) if self.debug else None
+        self._pipelines: dict[Device, DevicePipeline] = {}
+
+    @property
+    def info(self) -> KernelInfo:
+        return self.program.info if self.debugger is None else self.debugger.info
+
+    def changed(
+        self, overrides: Mapping[str, object] | None = None, defines: Mapping[str, object] | None = None
+    ) -> Definition:
+        """A copy with some overrides and defines replaced."""
+        if not overrides and not defines:
+            same = copy.copy(self)
+            same._pipelines = {}
+            return same
+        merged = {**self.defines, **(defines or {})}
+        source = self.source
+        if defines:
+            source = preprocess(self.text, path=self.path, defines=merged, include_dirs=self.include_dirs)
+        return replace(self, overrides={**self.overrides, **(overrides or {})}, defines=merged, source=source)
+
+    def compile_on(self, backend: BackendChoice) -> None:
+        """Compile it, and tie it to `backend` unless that is None."""
+        chosen = resolve(backend)
+        self.backend = None if backend is None else chosen
+        self.pipeline_on(device_of(chosen))
+
+    def pipeline_on(self, device: Device) -> DevicePipeline:
+        if device not in self._pipelines:
+            program = self.program if self.debugger is None else self.debugger.program
+            self._pipelines[device] = pipeline_for(device, program, self.trusted)
+        return self._pipelines[device]
+
+    def device_for(self, arguments: Mapping[str, object]) -> Device:
+        """Where a call with these arguments runs."""
+        if self.backend is not None:
+            return device_of(self.backend)
+        homes = (memory_of(value).device for value in arguments.values() if isinstance(value, DeviceArray))
+        return next(homes, None) or resolve_device(None)
+
+
+def define(
+    text: str,
+    path: Path | None = None,
+    entry_point: str | None = None,
+    overrides: Mapping[str, object] | None = None,
+    defines: Mapping[str, object] | None = None,
+    include_dirs: Iterable[PathArgument] = (),
+    debug: bool = False,
+    trusted: bool = False,
+) -> Definition:
+    overrides, defines = _copied(overrides, "overrides"), _copied(defines, "defines")
+    lone = isinstance(include_dirs, str | os.PathLike)
+    folders: tuple[Any, ...] = (include_dirs,) if lone else tuple(include_dirs or ())
+    source = preprocess(text, path=path, defines=defines, include_dirs=folders)
+    return Definition(text, path, entry_point, overrides, defines, folders, debug, source, trusted)
+
+
+def _copied(values: Mapping[str, object] | None, name: str) -> dict[str, object]:
+    if values is not None and not isinstance(values, Mapping):
+        raise CompileError(f"`{name}` is a dict from names to values, but got {values!r:.80}.")
+    return dict(values or {})

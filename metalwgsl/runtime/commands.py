@@ -1,0 +1,97 @@
+"""The four commands that a device's queue takes, and the allocations that they work on."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from enum import Enum, auto
+from typing import Any, NamedTuple
+
+from metalwgsl.host.conversion import HostArray
+from metalwgsl.runtime.grid import Grid
+
+WORD_BYTES = 4
+
+_serials = itertools.count()
+
+
+class Contents(Enum):
+    ARBITRARY = auto()  # Nothing has written to it since it was handed out.
+    PROMISED = auto()  # Only a captured launch writes to it, and that has not been replayed.
+    WRITTEN = auto()
+
+
+ARBITRARY, PROMISED, WRITTEN = Contents
+
+
+class Block:
+    """One allocation. Cached launches name it by `serial`."""
+
+    __slots__ = ("capacity", "contents", "give_back", "handle", "lease", "serial")
+    give_back: Callable[[object], None]  # These two are the pool's.
+    lease: object
+
+    def __init__(self, handle: Any, capacity: int) -> None:
+        self.handle = handle
+        self.capacity = capacity
+        self.contents = ARBITRARY
+        self.serial = next(_serials)
+
+    def retire_launches(self) -> None:
+        """Make the next launch that uses it go through the checks again."""
+        self.serial = next(_serials)
+
+
+Packer = Callable[[Any], bytes]
+# The bytes for each slot of a launch that has no resource, in slot order.
+Values = Sequence[bytes]
+
+
+@dataclass(slots=True, eq=False)
+class Launch:
+    """A pipeline with its resources and its grid. It is checked once, and enqueued with any values."""
+
+    name: str  # what a profile calls it
+    bound: Any  # from the driver's `bind`
+    workgroups: Grid
+    work: int  # as `pacing` counts it
+    packers: Sequence[tuple[str, Packer]]  # for the slots that take a value, in order
+    hidden_values: list[bytes]  # These follow the caller's.
+    outputs: Sequence[Block]
+    serials: Sequence[tuple[Block, int]]
+
+    def is_current(self) -> bool:
+        """False once one of its blocks has retired it."""
+        for block, serial in self.serials:  # noqa: SIM110  (every launch runs this, and all() is slower)
+            if block.serial != serial:
+                return False
+        return True
+
+    def values(self, arguments: Mapping[str, object]) -> list[bytes]:
+        return [pack(arguments[name]) for name, pack in self.packers] + self.hidden_values
+
+
+class Write(NamedTuple):
+    """Copy bytes to the device, at a whole word. A last part word is filled with zeros."""
+
+    block: Block
+    offset: int
+    data: HostArray
+
+
+class Read(NamedTuple):
+    """Wait, and fill `out` with the bytes from a whole word on."""
+
+    block: Block
+    offset: int
+    out: HostArray
+
+
+class Callback(NamedTuple):
+    """Call a function on the enqueuing thread. What it reads shows the commands before it."""
+
+    function: Callable[[], None]
+
+
+Command = Launch | Write | Read | Callback

@@ -1,0 +1,129 @@
+"""The pool that reuses a device's allocations."""
+
+from __future__ import annotations
+
+import gc
+import weakref
+from functools import partial
+from typing import Any
+
+from metalwgsl.errors import AllocationError
+from metalwgsl.runtime.bounded_cache import BoundedCache
+from metalwgsl.runtime.command_queue import CommandQueue
+from metalwgsl.runtime.commands import ARBITRARY, Block
+from metalwgsl.wgsl.layout import round_up
+
+# wgpu aborts the process on an empty binding, so an empty buffer still owns this much.
+MIN_ALLOCATION_BYTES = 256
+# Sizes are rounded up to an eighth of a power of two, so a reused block wastes at most that.
+SIZE_CLASS_BITS = 4
+# Idle blocks are kept up to this, or up to the most that was ever in use at once if that is more.
+MIN_IDLE_BUDGET_BYTES = 256 << 20
+MAX_REMEMBERED_SIZES = 4096
+
+
+class SizeClass:
+    __slots__ = ("blocks", "capacity", "idle")
+
+    def __init__(self, capacity: int) -> None:
+        self.capacity = capacity
+        self.blocks: set[Block] = set()
+        self.idle: dict[Block, object] = {}  # The last to come back is the first to go out.
+
+
+class Pool:
+    """Hands out blocks by size class. Launches are ordered, so a block can be reused with no wait."""
+
+    def __init__(self, queue: CommandQueue) -> None:
+        self._queue = queue
+        self._driver = queue.driver
+        self._reuse = queue.driver.reuses_memory
+        self._classes: dict[int, SizeClass] = {}
+        self._class_by_size: BoundedCache[SizeClass] = BoundedCache(MAX_REMEMBERED_SIZES)
+        self._doomed: dict[Block, object] = {}  # no longer idle, and perhaps already freed
+        self._peak_in_use = 0
+
+    @property
+    def allocated_bytes(self) -> int:
+        return sum(each.capacity * len(each.blocks) for each in list(self._classes.values()))
+
+    @property
+    def idle_bytes(self) -> int:
+        return sum(each.capacity * len(each.idle) for each in list(self._classes.values()))
+
+    def lease(self, nbytes: int, ticket: object) -> Block:
+        """A block that comes back when `ticket` is destroyed, on any thread, with no Python code run."""
+        size_class = self._class_by_size.get(nbytes) or self._class_by_size.put(
+            nbytes, self._class_of(nbytes)
+        )
+        block = None
+        if size_class.idle and self._reuse:
+            try:  # noqa: SIM105  (every operation runs this, and suppress() is slower)
+                block = size_class.idle.popitem()[0]
+            except KeyError:  # Another thread took the last one.
+                pass
+        if block is None:
+            block = self._queue.locked(self._new_block, size_class)
+        block.lease = weakref.ref(ticket, block.give_back)
+        block.contents = ARBITRARY
+        return block
+
+    def trim(self) -> None:
+        """Give every idle block back to the driver."""
+        self._queue.locked(self._trim)
+
+    def _class_of(self, nbytes: int) -> SizeClass:
+        capabilities = self._driver.capabilities
+        largest = capabilities.limits.max_buffer_size // 4 * 4
+        if nbytes > largest:
+            raise AllocationError(
+                f"Cannot allocate {nbytes:,} bytes: {capabilities.adapter} allows "
+                f"{largest:,} in one buffer. Split the data into smaller parts."
+            )
+        step = max(1 << max(nbytes.bit_length() - SIZE_CLASS_BITS, 0), MIN_ALLOCATION_BYTES)
+        capacity = min(round_up(max(nbytes, 1), step), largest)
+        return self._classes.setdefault(capacity, SizeClass(capacity))
+
+    def _trim(self) -> None:
+        # A block leaves `idle` before it is freed, so an interrupt cannot leave a freed one on offer.
+        for size_class in list(self._classes.values()):
+            try:
+                while size_class.idle:
+                    self._doomed.update(map(dict.popitem, [size_class.idle]))
+            except KeyError:  # Another thread took the last one.
+                continue
+        if blocks := list(self._doomed):
+            self._queue.submit()  # Launches that wait for submission may still use them.
+            self._driver.free([block.handle for block in blocks])
+            for block in blocks:
+                self._classes[block.capacity].blocks.discard(block)
+                self._doomed.pop(block, None)
+
+    def _new_block(self, size_class: SizeClass) -> Block:
+        idle_bytes = self.idle_bytes
+        in_use = self.allocated_bytes - idle_bytes
+        peak = max(self._peak_in_use, in_use)
+        if not self._reuse or idle_bytes > max(MIN_IDLE_BUDGET_BYTES, peak):
+            self._trim()
+        try:
+            handle = self._driver.allocate(size_class.capacity)
+        except (AllocationError, MemoryError):
+            handle = self._allocate_after_freeing(size_class.capacity)
+        self._peak_in_use = max(peak, in_use + size_class.capacity)
+        block = Block(handle, size_class.capacity)
+        block.give_back = partial(size_class.idle.__setitem__, block)
+        size_class.blocks.add(block)
+        return block
+
+    def _allocate_after_freeing(self, capacity: int) -> Any:
+        gc.collect()  # Buffers caught in reference cycles hold memory too.
+        self._trim()
+        self._queue.wait()  # A driver frees a block only when the work that uses it is done.
+        try:
+            return self._driver.allocate(capacity)
+        except (AllocationError, MemoryError):
+            raise AllocationError(
+                f"Out of memory on {self._driver.capabilities.adapter}: cannot allocate {capacity:,} bytes "
+                f"beside the {self.allocated_bytes:,} in use. Existing buffers are intact; drop or release "
+                "some, or work in smaller parts."
+            ) from None
