@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING
 import click
 
 from metalwgsl.cli import options
-from metalwgsl.kernel.kernel import definition_of
 
 if TYPE_CHECKING:
     from metalwgsl.msl.translation import Fixups
@@ -51,6 +50,7 @@ def command(
     from metalwgsl.cli.failures import InputError
     from metalwgsl.cli.kernel_file import KernelFile
     from metalwgsl.disk_cache import write_atomically
+    from metalwgsl.kernel.kernel import definition_of
     from metalwgsl.msl.translation import translate_for_any_host
 
     file = KernelFile(source)
