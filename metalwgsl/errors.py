@@ -1,5 +1,8 @@
 """The exceptions and the warning that metalwgsl raises."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 
 class GpuError(Exception):
     """The base of every metalwgsl error."""
@@ -70,3 +73,18 @@ class DTypeError(GpuError, TypeError):
 
 class GpuWarning(UserWarning):
     """The work goes ahead, but may be slow or wrong for a stated reason."""
+
+
+@contextmanager
+def compiling(file: str) -> Iterator[None]:
+    """Lets nothing but a GpuError out of the compiler's work on `file`."""
+    try:
+        yield
+    except (GpuError, Warning, OSError):
+        raise
+    except (RecursionError, MemoryError) as error:
+        message = f"{file}: this is too large or too deeply nested to compile. Split it into simpler parts."
+        raise CompileError(message, file) from error
+    except Exception as error:
+        message = f"{file}: the compiler failed with {error!r}. This is a bug in metalwgsl: please report it."
+        raise CompileError(message, file) from error

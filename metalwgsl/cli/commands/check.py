@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import click
 
 from metalwgsl.cli import options
 from metalwgsl.cli.console import complain, counted, say, warn
-from metalwgsl.cli.failures import KERNEL_FAULT, InputError, exit_status
-from metalwgsl.errors import GpuError, InitError
+from metalwgsl.cli.failures import INPUT_FAULT, KERNEL_FAULT, InputError, exit_status, explained
+from metalwgsl.errors import GpuError, InitError, compiling
 
 
 @click.command(epilog=options.examples("check examples/nbody.wgsl", "check kernels/ -D TILE=16 --strict"))
@@ -29,10 +31,10 @@ def command(
 ) -> None:
     """Compile every compute entry point, with no inputs, and warn about what would not port.
 
-    The warnings cover WebGPU's default limits, optional features, and what Metal lacks.
-    A folder stands for the .wgsl files under it.
+    The warnings cover invalid WGSL that runs here and that browsers refuse, WebGPU's default limits,
+    optional features, and what Metal lacks. It says what it did not check. A folder stands for the .wgsl files under it.
     """
-    from metalwgsl.cli.commands.checking import check_entry, check_library, with_own_overrides
+    from metalwgsl.cli.commands.checking import check_entry, check_module, unchecked, with_own_overrides
     from metalwgsl.cli.kernel_file import KernelFile
 
     files = [file for path in paths for file in _files_in(path)]
@@ -40,37 +42,43 @@ def command(
     warnings = 0
     unused = set(overrides)
 
-    def fail(error: GpuError) -> None:
-        if isinstance(error, InitError):  # Every other file would meet it too.
-            raise error
-        complain(str(error))
-        statuses.append(exit_status(error))
+    @contextmanager
+    def carrying_on(path: Path) -> Iterator[None]:
+        try:
+            with explained(), compiling(str(path)):
+                yield
+        except InitError:  # Every other file would meet it too.
+            raise
+        except GpuError as error:
+            complain(str(error))
+            statuses.append(exit_status(error))
+
+    def report(found: list[str]) -> int:
+        for warning in found:
+            warn(warning)
+        return len(found)
 
     for path in files:
-        try:
+        with carrying_on(path):
             file = KernelFile(options.SourceFlags(path, None, overrides, defines, include_dirs))
             file = with_own_overrides(file)
             unused -= set(file.flags.overrides)
             entries = file.each_entry()
+            lapses = report(check_module(file))
+            warnings += lapses
             if not entries:
-                check_library(file)
-                warn(f"{path}: there is no compute entry point, so only its declarations were checked.")
-                warnings += 1
-        except GpuError as error:
-            fail(error)
-            continue
-        for entry in entries:
-            try:
-                found = check_entry(entry, device)
-            except GpuError as error:
-                fail(error)
-                continue
-            for warning in found:
-                warn(warning)
-            warnings += len(found)
-            say(f"ok  {path}: {entry.entry}" + (f" ({counted(len(found), 'warning')})" if found else ""))
+                warnings += report([f"{path}: there is no compute entry point, so it was only type-checked."])
+            for note in unchecked(file):
+                say(f"not checked  {note}")
+            for entry in entries:
+                with carrying_on(path):
+                    own = report(check_entry(entry, device))
+                    warnings += own
+                    count = f" ({counted(own + lapses, 'warning')})" if own + lapses else ""
+                    say(f"ok  {path}: {entry.entry}{count}")
     if unused and not statuses:
-        fail(InputError(f"--set {min(unused)}: no file declares this override."))
+        complain(f"--set {min(unused)}: no file declares this override.")
+        statuses.append(INPUT_FAULT)
     say(f"{counted(len(files), 'file')}: {counted(len(statuses), 'error')}, {counted(warnings, 'warning')}.")
     raise SystemExit(max(statuses, default=KERNEL_FAULT if strict and warnings else 0))
 
@@ -78,7 +86,7 @@ def command(
 def _files_in(path: Path) -> list[Path]:
     if not path.is_dir():
         return [path]
-    files = sorted(path.rglob("*.wgsl"))
+    files = sorted(each for each in path.rglob("*.wgsl") if not each.is_dir())
     if not files:
         raise InputError(f"{path}: there is no .wgsl file in this folder.")
     return files

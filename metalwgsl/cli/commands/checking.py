@@ -5,7 +5,6 @@ from __future__ import annotations
 import dataclasses
 import warnings
 from collections.abc import Iterator
-from contextlib import suppress
 
 from metalwgsl.cli.kernel_file import KernelFile
 from metalwgsl.cli.options import DeviceFlags
@@ -14,9 +13,12 @@ from metalwgsl.kernel.kernel import definition_of
 from metalwgsl.msl.limits import refuse_what_metal_lacks
 from metalwgsl.runtime.capabilities import Limits
 from metalwgsl.runtime.fit_checks import WITHOUT_FEATURE, limit_errors
+from metalwgsl.wgsl.conformance.verdict import describe, module_lapses, refuse_fragment_code
+from metalwgsl.wgsl.reflect.overrides import checked_overrides
 from metalwgsl.wgsl.reflect.program import Program
-from metalwgsl.wgsl.semantics import MissingOverride, Semantics
+from metalwgsl.wgsl.semantics import Semantics
 from metalwgsl.wgsl.syntax import tree
+from metalwgsl.wgsl.syntax.attributes import STAGES
 from metalwgsl.wgsl.syntax.parser import parse
 
 # The missing feature is reported, so its limit of zero need not be.
@@ -36,6 +38,7 @@ def check_entry(file: KernelFile, device: DeviceFlags) -> list[str]:
     kernel = file.kernel()
     program = definition_of(kernel).program
     program.check()
+    refuse_fragment_code(program.source, program.nodes)
     gpu = device.open()
     # A fault of this machine's driver is none of the kernel's, and must not fail --strict.
     with warnings.catch_warnings(action="ignore", category=GpuWarning):
@@ -46,15 +49,27 @@ def check_entry(file: KernelFile, device: DeviceFlags) -> list[str]:
     return found + list(_portability(program))
 
 
-def check_library(file: KernelFile) -> None:
-    """Type-check a file that has no entry point."""
+def check_module(file: KernelFile) -> list[str]:
+    """Type-check all of a file, as a browser does. Raises on an error, and returns the lapses."""
+    given = {**dict.fromkeys(_required_overrides(file), 1), **file.overrides}
     module = parse(file.source)
-    semantics = Semantics(file.source, module)
-    semantics.check_module()
-    for declaration in module.ordered:
-        if isinstance(declaration, tree.Function):
-            with suppress(UnsupportedError, MissingOverride):
-                semantics.check_function(declaration)
+    semantics = Semantics(file.source, module, checked_overrides(Semantics(file.source, module), given))
+    return [describe(file.source, lapse) for lapse in module_lapses(semantics)]
+
+
+def unchecked(file: KernelFile) -> Iterator[str]:
+    """What `check` passes over in a file."""
+    for function in parse(file.source).declarations:
+        for stage in filter(function.attribute, set(STAGES) - {"compute"}):
+            place = file.source.locate(function.name_start)
+            yield (
+                f"{place.file}:{place.line}: `{function.name}` is a {stage} function. It was type-checked, "
+                "but not compiled. Its stage's rules for inputs, outputs and bindings were not checked."
+            )
+
+
+def _required_overrides(file: KernelFile) -> list[str]:
+    return [each.name for each in _declared_overrides(file) if not each.initializer]
 
 
 def _declared_overrides(file: KernelFile) -> list[tree.Override]:
@@ -63,8 +78,7 @@ def _declared_overrides(file: KernelFile) -> list[tree.Override]:
 
 def _assume_overrides(file: KernelFile) -> list[str]:
     """An override with no default is an input, so any value must do."""
-    required = [each.name for each in _declared_overrides(file) if not each.initializer]
-    unset = [name for name in required if name not in file.overrides]
+    unset = [name for name in _required_overrides(file) if name not in file.overrides]
     file.overrides.update(dict.fromkeys(unset, 1))
     return [
         f"{file.path}: the override `{name}` has no default, so 1 was assumed. Add --set." for name in unset
@@ -79,6 +93,9 @@ def _portability(program: Program) -> Iterator[str]:
     for feature in sorted(info.features):
         way_out = WITHOUT_FEATURE.get(feature, "do without it")
         yield f"{subject} needs the optional feature `{feature}`. To run on every adapter, {way_out}."
+    enabled = (name for each in program.module.directives if each.keyword == "enable" for name in each.names)
+    if "subgroups" in info.features and "subgroups" not in enabled:
+        yield f"{subject} uses subgroups with no `enable subgroups;`, so browsers refuse it."
     handles = [binding for binding in info.bindings.values() if binding.used and binding.space == "handle"]
     for binding in handles:
         yield f"{binding.file}:{binding.line}: `{binding.name}` is {binding.type}, which cannot be bound."

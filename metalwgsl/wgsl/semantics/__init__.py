@@ -1,5 +1,5 @@
 """What a parsed module means: its types, its constants, and a typed form of every expression."""
 
-from metalwgsl.wgsl.semantics.analysis import MissingOverride, Semantics
+from metalwgsl.wgsl.semantics.analysis import Lapse, MissingOverride, Semantics
 
-__all__ = ["MissingOverride", "Semantics"]
+__all__ = ["Lapse", "MissingOverride", "Semantics"]

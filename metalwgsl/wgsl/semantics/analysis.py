@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from typing import Any
+from typing import Any, NamedTuple
 
 from metalwgsl.errors import CompileError, UnsupportedError
-from metalwgsl.wgsl.semantics import declarations, expressions, folding, rules, values
+from metalwgsl.wgsl.semantics import declarations, expressions, folding, rules, type_names, values
 from metalwgsl.wgsl.semantics.declarations import Meaning
+from metalwgsl.wgsl.semantics.overloads import Choice
 from metalwgsl.wgsl.semantics.rules import Invalid
 from metalwgsl.wgsl.semantics.statements import BodyChecker
 from metalwgsl.wgsl.semantics.typed import Apply, Constant, Signature, Stage, Store, Typed, Variable, stage_of
@@ -21,6 +22,13 @@ class MissingOverride(CompileError):
     """A value depends on the override `name`, which has no default and was given no value."""
 
     name: str
+
+
+class Lapse(NamedTuple):
+    """A broken rule that browsers enforce and wgpu does not. The program runs, with a warning."""
+
+    offset: int
+    message: str
 
 
 class Semantics:
@@ -38,6 +46,7 @@ class Semantics:
         self.stores: dict[tree.Assign | tree.Increment, Store] = {}
         # False inside an expression that is typed but never evaluated, where a bad value is no error.
         self.evaluating = True
+        self.lapses: set[Lapse] = set()
         self.override_sized: set[tree.Declaration] = set()
         self.struct_extents: dict[str, tuple[int, int]] = {}
         self._meanings: dict[tree.Declaration, Meaning] = {}
@@ -50,6 +59,10 @@ class Semantics:
         """What a variable stores, the type of a named value, or the type that an alias or struct names."""
         self._prepare(declaration)
         return self.resolved_type(declaration)
+
+    def written_type(self, name: tree.Name) -> Type:
+        self._prepare(name)
+        return type_names.resolve(self, name)
 
     def access(self, variable: tree.Var) -> str:
         self._prepare(variable)
@@ -149,7 +162,7 @@ class Semantics:
 
     def value(self, expression: tree.Expression) -> Typed:
         try:
-            return expressions.loaded(self.lowered(expression), expression)
+            return expressions.read(self, self.lowered(expression), expression)
         except Invalid as invalid:
             raise self.error(expression, invalid) from None
 
@@ -201,6 +214,24 @@ class Semantics:
 
     def error(self, node: tree.Node, invalid: Invalid) -> CompileError:
         return self.source.error(node.start, str(invalid))
+
+    def tolerate(self, node: tree.Node, message: str) -> None:
+        """Note a lapse. wgpu lets one pass only in a function's body, so it is an error anywhere else."""
+        functions = (each for each in self.module.declarations if isinstance(each, tree.Function))
+        if not any(each.body.start <= node.start < each.end for each in functions):
+            raise Invalid(message)
+        self.lapses.add(Lapse(node.start, message))
+
+    def fold(self, node: tree.Node, name: str, choice: Choice, arguments: Sequence[Typed]) -> Typed:
+        """An operator or a pure built-in. A bad constant beside a run-time value (`x / 0`) is a lapse."""
+        try:
+            return folding.call(name, choice, arguments, self.evaluating)
+        except folding.BadConstant as bad:
+            if stage_of(*arguments) != Stage.RUN or name in ("<<", ">>"):
+                raise
+            result = folding.call(name, choice, arguments, evaluated=False)
+            self.tolerate(node, str(bad))
+            return result
 
     def unsupported(self, node: tree.Node, what: str) -> UnsupportedError:
         file, line, _, _ = self.source.locate(node.start)

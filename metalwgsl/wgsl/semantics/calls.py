@@ -13,11 +13,13 @@ from metalwgsl.wgsl.semantics.overloads import choose
 from metalwgsl.wgsl.semantics.rules import Invalid, converts, listed
 from metalwgsl.wgsl.semantics.typed import Signature, Stage, Typed, stage_of
 from metalwgsl.wgsl.syntax import tree
+from metalwgsl.wgsl.types import I32, U32
 
 if TYPE_CHECKING:
     from metalwgsl.wgsl.semantics.analysis import Semantics
 
 BUILT_INS = {**NUMERIC, **BITS, **CROSS_INVOCATION}
+_BY_DISTANCE = ("subgroupShuffleUp", "subgroupShuffleDown", "subgroupShuffleXor")
 _EXTENSION_PREFIXES = ("textureAtomic", "rayQuery", "coop")
 
 
@@ -71,6 +73,9 @@ def _built_in(semantics: Semantics, node: tree.Call, arguments: Sequence[Typed])
     name = node.callee.name
     if name in textures.FUNCTIONS:
         return textures.texture_call(node, arguments)
+    if name in _BY_DISTANCE and len(arguments) == 2 and arguments[1].type == I32:
+        semantics.tolerate(node, f"the last argument of `{name}` must be a u32.")
+        arguments = [arguments[0], folding.convert(arguments[1], U32)]
     types = tuple(argument.type for argument in arguments)
     if name in MEMORY:
         choice = choose_memory(name, types)
@@ -88,7 +93,7 @@ def _built_in(semantics: Semantics, node: tree.Call, arguments: Sequence[Typed])
     if choice is None:
         raise Invalid(f"`{name}` cannot be called with {listed(types)}.")
     if choice.function is not None:
-        return folding.call(name, choice, arguments, semantics.evaluating)
+        return semantics.fold(node, name, choice, arguments)
     if name in ("subgroupBroadcast", "quadBroadcast") and stage_of(arguments[1]) == Stage.RUN:
         raise Invalid(f"the lane of `{name}` must be a constant. Use subgroupShuffle for one that is not.")
     return typed.Intrinsic(

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from metalwgsl.wgsl.semantics import folding, spaces, type_names, typed
-from metalwgsl.wgsl.semantics.rules import Invalid, concretized, is_constructible
+from metalwgsl.wgsl.semantics.rules import Invalid, concretized, has_fixed_size, is_constructible
 from metalwgsl.wgsl.semantics.typed import NOTHING, Constant, Signature, Stage, Typed, stage_of
 from metalwgsl.wgsl.syntax import tree
 from metalwgsl.wgsl.types import Handle, Pointer, Scalar, Type
@@ -61,7 +61,7 @@ def _type_and_value(semantics: Semantics, declaration: Initialized) -> tuple[Typ
 
 def _let(semantics: Semantics, declaration: tree.Let) -> Typed:
     type_, _ = _type_and_value(semantics, declaration)
-    if not is_constructible(type_) and not isinstance(type_, Pointer | Handle):
+    if not has_fixed_size(type_):
         raise Invalid(f"a `let` cannot hold {type_}.")
     return typed.Local(type_, declaration)
 
@@ -70,8 +70,9 @@ def _const(semantics: Semantics, declaration: tree.Const) -> Typed:
     _, value = _type_and_value(semantics, declaration)
     assert value is not None
     if stage_of(value) == Stage.OVERRIDE:
-        raise Invalid(
-            f"const `{declaration.name}` depends on an override. Declare it with `override` or `let`."
+        semantics.tolerate(
+            declaration,
+            f"const `{declaration.name}` depends on an override. Declare it with `override` or `let`.",
         )
     if stage_of(value) == Stage.RUN:
         raise Invalid(

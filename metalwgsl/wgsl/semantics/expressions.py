@@ -10,7 +10,7 @@ from metalwgsl.wgsl.semantics import folding, typed, values
 from metalwgsl.wgsl.semantics.calls import lower_call
 from metalwgsl.wgsl.semantics.folding import BadConstant, known
 from metalwgsl.wgsl.semantics.operators import choose_binary, choose_unary
-from metalwgsl.wgsl.semantics.rules import INTEGERS, Invalid, element_of, has_atomic, is_constructible
+from metalwgsl.wgsl.semantics.rules import INTEGERS, Invalid, element_of, has_atomic, has_fixed_size
 from metalwgsl.wgsl.semantics.type_names import names_type, require_f16, unknown
 from metalwgsl.wgsl.semantics.typed import Constant, Place, Stage, Typed, stage_of
 from metalwgsl.wgsl.syntax import tree
@@ -25,8 +25,10 @@ from metalwgsl.wgsl.types import (
     I64,
     U32,
     U64,
+    Atomic,
     Handle,
     Pointer,
+    Scalar,
     Struct,
     Type,
     Vector,
@@ -56,9 +58,26 @@ def lower(semantics: Semantics, node: tree.Expression) -> Typed:
             return _access(node, _through_pointer(semantics.lowered(node.base)))
         case tree.Index():
             base = _through_pointer(semantics.lowered(node.base))
-            return _index(semantics, node, base, loaded(semantics.lowered(node.index), node.index))
+            return _index(semantics, node, base, read(semantics, semantics.lowered(node.index), node.index))
         case tree.Unary():
             return _unary(semantics, node)
+
+
+def read(semantics: Semantics, expression: Typed, origin: tree.Expression) -> Typed:
+    """As `loaded`, where a plain read of an atomic is a lapse and reads atomically."""
+    type_ = expression.type
+    if (
+        isinstance(expression, Place)
+        and not isinstance(type_, Scalar)
+        and has_atomic(type_)
+        and has_fixed_size(type_)
+    ):
+        semantics.tolerate(origin, f"{type_} cannot be read directly. Use atomicLoad(&...) on each atomic.")
+    elif isinstance(type_, Atomic):
+        raise Invalid(
+            f"this is a copy of an {type_}, which has no value. Use atomicLoad(&...) on the original."
+        )
+    return loaded(expression, origin)
 
 
 def loaded(expression: Typed, origin: tree.Expression) -> Typed:
@@ -68,9 +87,10 @@ def loaded(expression: Typed, origin: tree.Expression) -> Typed:
         raise Invalid("this function returns no value.")
     if not isinstance(expression, Place):
         return expression
-    if not is_constructible(type_) and not isinstance(type_, Handle):
-        if has_atomic(type_):
-            raise Invalid(f"{type_} cannot be read directly. Use atomicLoad(&...) on each atomic.")
+    if isinstance(type_, Atomic):
+        pointer = typed.AddressOf(Pointer(expression.space, type_, expression.access), expression)
+        return typed.Intrinsic(type_.scalar, "atomicLoad", (pointer,), origin)
+    if not has_fixed_size(type_):
         raise Invalid(
             f"{type_} has no fixed size, so it cannot be read whole. Index it, or take its address."
         )
@@ -100,7 +120,7 @@ def _unary(semantics: Semantics, node: tree.Unary) -> Typed:
         if isinstance(operand, typed.ElementPlace) and isinstance(operand.base.type, Vector):
             raise Invalid("`&` cannot take the address of one component of a vector.")
         return typed.AddressOf(Pointer(operand.space, operand.type, operand.access), operand)
-    operand = loaded(operand, node.operand)
+    operand = read(semantics, operand, node.operand)
     if node.operator == "*":
         if not isinstance(operand.type, Pointer):
             raise Invalid(f"`*` needs a pointer, but this is {operand.type}.")
@@ -119,13 +139,13 @@ def _through_pointer(expression: Typed) -> Typed:
 
 def _binary(semantics: Semantics, node: tree.Binary) -> Typed:
     operator = node.operator
-    left = loaded(semantics.lowered(node.left), node.left)
+    left = read(semantics, semantics.lowered(node.left), node.left)
     short_circuits = operator in ("&&", "||") and left.type == BOOL
     decided = short_circuits and (value := known(left)) is not None and value[0] == (operator == "||")
     evaluating = semantics.evaluating
     semantics.evaluating = evaluating and not decided
     try:
-        right = loaded(semantics.lowered(node.right), node.right)
+        right = read(semantics, semantics.lowered(node.right), node.right)
     finally:
         semantics.evaluating = evaluating
     try:
@@ -135,7 +155,7 @@ def _binary(semantics: Semantics, node: tree.Binary) -> Typed:
             return typed.ShortCircuit(BOOL, operator, left, right)
         if decided and isinstance(left, Constant):
             return replace(left, stage=stage)
-        return folding.call(operator, choice, [left, right], evaluating)
+        return semantics.fold(node, operator, choice, [left, right])
     except Invalid as invalid:
         raise semantics.source.error(node.operator_start, str(invalid)) from None
 

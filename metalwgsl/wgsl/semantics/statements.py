@@ -15,12 +15,11 @@ from metalwgsl.wgsl.semantics.rules import (
     Invalid,
     common_type,
     concretized,
-    has_atomic,
     is_constructible,
 )
 from metalwgsl.wgsl.semantics.typed import NOTHING, Place, Stage, Store, stage_of
 from metalwgsl.wgsl.syntax import tree
-from metalwgsl.wgsl.types import ABSTRACT_INT, BOOL, Type
+from metalwgsl.wgsl.types import ABSTRACT_INT, BOOL, Atomic, Type
 
 if TYPE_CHECKING:
     from metalwgsl.wgsl.semantics.analysis import Semantics
@@ -93,9 +92,10 @@ class BodyChecker:
         if place.access == "read":
             advice = " Declare it var<storage, read_write>." if place.space != "handle" else ""
             raise Invalid(f"`{root_name(node)}` is read-only, so it cannot be assigned to.{advice}")
-        if has_atomic(place.type):
-            raise Invalid(f"{place.type} cannot be assigned to. Use atomicStore(&..., value) or atomicAdd.")
-        if not is_constructible(place.type):
+        if isinstance(place.type, Atomic):
+            message = f"{place.type} cannot be assigned to. Use atomicStore(&..., value) or atomicAdd."
+            self._semantics.tolerate(node, message)
+        elif not is_constructible(place.type):
             raise Invalid(f"{place.type} cannot be assigned whole. Assign its elements.")
         return place
 
@@ -106,14 +106,14 @@ class BodyChecker:
             return
         place = self._target(statement.target)
         if statement.operator is None:
-            value = semantics.expect(statement.value, place.type, "the left side")
+            value = semantics.expect(statement.value, _held(place), "the left side")
             semantics.stores[statement] = Store(place, value, None)
         else:
             self._update(statement, place, statement.operator, semantics.value(statement.value))
 
     def _increment(self, statement: tree.Increment) -> None:
         place = self._target(statement.target)
-        if place.type not in CONCRETE_INTEGERS:
+        if _held(place) not in CONCRETE_INTEGERS:
             raise Invalid(f"`{statement.operator * 2}` needs an integer, but this is {place.type}.")
         self._update(statement, place, statement.operator, folding.number(1, ABSTRACT_INT))
 
@@ -121,10 +121,10 @@ class BodyChecker:
         self, statement: tree.Assign | tree.Increment, place: Place, operator: str, value: typed.Typed
     ) -> None:
         assert statement.target is not None
-        choice = choose_binary(operator, place.type, value.type, constant=False)
-        if choice.result != place.type:
+        choice = choose_binary(operator, _held(place), value.type, constant=False)
+        if choice.result != _held(place):
             raise Invalid(f"`{operator}=` gives {choice.result}, but the left side is {place.type}.")
-        combined = folding.call(operator, choice, [loaded(place, statement.target), value])
+        combined = self._semantics.fold(statement, operator, choice, [loaded(place, statement.target), value])
         assert isinstance(combined, typed.Apply)
         self._semantics.stores[statement] = Store(place, combined.operands[1], combined.function)
 
@@ -135,7 +135,10 @@ class BodyChecker:
         else:
             must_use = call.type is not NOTHING and node.callee.name not in ATOMICS
         if must_use:
-            raise Invalid(f"the result of `{node.callee.name}` must be used. To drop it, write `_ = ...`.")
+            message = f"the result of `{node.callee.name}` must be used. To drop it, write `_ = ...`."
+            if not node.callee.name.startswith(("subgroup", "quad")):
+                raise Invalid(message)
+            self._semantics.tolerate(node, message)
 
     def _condition(self, node: tree.Expression) -> None:
         self._semantics.expect(node, BOOL, "a condition")
@@ -159,9 +162,11 @@ class BodyChecker:
         seen = set()
         for label in labels:
             value = semantics.expect(label, concretized(type_), "a case")
-            if not isinstance(value, typed.Constant) or stage_of(value) != Stage.CONST:
+            if not isinstance(value, typed.Constant):
                 raise semantics.source.error(label.start, "a case must be a constant.")
-            if (number := int(value.value[0])) in seen:
+            if stage_of(value) == Stage.OVERRIDE:
+                semantics.tolerate(label, "a case must be a `const`, and this is an override.")
+            if (number := int(semantics.required(value)[0])) in seen:
                 raise semantics.source.error(label.start, f"case {number} appears twice in this `switch`.")
             seen.add(number)
         exits = Exit(0)
@@ -184,6 +189,8 @@ class BodyChecker:
         if condition is not None:
             self._condition(condition)
         ends = condition is not None or Exit.BREAK in exits
+        if not ends and Exit.RETURN not in exits:
+            self._semantics.tolerate(statement, "this loop has no way out. Give it a `break` or a `return`.")
         return (exits & Exit.RETURN) | (Exit.NEXT if ends else Exit(0))
 
     def _return(self, statement: tree.Return) -> Exit:
@@ -196,6 +203,10 @@ class BodyChecker:
         else:
             self._semantics.expect(statement.value, self._result, f"the result of `{name}`")
         return Exit.RETURN
+
+
+def _held(place: Place) -> Type:
+    return place.type.scalar if isinstance(place.type, Atomic) else place.type
 
 
 def _root(node: tree.Expression) -> tree.Expression:

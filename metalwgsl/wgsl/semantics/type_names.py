@@ -142,7 +142,9 @@ def _array(semantics: Semantics, template: tuple[tree.Expression, ...], overrida
     if len(template) == 1:
         return _bounded(semantics, Array(element, None))
     if not overridable and stage_of(semantics.value(template[1])) == Stage.OVERRIDE:
-        raise Invalid("only a `var<workgroup>` can be an array whose length depends on an override.")
+        semantics.tolerate(
+            template[1], "only a `var<workgroup>` can be an array whose length depends on an override."
+        )
     count = semantics.known_integer(template[1], "the length of an array", minimum=1, overridable=True)
     return _bounded(semantics, Array(element, count))
 

@@ -83,7 +83,7 @@ class Intrinsic(Typed):
 
     name: str
     arguments: tuple[Typed, ...]
-    origin: tree.Call
+    origin: tree.Expression
 
 
 @node

@@ -8,13 +8,13 @@ from metalwgsl.wgsl.syntax import tree
 
 STAGES = ("compute", "vertex", "fragment", "task", "mesh")
 
-_STAGE_DATA = ("builtin", "location", "interpolate", "invariant", "blend_src", "per_primitive")
+STAGE_DATA = ("builtin", "location", "interpolate", "invariant", "blend_src", "per_primitive")
 _ALLOWED: dict[type[tree.Declaration], tuple[str, ...]] = {
     tree.Function: (*STAGES, "workgroup_size", "must_use", "early_depth_test", "payload"),
     tree.Var: ("group", "binding", "coherent", "volatile"),
     tree.Override: ("id",),
-    tree.StructMember: ("align", "size", *_STAGE_DATA),
-    tree.Parameter: _STAGE_DATA,
+    tree.StructMember: ("align", "size", *STAGE_DATA),
+    tree.Parameter: STAGE_DATA,
 }
 
 

@@ -86,6 +86,7 @@ class _Parser(ExpressionParser):
 
     def _attributes(self) -> Attributes:
         found: dict[str, tree.Attribute] = {}
+        known = len(self._diagnostics)
         while self.accept("@"):
             start, name = self.starts[self.at - 1], self.word("an attribute's name")
             if name in found:
@@ -96,7 +97,13 @@ class _Parser(ExpressionParser):
                 self._diagnostics.append(attribute)
             else:
                 found[name] = attribute
+        for attribute in self._diagnostics[known:]:
+            attribute.target = self.starts[self.at]
         return tuple(found.values())
+
+    def _statement_attributes(self) -> None:
+        for attribute in self._attributes():
+            raise self.source.error(attribute.start, f"a statement cannot have `@{attribute.name}`.")
 
     def _new_name(self) -> tuple[str, int]:
         start, name = self.starts[self.at], self.word("a name")
@@ -198,7 +205,7 @@ class _Parser(ExpressionParser):
 
     def _open_block(self) -> tuple[int, list[tree.Statement]]:
         """Read up to the `}`, or up to the `continuing` or `break if` that may close a loop's block."""
-        self._attributes()
+        self._statement_attributes()
         start = self.starts[self.at]
         self.expect("{")
         self._block_depth += 1
@@ -229,7 +236,7 @@ class _Parser(ExpressionParser):
     def _statement(self) -> tree.Statement:
         start = self.starts[self.at]
         if self.texts[self.at] == "@":
-            self._attributes()
+            self._statement_attributes()
         statement: tree.Statement
         match token := self.texts[self.at]:
             case "{":
@@ -307,7 +314,7 @@ class _Parser(ExpressionParser):
     def _switch(self, start: int) -> tree.Switch:
         self.expect("switch")
         selector = self.expression()
-        self._attributes()
+        self._statement_attributes()
         self.expect("{")
         cases, defaults = [], 0
         while not self.accept("}"):

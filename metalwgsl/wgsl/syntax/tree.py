@@ -84,6 +84,7 @@ Expression = Literal | Name | Call | Unary | Binary | Index | Access
 class Attribute(Node):
     name: str
     arguments: tuple[Expression, ...]
+    target: int = 0  # of a `@diagnostic`: where the token after its list of attributes starts
 
 
 # Declarations. The span takes in attributes and the closing `;`, except in the header of a `for`.

@@ -57,3 +57,32 @@ def test_an_override_goes_to_the_files_that_declare_it():
 def test_the_examples_port_whatever_the_driver_here_warns_of(native):
     result = cli("check", ROOT / "examples", "--strict")
     assert (result.exit_code, result.stderr) == (0, "")
+
+
+def test_strict_fails_on_what_browsers_refuse_even_where_no_kernel_calls_it():
+    Path("k.wgsl").write_text(DOUBLE + "\nfn unused(n: u32) -> u32 { return n & 1 + 2; }")
+    result = cli("check", "k.wgsl")
+    assert result.stderr.count("browsers refuse") == 1
+    assert (result.exit_code, cli("check", "k.wgsl", "--strict").exit_code) == (0, 1)
+
+
+def test_a_fragment_function_is_type_checked_and_the_rest_is_said_to_be_unchecked():
+    paint = "\n@fragment fn paint() -> @location(0) vec4f { return vec4f(1); }"
+    Path("k.wgsl").write_text(DOUBLE + paint)
+    result = cli("check", "k.wgsl", "--strict")
+    assert result.exit_code == 0
+    assert "not checked  k.wgsl:" in result.stdout
+    assert "`paint` is a fragment function" in result.stdout
+    Path("k.wgsl").write_text(DOUBLE + paint.replace("vec4f(1)", "1u"))
+    assert cli("check", "k.wgsl").exit_code == 1
+
+
+def test_no_file_ends_the_check_of_a_folder(monkeypatch):
+    from metalwgsl.cli.commands import checking
+
+    Path("a.wgsl").symlink_to("nowhere")
+    Path("b.wgsl").write_text(DOUBLE)
+    Path("c.wgsl").write_text(DOUBLE)
+    monkeypatch.setattr(checking, "check_module", lambda file: [[]][file.path.name == "b.wgsl"])
+    result = cli("check", ".")
+    assert result.stdout == "ok  c.wgsl: main\n3 files: 2 errors, 0 warnings.\n"

@@ -1,0 +1,430 @@
+"""The specification's uniformity analysis: must every invocation reach each barrier and subgroup call?
+
+Each function becomes a graph in which a node is uniform if all the nodes that it points to are. A node that
+points nowhere is a source: the function's start, a parameter, or a value that may differ between invocations.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple, cast
+
+from metalwgsl.wgsl.conformance.diagnostics import Filters
+from metalwgsl.wgsl.reflect.entry_point import builtin_of, input_struct
+from metalwgsl.wgsl.semantics import Lapse, Semantics
+from metalwgsl.wgsl.semantics.intrinsics import ATOMICS, CROSS_INVOCATION, DERIVATIVES
+from metalwgsl.wgsl.semantics.statements import Exit
+from metalwgsl.wgsl.semantics.textures import FRAGMENT_ONLY
+from metalwgsl.wgsl.syntax import tree
+from metalwgsl.wgsl.syntax.attributes import STAGES
+from metalwgsl.wgsl.types import Pointer, TextureType, Vector
+
+_SYNCHRONIZING = ("workgroupBarrier", "storageBarrier", "textureBarrier", "workgroupUniformLoad")
+_DERIVING = (*DERIVATIVES, *FRAGMENT_ONLY)
+_SUBGROUP_CALLS = frozenset(CROSS_INVOCATION).difference(DERIVATIVES)
+_UNIFORM_INPUTS = ("workgroup_id", "workgroup_index", "num_workgroups", "subgroup_size", "num_subgroups")
+_REDUCTIONS = (
+    "Add",
+    "All",
+    "And",
+    "Any",
+    "Ballot",
+    "Broadcast",
+    "BroadcastFirst",
+    "Max",
+    "Min",
+    "Mul",
+    "Or",
+    "Xor",
+)
+_UNIFORM_ARGUMENT = {
+    "workgroupUniformLoad": 0,
+    **dict.fromkeys(("subgroupShuffleUp", "subgroupShuffleDown", "subgroupShuffleXor"), 1),
+}
+
+
+class Scope(NamedTuple):
+    """The invocations that must agree."""
+
+    name: str
+    collective: frozenset[str]  # the built-in functions that they must all call together
+    uniform_inputs: tuple[str, ...]
+    varying_results: frozenset[str]
+
+
+_VARYING = _SUBGROUP_CALLS.union(ATOMICS, _DERIVING)
+SCOPES = (
+    Scope("workgroup", frozenset({*_SYNCHRONIZING, *_DERIVING}), _UNIFORM_INPUTS, _VARYING),
+    Scope(
+        "subgroup",
+        _SUBGROUP_CALLS,
+        (*_UNIFORM_INPUTS, "subgroup_id"),
+        _VARYING.difference(f"subgroup{name}" for name in _REDUCTIONS),
+    ),
+)
+
+
+class Node:
+    __slots__ = ("cause", "edges")
+
+    def __init__(self, *edges: Node, cause: tree.Name | None = None) -> None:
+        self.edges = list(edges)
+        self.cause = cause  # of a source that may differ between invocations
+
+
+class View(NamedTuple):
+    """A reference or a pointer."""
+
+    root: tree.Name
+    address: Node
+    whole: bool
+    pointer: bool
+
+
+class Demand(NamedTuple):
+    """`node` must be uniform because of `call`, which is or leads to a call of `built_in`."""
+
+    node: Node
+    call: tree.Call
+    built_in: str
+
+
+# The present value of each function-scope variable, and of what each pointer parameter to one points to.
+Variables = dict[tree.Declaration, Node]
+
+
+@dataclass
+class Summary:
+    """What a caller must know about a function, in terms of the function's sources."""
+
+    start: Node = field(default_factory=Node)
+    parameters: dict[tree.Declaration, Node] = field(default_factory=dict)
+    contents: Variables = field(default_factory=dict)  # on entry, behind each pointer to function memory
+    demands: dict[Node, str] = field(default_factory=dict)
+    result: Node = field(default_factory=Node)
+    final_contents: Variables = field(default_factory=dict)
+
+
+def uniformity_lapses(
+    semantics: Semantics, functions: Sequence[tree.Function], called: set[str], filters: Filters
+) -> Iterator[Lapse]:
+    """`functions` come after those that they call. `called` names the built-ins that any of them calls."""
+    for scope in SCOPES:
+        summaries: dict[tree.Function, Summary] = {}
+        for function in functions if scope.collective & called else ():
+            analysis = _Analysis(semantics, scope, filters, summaries, function)
+            summaries[function] = analysis.summary
+            yield from analysis.lapses()
+
+
+def _sources(node: Node, seen: set[Node]) -> Iterator[Node]:
+    stack = [node]
+    while stack:
+        if (current := stack.pop()) not in seen:
+            seen.add(current)
+            stack += current.edges
+            if not current.edges:
+                yield current
+
+
+def _joined(states: Iterable[Variables]) -> Variables:
+    joined: Variables = {}
+    for state in states:
+        for variable, node in state.items():
+            other = joined.get(variable, node)
+            joined[variable] = node if other is node else Node(other, node)
+    return joined
+
+
+class _Analysis:
+    def __init__(
+        self,
+        semantics: Semantics,
+        scope: Scope,
+        filters: Filters,
+        summaries: dict[tree.Function, Summary],
+        function: tree.Function,
+    ) -> None:
+        self._semantics, self._scope, self._filters, self._summaries = semantics, scope, filters, summaries
+        self._is_entry = any(map(function.attribute, STAGES))
+        self.summary = summary = Summary()
+        for parameter in function.parameters:
+            summary.parameters[parameter] = Node()
+            type_ = semantics.declared_type(parameter)
+            if isinstance(type_, Pointer) and type_.space == "function":
+                summary.contents[parameter], summary.final_contents[parameter] = Node(), Node()
+        self._variables: Variables = dict(summary.contents)
+        self._lets: dict[tree.Declaration, Node | View] = {}
+        self._demands: list[Demand] = []
+        self._breaks: list[Variables] = []
+        self._continues: list[Variables] = []
+        if Exit.NEXT in self._statement(summary.start, function.body)[1]:
+            self._leave()
+        for node in (summary.result, *summary.final_contents.values()):
+            node.edges = list(_sources(node, set())) if node.edges else [summary.start]
+
+    def lapses(self) -> Iterator[Lapse]:
+        """Reports the demands that fail here, and leaves the others in the summary for the callers."""
+        seen: set[Node] = set()
+        for node, call, built_in in self._demands:
+            sources = list(_sources(node, seen))
+            causes = [source.cause for source in sources if source.cause]
+            if causes:
+                yield Lapse(call.start, self._message(call, built_in, max(causes, key=lambda c: c.start)))
+            else:
+                self.summary.demands |= dict.fromkeys(sources, built_in)
+
+    def _message(self, call: tree.Call, built_in: str, cause: tree.Name) -> str:
+        name, scope = call.callee.name, self._scope.name
+        subject = f"`{name}`" if name == built_in else f"`{name}`, which calls `{built_in}`,"
+        if built_in in _SYNCHRONIZING:
+            way_out = (
+                "Move it out of the condition, and put an `if` around the work in place of an early `return`"
+            )
+            if isinstance(cause.declaration, tree.Var) and cause.declaration.space == "workgroup":
+                way_out = "Read the variable with workgroupUniformLoad"
+        else:
+            way_out = f"Move it out of the condition, or add `diagnostic(off, {_rule(built_in)});`"
+        line = self._semantics.source.locate(cause.start).line
+        return (
+            f"{subject} must be called alike by every invocation of a {scope}, but this call depends on "
+            f"`{cause.name}` in line {line}, which may differ between them. {way_out}."
+        )
+
+    # Statements. Each takes the node of the control flow before it, and gives the one after it.
+
+    def _statement(self, flow: Node, statement: tree.Statement) -> tuple[Node, Exit]:
+        match statement:
+            case tree.Block():
+                exits = Exit.NEXT
+                for inner in statement.statements:
+                    if Exit.NEXT in exits:
+                        flow, own = self._statement(flow, inner)
+                        exits = (exits & ~Exit.NEXT) | own
+                return flow, exits
+            case tree.If():
+                return self._if(flow, statement)
+            case tree.Switch():
+                return self._switch(flow, statement)
+            case tree.Loop() | tree.For() | tree.While():
+                return self._loop(flow, statement)
+            case tree.Return():
+                if statement.value is not None:
+                    self.summary.result.edges.append(self._value(flow, statement.value))
+                self._leave()
+                return flow, Exit.RETURN
+            case tree.Break():
+                self._breaks.append(self._variables)
+                return flow, Exit.BREAK
+            case tree.Continue():
+                self._continues.append(self._variables)
+                return flow, Exit.CONTINUE
+            case tree.Let():
+                value = self._evaluate(flow, statement.initializer)
+                pointer = isinstance(value, View) and value.pointer
+                self._lets[statement] = value if pointer else self._loaded(flow, value)
+            case tree.Var():
+                first = statement.initializer
+                self._variables[statement] = flow if first is None else self._value(flow, first)
+            case tree.Assign() | tree.Increment():
+                self._assign(flow, statement)
+            case tree.CallStatement():
+                self._call(flow, statement.call)
+        return flow, Exit.NEXT
+
+    def _leave(self) -> None:
+        for parameter, final in self.summary.final_contents.items():
+            final.edges.append(self._variables[parameter])
+
+    def _assign(self, flow: Node, statement: tree.Assign | tree.Increment) -> None:
+        target = None if statement.target is None else self._evaluate(flow, statement.target)
+        # `+=` reads the old value before the right side can change it.
+        old = self._loaded(flow, target) if target and statement.operator else flow
+        value = self._value(flow, statement.value) if isinstance(statement, tree.Assign) else flow
+        if isinstance(target, View) and (variable := target.root.declaration) in self._variables:
+            kept = () if target.whole else (self._variables[variable],)
+            self._variables[variable] = Node(old, value, target.address, *kept)
+
+    def _branch(self, flow: Node, body: tree.Block | None, ends: list[Variables]) -> tuple[Node, Exit]:
+        before, self._variables = self._variables, dict(self._variables)
+        flow, exits = (flow, Exit.NEXT) if body is None else self._statement(flow, body)
+        if Exit.NEXT in exits:
+            ends.append(self._variables)
+        self._variables = before
+        return flow, exits
+
+    def _if(self, flow: Node, statement: tree.If) -> tuple[Node, Exit]:
+        ends: list[Variables] = []
+        branches, condition = [], flow
+        for clause in statement.clauses:
+            condition = self._value(condition, clause.condition)
+            branches.append((condition, *self._branch(condition, clause.body, ends)))
+        after, exits = self._branch(condition, statement.otherwise, ends)
+        # An `else if` is an `if` inside the `else`, and control comes together again after each.
+        for position, (_, inner, own) in reversed(list(enumerate(branches))):
+            exits |= own
+            before = branches[position - 1][0] if position else flow
+            after = before if exits == Exit.NEXT else Node(inner, after)
+        self._variables = _joined(ends)
+        return after, exits
+
+    def _switch(self, flow: Node, statement: tree.Switch) -> tuple[Node, Exit]:
+        selector = self._value(flow, statement.selector)
+        outer, self._breaks = self._breaks, []
+        after, exits = Node(), Exit(0)
+        for case in statement.cases:
+            inner, own = self._branch(selector, case.body, self._breaks)
+            after.edges.append(inner)
+            exits |= own
+        self._variables, self._breaks = _joined(self._breaks), outer
+        exits = (exits & ~Exit.BREAK) | Exit.NEXT if Exit.BREAK in exits else exits
+        return flow if exits == Exit.NEXT else after, exits
+
+    def _loop(self, flow: Node, loop: tree.Loop | tree.For | tree.While) -> tuple[Node, Exit]:
+        if isinstance(loop, tree.For) and loop.initializer is not None:
+            self._statement(flow, loop.initializer)
+        outer, self._breaks, self._continues = (self._breaks, self._continues), [], []
+        top = inner = Node(flow)
+        at_top = {variable: Node(node) for variable, node in self._variables.items()}
+        self._variables = dict(at_top)
+        if not isinstance(loop, tree.Loop) and loop.condition is not None:
+            inner = self._exit_test(top, loop.condition)
+        inner, exits = self._statement(inner, loop.body)
+        if exits & (Exit.NEXT | Exit.CONTINUE):
+            self._variables = _joined(self._continues + [self._variables] * (Exit.NEXT in exits))
+            last = loop.continuing if isinstance(loop, tree.Loop) else getattr(loop, "update", None)
+            if last is not None:
+                inner, _ = self._statement(inner, last)
+            if isinstance(loop, tree.Loop) and loop.break_if is not None:
+                inner = self._exit_test(inner, loop.break_if)
+            top.edges.append(inner)
+            for variable, node in at_top.items():
+                node.edges.append(self._variables[variable])
+        exits = (exits & Exit.RETURN) | (Exit.NEXT if self._breaks else Exit(0))
+        self._variables = _joined(self._breaks)
+        self._breaks, self._continues = outer
+        return inner if Exit.RETURN in exits else flow, exits
+
+    def _exit_test(self, flow: Node, condition: tree.Expression) -> Node:
+        value = self._value(flow, condition)
+        self._breaks.append(dict(self._variables))
+        return value
+
+    # Expressions
+
+    def _value(self, flow: Node, expression: tree.Expression) -> Node:
+        return self._loaded(flow, self._evaluate(flow, expression))
+
+    def _loaded(self, flow: Node, view: Node | View) -> Node:
+        if not isinstance(view, View):
+            return view
+        return Node(flow, view.address) if view.pointer else self._contents(flow, view)
+
+    def _contents(self, flow: Node, view: View) -> Node:
+        variable = view.root.declaration
+        assert variable is not None
+        if variable in self._variables:
+            return Node(flow, view.address, self._variables[variable])
+        if isinstance(variable, tree.Var):
+            access = self._semantics.access(variable)
+        else:
+            access = cast(Pointer, self._semantics.declared_type(variable)).access
+        return Node(flow, view.address) if access == "read" else Node(cause=view.root)
+
+    def _evaluate(self, flow: Node, expression: tree.Expression) -> Node | View:
+        match expression:
+            case tree.Name():
+                return self._name(flow, expression)
+            case tree.Binary(operator="&&" | "||"):
+                left, skipped = self._value(flow, expression.left), dict(self._variables)
+                right = self._value(left, expression.right)
+                self._variables = _joined([skipped, self._variables])
+                return right
+            case tree.Binary():
+                return Node(self._value(flow, expression.left), self._value(flow, expression.right))
+            case tree.Call():
+                return self._call(flow, expression)
+            case tree.Unary():
+                operand = self._evaluate(flow, expression.operand)
+                if isinstance(operand, View) and expression.operator in "&*":
+                    return operand._replace(pointer=expression.operator == "&")
+                return self._loaded(flow, operand)
+            case tree.Access() | tree.Index():
+                base = self._evaluate(flow, expression.base)
+                index = self._value(flow, expression.index) if isinstance(expression, tree.Index) else flow
+                if isinstance(base, View):
+                    whole = base.whole and self._names_every_component(expression)
+                    return View(base.root, Node(base.address, index), whole, pointer=False)
+                return Node(base, index)
+        return flow
+
+    def _names_every_component(self, part: tree.Access | tree.Index) -> bool:
+        type_ = self._semantics.lowered(part.base).type
+        return isinstance(part, tree.Access) and isinstance(type_, Vector) and len(part.member) == type_.size
+
+    def _name(self, flow: Node, name: tree.Name) -> Node | View:
+        declaration = name.declaration
+        if isinstance(declaration, tree.Var):
+            return View(name, flow, whole=True, pointer=False)
+        if isinstance(declaration, tree.Let):
+            value = self._lets.get(declaration, flow)
+            if isinstance(value, View):
+                return value._replace(address=Node(flow, value.address))
+            return Node(flow, value)
+        if not isinstance(declaration, tree.Parameter):
+            return flow
+        if self._is_entry:
+            struct = input_struct(declaration)
+            inputs = map(builtin_of, struct.members if struct else [declaration])
+            return flow if all(each in self._scope.uniform_inputs for each in inputs) else Node(cause=name)
+        node = Node(flow, self.summary.parameters[declaration])
+        if isinstance(self._semantics.declared_type(declaration), Pointer):
+            return View(name, node, whole=True, pointer=True)
+        return node
+
+    def _call(self, flow: Node, call: tree.Call) -> Node:
+        callee, name = call.callee.declaration, call.callee.name
+        if isinstance(callee, tree.Function):
+            return self._user_call(flow, call, callee)
+        arguments = [self._value(flow, argument) for argument in call.arguments]
+        if callee is not None:
+            return Node(flow, *arguments)
+        if name in self._scope.collective and self._filters.is_error(_rule(name), call.start):
+            self._demands.append(Demand(flow, call, name))
+            if name in _UNIFORM_ARGUMENT:
+                self._demands.append(Demand(arguments[_UNIFORM_ARGUMENT[name]], call, name))
+        texture = self._semantics.type_of(call.arguments[0]) if name == "textureLoad" else None
+        changing = isinstance(texture, TextureType) and texture.access == "read_write"
+        if changing or name in self._scope.varying_results:
+            return Node(cause=call.callee)
+        return flow if name in self._scope.collective else Node(flow, *arguments)
+
+    def _user_call(self, flow: Node, call: tree.Call, function: tree.Function) -> Node:
+        summary = self._summaries[function]
+        given = {summary.start: flow}
+        pointers: dict[tree.Declaration, View] = {}
+        for parameter, argument in zip(function.parameters, call.arguments, strict=True):
+            value = self._evaluate(flow, argument)
+            given[summary.parameters[parameter]] = self._loaded(flow, value)
+            if parameter in summary.contents and isinstance(value, View):
+                pointers[parameter] = value
+        given |= {summary.contents[each]: self._contents(flow, view) for each, view in pointers.items()}
+        self._demands += (Demand(given[source], call, name) for source, name in summary.demands.items())
+
+        def here(node: Node) -> Node:
+            return Node(flow, *(given.get(source, source) for source in node.edges))
+
+        for parameter, view in pointers.items():
+            variable = view.root.declaration
+            assert variable is not None
+            kept = () if view.whole else (self._variables[variable], view.address)
+            self._variables[variable] = Node(here(summary.final_contents[parameter]), *kept)
+        return here(summary.result)
+
+
+def _rule(built_in: str) -> str | None:
+    """The name by which a `diagnostic` can turn the rule off."""
+    if built_in in _SYNCHRONIZING:
+        return None
+    return "derivative_uniformity" if built_in in _DERIVING else "subgroup_uniformity"
