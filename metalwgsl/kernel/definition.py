@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from metalwgsl.backends.selection import BackendChoice, resolve, resolve_device
-from metalwgsl.errors import CompileError
+from metalwgsl.errors import CompileError, compiling
 from metalwgsl.kernel.debug import Debugger
 from metalwgsl.runtime.backend import Backend, device_of
 from metalwgsl.runtime.buffer import DeviceArray, memory_of
@@ -42,8 +42,9 @@ class Definition:
     debugger: Debugger | None = field(init=False)
 
     def __post_init__(self) -> None:
-        self.program = analyze(self.source, self.entry_point, self.overrides)
-        self.debugger = Debugger.of(self.program) if self.debug else None
+        with compiling(self.source.name):
+            self.program = analyze(self.source, self.entry_point, self.overrides)
+            self.debugger = Debugger.of(self.program) if self.debug else None
         self._pipelines: dict[Device, DevicePipeline] = {}
 
     @property

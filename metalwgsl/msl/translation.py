@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Literal, get_args
 
 from metalwgsl.disk_cache import DiskCache
-from metalwgsl.errors import GpuWarning, UnsupportedError
+from metalwgsl.errors import GpuWarning, UnsupportedError, compiling
 from metalwgsl.msl.borsalino import apply_borsalino_rules, harm_done
 from metalwgsl.msl.limits import refuse_what_metal_lacks
 from metalwgsl.msl.naga import SourceRefusedError, find_naga
@@ -85,7 +85,8 @@ def translate(
     path = Path(source) if isinstance(source, os.PathLike) else None
     text = read_source(source) if isinstance(source, os.PathLike) else source
     expanded = preprocess(text, path=path, defines=defines, include_dirs=include_dirs)
-    return translate_for_any_host(analyze(expanded, entry_point, overrides), fixups, bounds_checks)
+    with compiling(expanded.name):
+        return translate_for_any_host(analyze(expanded, entry_point, overrides), fixups, bounds_checks)
 
 
 def translate_for_any_host(program: Program, fixups: Fixups, bounds_checks: bool | None) -> Translation:

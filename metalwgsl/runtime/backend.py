@@ -10,7 +10,7 @@ from typing import NoReturn, Self
 import numpy as np
 from numpy.typing import DTypeLike
 
-from metalwgsl.errors import BindingError, CompileError, DispatchError
+from metalwgsl.errors import BindingError, CompileError, DispatchError, compiling
 from metalwgsl.host.conversion import HostArray
 from metalwgsl.host.packing import as_bytes
 from metalwgsl.runtime.buffer import Buffer, read_bytes
@@ -68,7 +68,8 @@ class Backend(ABC):
             raise CompileError(
                 f"The source must be WGSL text, not {type(source).__name__}. Try mw.load(path)."
             )
-        compiled = pipeline_for(self._device, analyze(preprocess(source), entry_point, overrides))
+        with compiling("<source>"):
+            compiled = pipeline_for(self._device, analyze(preprocess(source), entry_point, overrides))
         pipeline = compiled.public = compiled.public or Pipeline(compiled)
         return pipeline
 

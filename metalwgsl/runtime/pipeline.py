@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from pathlib import PurePath
 from typing import Any
 
-from metalwgsl.errors import GpuWarning
+from metalwgsl.errors import GpuWarning, compiling
 from metalwgsl.runtime.binding_checks import binding_error, check_aliases, check_buffer
 from metalwgsl.runtime.buffer import Buffer
 from metalwgsl.runtime.commands import PROMISED, WORD_BYTES, Block, Launch
@@ -20,6 +20,7 @@ from metalwgsl.runtime.grid import Grid, check_grid, fold
 from metalwgsl.runtime.listening import is_capturing, unreplayed_error
 from metalwgsl.runtime.pacing import work_of
 from metalwgsl.runtime.values import pack_words, value_packer
+from metalwgsl.wgsl.conformance.verdict import warn_of_lapses
 from metalwgsl.wgsl.info import Binding
 from metalwgsl.wgsl.layout import round_up, size_of
 from metalwgsl.wgsl.reflect.program import Program
@@ -37,6 +38,9 @@ class DevicePipeline:
 
     def __init__(self, device: Device, program: Program, trusted: bool) -> None:
         check_fit(program, device.capabilities)
+        if not trusted:
+            with compiling(program.source.name):
+                warn_of_lapses(program)
         self.device = device
         self.program = program
         self.info = program.info
@@ -164,7 +168,8 @@ class DevicePipeline:
                 size = round_up(16 + 4 * len(exact_lengths), 16)
                 slots.append(Slot(None, *launch_slot, "uniform", False, size, True))
             shader = Shader(self.program, tuple(slots), self._trusted, launch_slot, folded, exact_lengths)
-            self._variants[key] = self.device.locked(self.device.driver.compile, shader)
+            with compiling(self.program.source.name):
+                self._variants[key] = self.device.locked(self.device.driver.compile, shader)
         return self._variants[key]
 
 

@@ -32,7 +32,8 @@ def command(
     """Compile every compute entry point, with no inputs, and warn about what would not port.
 
     The warnings cover invalid WGSL that runs here and that browsers refuse, WebGPU's default limits,
-    optional features, and what Metal lacks. It says what it did not check. A folder stands for the .wgsl files under it.
+    optional features, and what Metal lacks. It says what it did not check.
+    A folder stands for the .wgsl files under it.
     """
     from metalwgsl.cli.commands.checking import check_entry, check_module, unchecked, with_own_overrides
     from metalwgsl.cli.kernel_file import KernelFile

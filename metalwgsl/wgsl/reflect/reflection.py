@@ -6,7 +6,7 @@ import os
 from collections.abc import Mapping
 from pathlib import Path
 
-from metalwgsl.errors import CompileError
+from metalwgsl.errors import CompileError, compiling
 from metalwgsl.wgsl.info import KernelInfo
 from metalwgsl.wgsl.preprocess.preprocessor import Folders, preprocess
 from metalwgsl.wgsl.reflect.program import survey
@@ -31,4 +31,5 @@ def reflect(
     path = Path(source) if isinstance(source, os.PathLike) else None
     text = read_source(source) if isinstance(source, os.PathLike) else source
     expanded = preprocess(text, path=path, defines=defines, include_dirs=include_dirs)
-    return survey(expanded, entry_point, overrides).info
+    with compiling(expanded.name):
+        return survey(expanded, entry_point, overrides).info

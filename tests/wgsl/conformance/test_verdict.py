@@ -122,8 +122,8 @@ def test_a_misplaced_attribute_or_directive_is_a_lapse(text, words):
     [
         ("var x = 1; bump(&x, &x);", 2),
         ("if i >= arrayLength(&out) { return; } workgroupBarrier(); out[i] = 1;", 1),
-        ("total = 3; out[0] = atomicLoad(&total);", 3),
-        ("atomicStore(&total, 3); total += 2; total++; out[0] = total;", 6),
+        ("total = 3i; out[0] = atomicLoad(&total);", 3),
+        ("atomicStore(&total, 3); total = total + 2; out[0] = total;", 5),
         ("body.mass = 7; let copy = body; out[0] = copy.mass;", 7),
         ("var table: array<i32, size>; table[3] = 5; out[0] = table[i + 3];", 5),
         ("out[0] = 6 & out[0] + 3;", 2),
