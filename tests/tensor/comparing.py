@@ -23,15 +23,16 @@ def assert_equal(tensor, expected, note=""):
     np.testing.assert_array_equal(tensor.numpy(), expected, err_msg=note, strict=True)
 
 
-def assert_close(tensor, expected, ulps, note=""):
+def assert_close(tensor, expected, ulps, note="", *, dtype=np.float32):
     """Within some units in the last place, with the same NaNs, infinities and signs of zero.
 
     A GPU may flush a subnormal float32 to zero.
     """
     actual = tensor.numpy()
-    limits = np.finfo(actual.dtype)
+    assert (actual.dtype, actual.shape) == (dtype, expected.shape), note
+    limits = np.finfo(dtype)
     with np.errstate(all="ignore"):
-        rounded = expected.astype(actual.dtype)
+        rounded = expected.astype(dtype)
     least = float(limits.smallest_subnormal if actual.dtype == np.float16 else limits.smallest_normal)
     wide = actual.astype(np.float64), rounded.astype(np.float64)
     np.testing.assert_allclose(*wide, rtol=ulps * float(limits.eps), atol=least, err_msg=note)

@@ -66,8 +66,8 @@ def check_unary_floats(dtype, rounded):
         if name in TESTS:
             assert_equal(result, getattr(np, name)(values), name)
         else:
-            assert result.dtype == dtype
-            assert_close(result, getattr(np, name)(values.astype(np.float64)), ULPS * (name in ROUNDED), name)
+            expected = getattr(np, name)(values.astype(np.float64))
+            assert_close(result, expected, ULPS * (name in ROUNDED), name, dtype=dtype)
 
 
 def check_binary_floats(dtype):
@@ -80,10 +80,11 @@ def check_binary_floats(dtype):
         if expected.dtype == bool or name in ("maximum", "minimum"):  # NumPy's max(0.0, -0.0) varies.
             assert_equal(result, expected, name)
         elif name == "logaddexp":
-            np.testing.assert_allclose(result.numpy(), expected, *[4 * np.finfo(dtype).eps] * 2)
+            np.testing.assert_allclose(result.numpy(), expected, *[4 * np.finfo(dtype).eps] * 2, strict=True)
         else:
             exact = name in ("add", "subtract", "multiply", "remainder", "copysign")
-            assert_close(result, expected, 0 if exact else POW_ULPS[dtype] if name == "pow" else ULPS, name)
+            ulps = 0 if exact else POW_ULPS[dtype] if name == "pow" else ULPS
+            assert_close(result, expected, ulps, name, dtype=dtype)
 
 
 def check_integers(dtype):
@@ -132,7 +133,12 @@ def test_every_library_is_clean_under_the_sanitizer_and_right_for_narrow_types()
         check_unary_floats(mw.float16, ROUNDED)
         check_binary_floats(mw.float16)
         check_integers(mw.int64)
-        assert_close(mw.sin(mw.asarray(whole_range(mw.float64))), np.sin(whole_range(mw.float64)), ULPS)
+        assert_close(
+            mw.sin(mw.asarray(whole_range(mw.float64))),
+            np.sin(whole_range(mw.float64)),
+            ULPS,
+            dtype=np.float64,
+        )
 
 
 def test_uint8_functions_match_numpy(native):

@@ -35,19 +35,31 @@ def expected(name, host, axis=None, keepdims=False):
     return np.expand_dims(found, axes) if keepdims else found
 
 
+def expected_dtype(name, dtype):
+    """As the manual gives it, for arrays too short for a sum of bytes to outgrow 32 bits."""
+    if name in ("argmax", "argmin", "any", "all"):
+        return np.dtype(np.int32 if name.startswith("arg") else np.bool_)
+    if name == "mean" and dtype.kind != "f":
+        return np.dtype(np.float64 if dtype.itemsize == 8 else np.float32)
+    if name in ("sum", "prod") and dtype.kind != "f" and dtype.itemsize < 4:
+        return np.dtype(np.uint32 if dtype.kind == "u" else np.int32)
+    return dtype
+
+
 def check(name, host, axis=None, keepdims=False, tensor=None):
     result = getattr(mw, name)(mw.asarray(host) if tensor is None else tensor, axis, keepdims).numpy()
     wanted = np.asarray(expected(name, host, axis, keepdims))
     case = f"{name} of {host.dtype} {host.shape}, axis {axis}"
-    assert result.shape == wanted.shape, case
-    if result.dtype.kind == "f" and name in ("sum", "prod", "mean"):
-        precision = max(8 * np.finfo(result.dtype).eps, 1e-13) * (8 if name == "prod" else 1)
+    dtype = expected_dtype(name, host.dtype)
+    assert (result.dtype, result.shape) == (dtype, wanted.shape), case
+    if dtype.kind == "f" and name in ("sum", "prod", "mean"):
+        precision = max(8 * np.finfo(dtype).eps, 1e-13) * (8 if name == "prod" else 1)
         scale = expected(name, np.abs(np.nan_to_num(host, posinf=0, neginf=0)), axis, keepdims)
         np.testing.assert_allclose(
             result, wanted, precision, precision * np.max(scale, initial=0), err_msg=case
         )
     else:
-        np.testing.assert_array_equal(result, wanted.astype(result.dtype), case)
+        np.testing.assert_array_equal(result, wanted.astype(dtype), case)  # Integers wrap.
     return result
 
 
@@ -59,7 +71,7 @@ def expected_softmax(host, axis):
 
 def check_softmax(host, axis=-1, tensor=None, rtol=1e-5, atol=1e-37):
     result = mw.softmax(mw.asarray(host) if tensor is None else tensor, axis).numpy()
-    assert result.shape == host.shape
+    assert (result.dtype, result.shape) == (expected_dtype("mean", host.dtype), host.shape)
     np.testing.assert_allclose(
         result, expected_softmax(host, axis), rtol, atol, err_msg=f"{host.shape} {axis}"
     )
