@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from metalwgsl.errors import BindingError
+from metalwgsl.errors import BindingError, GpuError
 from metalwgsl.host.conversion import HostArray
 from metalwgsl.runtime.commands import PROMISED, WORD_BYTES, Block, Read, Write
 from metalwgsl.runtime.device import Device
@@ -21,7 +21,7 @@ _new_ticket = np.empty(0).view
 class Memory:
     """A lease on a block, which ends when the last buffer or tensor over it is dropped."""
 
-    __slots__ = ("__weakref__", "_ticket", "block", "device")
+    __slots__ = ("__weakref__", "_failure", "_ticket", "block", "device")
     _ticket: object
     block: Block | None  # None before it is allocated, and after it is released
 
@@ -34,8 +34,15 @@ class Memory:
             self.block = device.pool.lease(nbytes, ticket)
 
     def allocate(self, nbytes: int) -> None:
-        self._ticket = ticket = _new_ticket()
-        self.block = self.device.pool.lease(nbytes, ticket)
+        """Lease a block, unless a signal handler that came in between has leased one."""
+        ticket = _new_ticket()
+        block = self.device.pool.lease(nbytes, ticket)
+        if self.block is None:
+            self._ticket, self.block = ticket, block
+
+    def fail(self, failure: GpuError) -> None:
+        """Give up on a result that could not be computed. Using it raises `failure`."""
+        self._failure, self.block, self._ticket = failure, None, None
 
     @property
     def backend(self) -> Any:
@@ -43,6 +50,8 @@ class Memory:
 
     def live_block(self) -> Block:
         if self.block is None:
+            if hasattr(self, "_failure"):
+                raise type(self._failure)(*self._failure.args)
             raise BindingError("This buffer was released. Create a new one, or release it later.")
         return self.block
 

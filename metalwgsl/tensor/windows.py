@@ -8,6 +8,7 @@ from metalwgsl.errors import BindingError
 from metalwgsl.runtime.backend import Backend
 from metalwgsl.runtime.buffer import Buffer
 from metalwgsl.runtime.capabilities import Limits
+from metalwgsl.runtime.launcher import WIDEST_ELEMENT_BYTES, largest_window
 from metalwgsl.runtime.memory import Memory
 from metalwgsl.tensor.dtypes import UINT8, DType
 from metalwgsl.wgsl.layout import round_up
@@ -15,16 +16,10 @@ from metalwgsl.wgsl.layout import round_up
 if TYPE_CHECKING:
     from metalwgsl.tensor.tensor import Tensor
 
-# A window starts and ends on a multiple of this, so it suits arrays of any scalar or vector.
-WIDEST_ELEMENT_BYTES = 32
-# Shaders count bytes and elements in 32 bits, and some drivers in signed ones.
-MAX_WINDOW_BYTES = 1 << 31
-
 
 def window_capacity(limits: Limits, dtype: DType) -> int:
     """The most elements that one window is sure to hold, wherever they start."""
-    usable = min(limits.max_storage_binding_size, MAX_WINDOW_BYTES) - _alignment(limits)
-    return usable // WIDEST_ELEMENT_BYTES * WIDEST_ELEMENT_BYTES // dtype.itemsize
+    return (largest_window(limits) - _alignment(limits)) // dtype.itemsize
 
 
 def window_bounds(limits: Limits, dtype: DType, start: int, stop: int) -> tuple[int, int]:
