@@ -3,8 +3,18 @@
 import typing as _typing
 
 __version__ = "0.1.0"
+__array_api_version__ = "2025.12"
+
+
+def __array_namespace_info__() -> _typing.Any:
+    """The array API's inspection of devices, data types and capabilities."""
+    from metalwgsl.tensor.ops.inspection.info import NamespaceInfo
+
+    return NamespaceInfo()
+
 
 if _typing.TYPE_CHECKING:
+    from metalwgsl import linalg as linalg
     from metalwgsl._exports import *  # noqa: F403
 else:
     # The interface loads on first use, so that the command line pays only for the layers that it needs.
@@ -18,8 +28,14 @@ else:
             public = {each: value for each, value in exports.items() if not each.startswith("_")}
             globals().update(public, __all__=sorted(public))
         if name not in globals():
-            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+            advice = "" if name.startswith("_") else _advice(name)
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}.{advice}")
         return globals()[name]
+
+    def _advice(name):
+        from metalwgsl.tensor.numpy_dispatch import advice_for_missing
+
+        return advice_for_missing(name, __dir__())
 
     def __dir__():
         return sorted({*__getattr__("__all__"), *globals()})

@@ -55,6 +55,11 @@ def init(backend: str | None = None, adapter: int | str | None = None) -> Backen
         return _opened[key]
 
 
+def opened() -> list[Backend]:
+    """The backends that `init` has opened, and that still work."""
+    return [backend for backend in list(_opened.values()) if not device_of(backend).driver.lost]
+
+
 @contextmanager
 def use(backend: BackendChoice) -> Iterator[Backend]:
     """Make a backend the default in this block, for this thread."""

@@ -5,15 +5,22 @@ found by its name.
 """
 
 from metalwgsl.tensor import namespace
-from metalwgsl.tensor.display import describe
+from metalwgsl.tensor.display import describe, show
 from metalwgsl.tensor.methods import attach_methods
+from metalwgsl.tensor.numpy_dispatch import call_function, call_ufunc
 from metalwgsl.tensor.ops.creation.functions import fill
 from metalwgsl.tensor.ops.elementwise.launching import convert
 from metalwgsl.tensor.ops.indexing.subscripts import get_item, set_item
+from metalwgsl.tensor.ops.spellings.ufunc_methods import attach_ufunc_methods
 from metalwgsl.tensor.registry import PUBLIC, operations
 
 PUBLIC.update({name: value for name, value in vars(namespace).items() if not name.startswith("_")})
+vars(operations).update(PUBLIC)
 vars(operations).update(
-    PUBLIC, convert=convert, describe=describe, fill=fill, get_item=get_item, set_item=set_item
+    {
+        each.__name__: each
+        for each in (call_function, call_ufunc, convert, describe, fill, get_item, set_item, show)
+    }
 )
 attach_methods()
+attach_ufunc_methods()

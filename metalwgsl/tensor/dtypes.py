@@ -6,6 +6,7 @@ Every type lies in memory as it does in NumPy, so bool and uint8 are four to a w
 from __future__ import annotations
 
 import functools
+from collections.abc import Collection, Sequence
 from typing import Any
 
 import numpy as np
@@ -23,6 +24,11 @@ INT64: DType = np.dtype(np.int64)
 FLOAT16: DType = np.dtype(np.float16)
 FLOAT32: DType = np.dtype(np.float32)
 FLOAT64: DType = np.dtype(np.float64)
+COMPLEX64: DType = np.dtype(np.complex64)
+COMPLEX128: DType = np.dtype(np.complex128)
+
+PARTS = {COMPLEX64: FLOAT32, COMPLEX128: FLOAT64}
+SINGLE_PRECISION = {FLOAT64: FLOAT32, COMPLEX128: COMPLEX64}
 
 # The WGSL type of one value. bool and uint8 have no such type in memory.
 WGSL_TYPES: dict[DType, str] = {
@@ -78,13 +84,39 @@ def require_compute(backend: Backend, dtype: DType, operation: str) -> None:
         )
 
 
-def promote(*dtypes: DType) -> DType:
-    """The array API's promotion, and NumPy's between kinds, where the standard has none."""
-    return as_dtype(functools.reduce(np.promote_types, dtypes))
+def is_wide(backend: Backend) -> bool:
+    """Whether the adapter computes in float64. The functions below take this as `wide`."""
+    return can_compute(backend, FLOAT64)
 
 
-def as_floating(dtype: DType) -> DType:
+def promote(*dtypes: DType, wide: bool = True) -> DType:
+    """The array API's promotion, and NumPy's between kinds, where the standard has none.
+
+    An adapter that is not `wide` gets double precision only if an operand has it.
+    """
+    result = as_dtype(functools.reduce(np.promote_types, dtypes))
+    if wide or result not in SINGLE_PRECISION or any(dtype in SINGLE_PRECISION for dtype in dtypes):
+        return result
+    return SINGLE_PRECISION[result]
+
+
+def as_floating(dtype: DType, wide: bool = True) -> DType:
     """The type of a result that cannot be whole, such as a quotient or a mean."""
-    if dtype.kind == "f":
+    if dtype.kind in "fc":
         return dtype
-    return FLOAT64 if dtype == INT64 else FLOAT32
+    return FLOAT64 if wide and dtype.kind in "iu" and dtype.itemsize == 8 else FLOAT32
+
+
+def promote_with_numbers(dtypes: Sequence[DType], numbers: Collection[type], wide: bool = True) -> DType:
+    """A Python number changes the dtype only if it is of a higher kind than all the tensors."""
+    dtype = promote(*dtypes, wide=wide) if dtypes else BOOL
+    if complex in numbers:
+        return promote(as_floating(dtype, wide), COMPLEX64)
+    if float in numbers:
+        return as_floating(dtype, wide)
+    return INT32 if int in numbers and dtype == BOOL else dtype
+
+
+def part_of(dtype: DType) -> DType:
+    """The type of a number's real part."""
+    return PARTS.get(dtype, dtype)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -12,24 +13,39 @@ from metalwgsl.errors import DTypeError, ShapeError
 from metalwgsl.host.conversion import BadNumber, HostArray, Mismatch, as_numbers, convert
 from metalwgsl.host.packing import as_bytes
 from metalwgsl.runtime.backend import device_of
-from metalwgsl.runtime.buffer import Buffer, memory_of, place_of
+from metalwgsl.runtime.buffer import Buffer, DeviceArray, memory_of, place_of
 from metalwgsl.runtime.memory import uploaded
-from metalwgsl.tensor.dtypes import BOOL, FLOAT32, INT32, INT64, UINT8, DType, as_dtype
+from metalwgsl.tensor.dtypes import BOOL, FLOAT32, INT32, INT64, UINT8, DType, as_dtype, as_floating, is_wide
 from metalwgsl.tensor.layout import dense
-from metalwgsl.tensor.tensor import Tensor
+from metalwgsl.tensor.registry import operations
+from metalwgsl.tensor.tensor import Tensor, contiguous
 
-__all__ = ["asarray", "from_dlpack"]
+__all__ = ["array", "asarray", "ascontiguousarray", "copy", "from_dlpack"]
 
 
 def asarray(
-    obj: Any, /, dtype: DTypeLike | None = None, *, copy: bool | None = None, backend: BackendChoice = None
+    obj: Any,
+    /,
+    dtype: DTypeLike | None = None,
+    *,
+    copy: bool | None = None,
+    backend: BackendChoice = None,
+    device: BackendChoice = None,
 ) -> Tensor:
-    """A tensor with the values of an array, a nested list, a number, a Buffer or raw bytes.
+    """A tensor with the given values. A Tensor or a Buffer is shared where it can be.
 
-    An array keeps its dtype. Python's floats become float32, and its integers int32 if all fit, else int64.
-    Host values must be in the range of `dtype`. Bytes are read as `dtype`, by default uint8.
-    A Tensor or a Buffer is shared where it can be.
+    Args:
+        obj: An array, a nested list, a number, a Buffer or raw bytes.
+        dtype: The result's type, in whose range host values must be. By default an array keeps its own,
+            bytes are uint8, Python's floats become float32, and its integers int32 if all fit, else int64.
+        copy: True always copies, and False raises if it would have to.
+        backend: Where it goes. By default a tensor stays where it is.
+        device: The array API's name for `backend`.
+
+    Returns:
+        The tensor.
     """
+    backend = backend or device
     if type(obj) is Tensor and dtype is None and backend is None and not copy:
         return obj
     wanted = None if dtype is None else as_dtype(dtype)
@@ -42,17 +58,103 @@ def asarray(
             return obj.astype(obj.dtype if wanted is None else wanted)
     if copy is False:
         raise ValueError("asarray: this data must be copied or converted, so copy=False cannot be honoured.")
+    if _holds_tensors(obj):
+        return asarray(_stacked(obj, wanted), backend=backend)
     values = host_values(obj, wanted)
     return Tensor(
         uploaded(device_of(resolve(backend)), as_bytes(values)), dense(values.shape, as_dtype(values.dtype))
     )
 
 
-def from_dlpack(x: Any, /, *, backend: BackendChoice = None) -> Tensor:
-    """A copy of any array in host memory that supports DLPack."""
+def array(
+    obj: Any, /, dtype: DTypeLike | None = None, *, copy: bool | None = True, ndmin: int = 0, **where: Any
+) -> Tensor:
+    """`asarray`, but a copy by default.
+
+    Args:
+        obj: An array, a nested list or a number.
+        dtype: The result's type.
+        copy: None shares a tensor where it can, and False raises where it cannot.
+        ndmin: Leading axes of length 1 are added to make this many.
+        **where: `backend` or `device`.
+
+    Returns:
+        The tensor.
+    """
+    tensor = asarray(obj, dtype, copy=copy, **where)
+    return tensor[(None,) * (ndmin - tensor.ndim)] if ndmin > tensor.ndim else tensor
+
+
+def copy(x: Any, /) -> Tensor:
+    """Copy a tensor.
+
+    Args:
+        x: The values.
+
+    Returns:
+        A contiguous tensor that shares no memory with x.
+    """
+    return asarray(x, copy=True)
+
+
+def ascontiguousarray(x: Any, /, dtype: DTypeLike | None = None) -> Tensor:
+    """Lay a tensor out in row-major order.
+
+    Args:
+        x: The values.
+        dtype: The result's type, by default that of x.
+
+    Returns:
+        x itself if it lies so already, and otherwise a copy.
+    """
+    return contiguous(asarray(x, dtype))
+
+
+def from_dlpack(
+    x: Any, /, *, copy: bool | None = None, backend: BackendChoice = None, device: BackendChoice = None
+) -> Tensor:
+    """Take in another library's array.
+
+    Args:
+        x: A tensor, or any array in host memory that supports DLPack.
+        copy: True always copies, and False raises unless x is a tensor on the backend.
+        backend: Where it goes.
+        device: The array API's name for `backend`.
+
+    Returns:
+        The tensor.
+    """
     if not hasattr(x, "__dlpack__"):
         raise DTypeError(f"from_dlpack: {type(x).__name__} does not support DLPack. Use mw.asarray.")
-    return asarray(x if isinstance(x, Tensor) else np.from_dlpack(x), backend=backend)
+    return asarray(x if isinstance(x, Tensor) else np.from_dlpack(x), copy=copy, backend=backend or device)
+
+
+def as_tensors(*values: Any) -> list[Tensor]:
+    """Host data goes to the backend that another of the values is on."""
+    home = next((asarray(value).backend for value in values if isinstance(value, DeviceArray)), None)
+    return [asarray(value, backend=None if isinstance(value, DeviceArray) else home) for value in values]
+
+
+def as_inexact(x: Any) -> Tensor:
+    """A tensor of floats or complex numbers."""
+    tensor = asarray(x)
+    return asarray(tensor, as_floating(tensor.dtype, is_wide(tensor.backend)))
+
+
+def _holds_tensors(data: Any) -> bool:
+    if not isinstance(data, list | tuple):
+        return False
+    kinds = set(map(type, data))
+    return Tensor in kinds or (bool(kinds & {list, tuple}) and any(map(_holds_tensors, data)))
+
+
+def _stacked(data: Sequence[Any], dtype: DType | None) -> Tensor:
+    """A list with tensors in it is joined on the device. Its numbers take the type that the tensors have."""
+    items = [_stacked(item, dtype) if _holds_tensors(item) else item for item in data]
+    dtype = operations.result_type(*items) if dtype is None else dtype
+    home = next(item.backend for item in items if isinstance(item, Tensor))
+    result: Tensor = operations.stack([asarray(item, dtype, backend=home) for item in items])
+    return result
 
 
 def host_values(data: Any, dtype: DType | None) -> HostArray:

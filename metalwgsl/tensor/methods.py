@@ -2,12 +2,18 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable
+from types import ModuleType
 from typing import Any, Protocol, Self, TypeVar
 
 from numpy.typing import DTypeLike
 
+from metalwgsl.backends.selection import BackendChoice
+from metalwgsl.runtime.backend import Backend
 from metalwgsl.tensor.registry import PUBLIC, operations
+
+API_VERSIONS = ("2021.12", "2022.12", "2023.12", "2024.12", "2025.12")
 
 Owner = TypeVar("Owner")
 
@@ -52,14 +58,101 @@ class Methods:
     nonzero: Callable[..., tuple[Self, ...]]
 
     def astype(self, dtype: DTypeLike, *, copy: bool = True) -> Self:
-        """The same as `mw.astype`."""
+        """A contiguous copy in another dtype, as `mw.astype` makes it.
+
+        Args:
+            dtype: The result's type.
+            copy: False gives the tensor itself if it has that type.
+
+        Returns:
+            The converted tensor.
+        """
         result: Self = operations.astype(self, dtype, copy=copy)
         return result
 
     def fill(self, value: Any) -> Self:
-        """Set every element to one number, and return the tensor."""
+        """Set every element to one number.
+
+        Args:
+            value: The number.
+
+        Returns:
+            The tensor itself.
+        """
         operations.fill(self, value)
         return self
+
+    @property
+    def device(self: Any) -> Backend:
+        """The same as `backend`."""
+        backend: Backend = self.backend
+        return backend
+
+    @property
+    def itemsize(self: Any) -> int:
+        """The bytes in one element."""
+        return int(self.dtype.itemsize)
+
+    @property
+    def real(self) -> Self:
+        """A view of the real parts."""
+        result: Self = operations.real(self)
+        return result
+
+    @real.setter
+    def real(self, value: Any) -> None:
+        self.real[...] = value
+
+    @property
+    def imag(self) -> Self:
+        """A view of the imaginary parts, or zeros for a real tensor."""
+        result: Self = operations.imag(self)
+        return result
+
+    @imag.setter
+    def imag(self, value: Any) -> None:
+        self.imag[...] = value
+
+    def flatten(self) -> Self:
+        """A copy with one axis.
+
+        Returns:
+            The elements in row-major order.
+        """
+        result: Self = operations.reshape(self, -1, copy=True)
+        return result
+
+    def sort(self, axis: int = -1, **options: Any) -> None:
+        """Sort in place.
+
+        Args:
+            axis: The axis to sort along.
+            **options: Those of `mw.sort`.
+        """
+        self[...] = operations.sort(self, axis=axis, **options)
+
+    def to_device(self, device: BackendChoice, /, *, stream: None = None) -> Self:
+        """The tensor on a backend.
+
+        Args:
+            device: A backend, or its name.
+            stream: None, since a backend has one queue.
+
+        Returns:
+            The tensor itself if it is there already, and otherwise a copy.
+        """
+        if stream is not None:
+            raise ValueError("to_device: a backend has one queue, so `stream` must be None.")
+        result: Self = operations.asarray(self, backend=device)
+        return result
+
+    def __array_namespace__(self, /, *, api_version: str | None = None) -> ModuleType:
+        if api_version is not None and api_version not in API_VERSIONS:
+            raise ValueError(f"There is no array API {api_version!r}. Choose from {', '.join(API_VERSIONS)}.")
+        return sys.modules["metalwgsl"]
+
+    def __complex__(self: Any) -> complex:
+        return complex(self.item())
 
     def __getitem__(self, key: Any) -> Self:
         result: Self = operations.get_item(self, key)
@@ -67,6 +160,9 @@ class Methods:
 
     def __setitem__(self, key: Any, value: Any) -> None:
         operations.set_item(self, key, value)
+
+    def __str__(self) -> str:
+        return str(operations.show(self))
 
     def __repr__(self) -> str:
         return str(operations.describe(self))

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from typing import Any, cast
+from typing import Any, Self, cast
 
 import numpy as np
 
 from metalwgsl.runtime.buffer import DeviceArray
 from metalwgsl.tensor.methods import Method
-from metalwgsl.tensor.registry import PUBLIC
+from metalwgsl.tensor.registry import PUBLIC, operations
 
 
 def _unary(name: str) -> Method:
@@ -69,23 +69,22 @@ class Operators:
     __abs__ = _unary("abs")
     __invert__ = _unary("bitwise_invert")
 
+    def __divmod__(self, other: Any) -> tuple[Self, Self]:
+        return self // other, self % other
+
+    def __rdivmod__(self, other: Any) -> tuple[Self, Self]:
+        return self.__rfloordiv__(other), self.__rmod__(other)
+
+    def __round__(self, decimals: int | None = None) -> Any:
+        """As for a NumPy scalar: `round(x)` is an int, and `round(x, 2)` keeps its type."""
+        return int(PUBLIC["round"](self)) if decimals is None else PUBLIC["round"](self, decimals)
+
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
-        """`array + tensor` and `np.exp(tensor)` stay on the device. Other calls get a copy on the host."""
-        function = PUBLIC.get(ufunc.__name__)
-        targets = options.get("out", ())
-        if any(isinstance(target, Operators) for target in targets):
-            if function is None or method != "__call__" or len(options) > 1:
-                return NotImplemented
-            return function(*inputs, out=targets[0])
-        if function is not None and method == "__call__" and not options:
-            return function(*inputs)
-        on_host = {name: _on_host(value) for name, value in options.items()}
-        return getattr(ufunc, method)(*map(_on_host, inputs), **on_host)
+        return operations.call_ufunc(ufunc, method, inputs, options)
 
-
-def _on_host(value: Any) -> Any:
-    return np.asarray(value) if isinstance(value, Operators) else value
+    def __array_function__(self, function: Any, types: Any, arguments: Any, options: Any) -> Any:
+        return operations.call_function(function, arguments, options)
 
 
 # For anything else, the other operand gets its turn.
-OPERANDS = (Operators, int, float, np.generic, np.ndarray, list, tuple, DeviceArray)
+OPERANDS = (Operators, int, float, complex, np.generic, np.ndarray, list, tuple, DeviceArray)

@@ -34,7 +34,8 @@ def test_operators_match_numpy_in_every_form(interpreter, name):
 def test_numpy_functions_accept_tensors(interpreter):
     x, host = mw.asarray([-1.0, 4.0]), np.ones(2, np.float32)
     alias = host
-    host += x
+    with pytest.warns(mw.GpuWarning, match="writes to a NumPy array"):
+        host += x
     assert alias.tolist() == [0, 5]
     assert_equal(np.sqrt(np.abs(x)), np.float32([1, 2]))
     assert np.cbrt(x * x * x).tolist() == [-1, 4]

@@ -26,53 +26,162 @@ __all__ = ["arange", "empty", "empty_like", "full", "full_like", "ones", "ones_l
 INT32_RANGE = range(-(1 << 31), 1 << 31)
 
 
-def empty(shape: Any, dtype: DTypeLike | None = None, *, backend: BackendChoice = None) -> Tensor:
-    """A tensor whose values are whatever its memory held."""
-    return allocate(resolve(backend), as_shape(shape), FLOAT32 if dtype is None else as_dtype(dtype))
+def empty(
+    shape: Any, dtype: DTypeLike | None = None, *, backend: BackendChoice = None, device: BackendChoice = None
+) -> Tensor:
+    """Allocate a tensor.
+
+    Args:
+        shape: A number or a tuple of them.
+        dtype: Its type, by default float32.
+        backend: Where it is made.
+        device: The array API's name for `backend`.
+
+    Returns:
+        A tensor whose values are whatever its memory held.
+    """
+    return allocate(
+        resolve(backend or device), as_shape(shape), FLOAT32 if dtype is None else as_dtype(dtype)
+    )
 
 
-def zeros(shape: Any, dtype: DTypeLike | None = None, *, backend: BackendChoice = None) -> Tensor:
-    """A tensor of zeros, by default float32."""
-    return fill(empty(shape, dtype, backend=backend), 0)
+def zeros(
+    shape: Any, dtype: DTypeLike | None = None, *, backend: BackendChoice = None, device: BackendChoice = None
+) -> Tensor:
+    """Make a tensor of zeros.
+
+    Args:
+        shape: A number or a tuple of them.
+        dtype: Its type, by default float32.
+        backend: Where it is made.
+        device: The array API's name for `backend`.
+
+    Returns:
+        The tensor.
+    """
+    return fill(empty(shape, dtype, backend=backend or device), 0)
 
 
-def ones(shape: Any, dtype: DTypeLike | None = None, *, backend: BackendChoice = None) -> Tensor:
-    """A tensor of ones, by default float32."""
-    return fill(empty(shape, dtype, backend=backend), 1)
+def ones(
+    shape: Any, dtype: DTypeLike | None = None, *, backend: BackendChoice = None, device: BackendChoice = None
+) -> Tensor:
+    """Make a tensor of ones.
+
+    Args:
+        shape: A number or a tuple of them.
+        dtype: Its type, by default float32.
+        backend: Where it is made.
+        device: The array API's name for `backend`.
+
+    Returns:
+        The tensor.
+    """
+    return fill(empty(shape, dtype, backend=backend or device), 1)
 
 
 def full(
-    shape: Any, fill_value: Any, dtype: DTypeLike | None = None, *, backend: BackendChoice = None
+    shape: Any,
+    fill_value: Any,
+    dtype: DTypeLike | None = None,
+    *,
+    backend: BackendChoice = None,
+    device: BackendChoice = None,
 ) -> Tensor:
-    """A tensor of one number. With no `dtype`, it has the one that `asarray` would give that number."""
+    """Make a tensor of one number.
+
+    Args:
+        shape: A number or a tuple of them.
+        fill_value: The number.
+        dtype: Its type, by default the one that `asarray` would give the number.
+        backend: Where it is made.
+        device: The array API's name for `backend`.
+
+    Returns:
+        The tensor.
+    """
     if dtype is None and hasattr(fill_value, "dtype"):
         dtype = fill_value.dtype
     elif dtype is None:
         dtype = _default_dtype(_required_number(fill_value, "full"))
-    return fill(empty(shape, dtype, backend=backend), fill_value, "full")
+    return fill(empty(shape, dtype, backend=backend or device), fill_value, "full")
 
 
-def empty_like(x: Any, /, dtype: DTypeLike | None = None, *, backend: BackendChoice = None) -> Tensor:
-    """`empty`, with the shape of x and by default its dtype and backend."""
+def empty_like(
+    x: Any, /, dtype: DTypeLike | None = None, *, backend: BackendChoice = None, device: BackendChoice = None
+) -> Tensor:
+    """Allocate a tensor like another.
+
+    Args:
+        x: The array whose shape it has, and by default its dtype and backend.
+        dtype: Its type.
+        backend: Where it is made.
+        device: The array API's name for `backend`.
+
+    Returns:
+        A tensor whose values are whatever its memory held.
+    """
     like = x if isinstance(x, np.ndarray) else asarray(x)
-    return empty(like.shape, like.dtype if dtype is None else dtype, backend=backend or home_of(like))
+    return empty(
+        like.shape, like.dtype if dtype is None else dtype, backend=backend or device or home_of(like)
+    )
 
 
-def zeros_like(x: Any, /, dtype: DTypeLike | None = None, *, backend: BackendChoice = None) -> Tensor:
-    """`zeros`, with the shape of x and by default its dtype and backend."""
-    return fill(empty_like(x, dtype, backend=backend), 0)
+def zeros_like(
+    x: Any, /, dtype: DTypeLike | None = None, *, backend: BackendChoice = None, device: BackendChoice = None
+) -> Tensor:
+    """Make a tensor of zeros like another.
+
+    Args:
+        x: The array whose shape it has, and by default its dtype and backend.
+        dtype: Its type.
+        backend: Where it is made.
+        device: The array API's name for `backend`.
+
+    Returns:
+        The tensor.
+    """
+    return fill(empty_like(x, dtype, backend=backend or device), 0)
 
 
-def ones_like(x: Any, /, dtype: DTypeLike | None = None, *, backend: BackendChoice = None) -> Tensor:
-    """`ones`, with the shape of x and by default its dtype and backend."""
-    return fill(empty_like(x, dtype, backend=backend), 1)
+def ones_like(
+    x: Any, /, dtype: DTypeLike | None = None, *, backend: BackendChoice = None, device: BackendChoice = None
+) -> Tensor:
+    """Make a tensor of ones like another.
+
+    Args:
+        x: The array whose shape it has, and by default its dtype and backend.
+        dtype: Its type.
+        backend: Where it is made.
+        device: The array API's name for `backend`.
+
+    Returns:
+        The tensor.
+    """
+    return fill(empty_like(x, dtype, backend=backend or device), 1)
 
 
 def full_like(
-    x: Any, /, fill_value: Any, dtype: DTypeLike | None = None, *, backend: BackendChoice = None
+    x: Any,
+    /,
+    fill_value: Any,
+    dtype: DTypeLike | None = None,
+    *,
+    backend: BackendChoice = None,
+    device: BackendChoice = None,
 ) -> Tensor:
-    """`full`, with the shape of x and by default its dtype and backend."""
-    return fill(empty_like(x, dtype, backend=backend), fill_value, "full_like")
+    """Make a tensor of one number like another.
+
+    Args:
+        x: The array whose shape it has, and by default its dtype and backend.
+        fill_value: The number.
+        dtype: Its type.
+        backend: Where it is made.
+        device: The array API's name for `backend`.
+
+    Returns:
+        The tensor.
+    """
+    return fill(empty_like(x, dtype, backend=backend or device), fill_value, "full_like")
 
 
 def fill(tensor: Tensor, value: Any, operation: str = "fill") -> Tensor:
@@ -100,8 +209,21 @@ def arange(
     dtype: DTypeLike | None = None,
     *,
     backend: BackendChoice = None,
+    device: BackendChoice = None,
 ) -> Tensor:
-    """Evenly spaced values from `start`, or 0, up to but not including `stop`."""
+    """Count in even steps.
+
+    Args:
+        start: The first value, or `stop` if it is given alone.
+        stop: The bound, which is left out.
+        step: The distance between values.
+        dtype: Its type, by default int32 for integers and float32 for floats.
+        backend: Where it is made.
+        device: The array API's name for `backend`.
+
+    Returns:
+        A tensor with one axis.
+    """
     given = (0, start, step) if stop is None else (start, stop, step)
     first, end, stride = (_required_number(value, "arange") for value in given)
     if not stride or not all(abs(value) <= sys.float_info.max for value in (first, end, stride)):
@@ -121,15 +243,15 @@ def arange(
         natural = INT64 if target == INT64 and not all(int(v) in INT32_RANGE for v in ends) else INT32
     elif natural != INT32:
         natural = target if target.itemsize == 8 else FLOAT32
-    device = resolve(backend)
-    if not can_compute(device, natural):
-        return asarray(first + stride * np.arange(count, dtype=natural), target, backend=device)
+    home = resolve(backend or device)
+    if not can_compute(home, natural):
+        return asarray(first + stride * np.arange(count, dtype=natural), target, backend=home)
     if natural.kind == "i":  # Sums and products wrap around, so only the low bits matter.
         half = 1 << (8 * natural.itemsize - 1)
         first, stride = ((value + half) % (2 * half) - half for value in (first, stride))
     steps = combine("multiply", cast(POSITION, natural), typed_number(1, natural))
     values = cast(combine("add", typed_number(0, natural), steps), target)
-    return compute_into("arange", values, (), [first, stride], allocate(device, (count,), target))
+    return compute_into("arange", values, (), [first, stride], allocate(home, (count,), target))
 
 
 def _required_number(value: Any, operation: str) -> Number:

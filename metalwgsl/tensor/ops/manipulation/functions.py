@@ -5,58 +5,117 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any, cast
 
+import numpy as np
 from numpy.typing import DTypeLike
 
-from metalwgsl.errors import ShapeError
+from metalwgsl.backends.selection import BackendChoice
+from metalwgsl.errors import ShapeError, UnsupportedError
 from metalwgsl.runtime.host_data import as_shape
-from metalwgsl.tensor.dtypes import as_dtype, promote
-from metalwgsl.tensor.intake import asarray
+from metalwgsl.tensor.dtypes import as_dtype, is_wide, promote
+from metalwgsl.tensor.intake import as_tensors, asarray
 from metalwgsl.tensor.layout import as_axes, as_axis, broadcast
 from metalwgsl.tensor.ops.elementwise.launching import convert
-from metalwgsl.tensor.ops.elementwise.tracing import Traced, home_of
+from metalwgsl.tensor.ops.elementwise.tracing import Traced
 from metalwgsl.tensor.tensor import Tensor, allocate
 from metalwgsl.tensor.windows import common_backend
 
 __all__ = ["astype", "broadcast_to", "concat", "expand_dims", "permute_dims", "reshape", "squeeze", "stack"]
 
 
-def astype(x: Any, dtype: DTypeLike, /, *, copy: bool = True) -> Tensor:
-    """A contiguous copy in another dtype, on any adapter. `copy=False` gives x itself if it has that dtype.
+def astype(x: Any, dtype: DTypeLike, /, *, copy: bool = True, device: BackendChoice = None) -> Tensor:
+    """Convert to another dtype, on any adapter.
 
     Floats are rounded towards zero to make integers, and integers that do not fit wrap around.
+
+    Args:
+        x: The values.
+        dtype: The result's type.
+        copy: False gives x itself if it has that type.
+        device: Where the result goes, by default where x is.
+
+    Returns:
+        A contiguous copy.
     """
     if isinstance(x, Traced):
         return cast(Tensor, x.astype(dtype))
-    tensor, target = asarray(x), as_dtype(dtype)
+    tensor, target = asarray(x, backend=device), as_dtype(dtype)
     return tensor if not copy and tensor.dtype == target else convert("astype", tensor, target)
 
 
-def reshape(x: Any, /, shape: Any, *, copy: bool | None = None) -> Tensor:
-    """The same elements in another shape. It is a view where it can be, unless `copy` decides."""
+def reshape(x: Any, /, shape: Any, order: str = "C", *, copy: bool | None = None) -> Tensor:
+    """The same elements in another shape.
+
+    Args:
+        x: The values.
+        shape: The result's shape, of which one side may be -1.
+        order: "C" counts with the last axis fastest, and "F" with the first.
+        copy: True always copies, and False raises if it would have to.
+
+    Returns:
+        A view where strides can express it, and otherwise a copy.
+    """
     tensor = asarray(x, copy=copy or None)
+    if order == "F":
+        return reshape(tensor.T, tuple(shape)[::-1] if np.iterable(shape) else shape, copy=copy).T
+    if order != "C":
+        raise UnsupportedError(f'reshape: `order` is "C" or "F", but got {order!r}.')
     return tensor.view(shape) if copy is False else tensor.reshape(shape)
 
 
 def permute_dims(x: Any, /, axes: Sequence[int]) -> Tensor:
-    """A view with the axes in the order given."""
+    """Reorder the axes.
+
+    Args:
+        x: The values.
+        axes: Each axis of x once, in the result's order.
+
+    Returns:
+        A view.
+    """
     return asarray(x).transpose(tuple(axes))
 
 
 def broadcast_to(x: Any, /, shape: Any) -> Tensor:
-    """A view in which axes of length 1, and new leading axes, repeat. It cannot be written to."""
+    """Repeat axes of length 1, and new leading ones.
+
+    Args:
+        x: The values.
+        shape: The result's shape.
+
+    Returns:
+        A view that cannot be written to.
+    """
     tensor = asarray(x)
     return Tensor(tensor._memory, broadcast(tensor._layout, as_shape(shape), "broadcast_to"))
 
 
-def expand_dims(x: Any, /, axis: int = 0) -> Tensor:
-    """A view with a new axis of length 1."""
+def expand_dims(x: Any, /, axis: int | tuple[int, ...] = 0) -> Tensor:
+    """Add axes of length 1.
+
+    Args:
+        x: The values.
+        axis: Where in the result it goes, or a tuple of such places.
+
+    Returns:
+        A view.
+    """
     tensor = asarray(x)
-    place = as_axis(axis, tensor.shape, "expand_dims", tensor.ndim + 1)
-    return tensor.view((*tensor.shape[:place], 1, *tensor.shape[place:]))
+    added = axis if isinstance(axis, tuple | list) else [axis]
+    ndim, sides = tensor.ndim + len(added), iter(tensor.shape)
+    places = as_axes(added, tensor.shape, "expand_dims", ndim)
+    return tensor.view(tuple(1 if each in places else next(sides) for each in range(ndim)))
 
 
 def squeeze(x: Any, /, axis: int | tuple[int, ...] | None = None) -> Tensor:
-    """A view without the given axes of length 1, or without all of them."""
+    """Drop axes of length 1.
+
+    Args:
+        x: The values.
+        axis: Which to drop, by default all.
+
+    Returns:
+        A view.
+    """
     tensor = asarray(x)
     axes = as_axes(axis, tensor.shape, "squeeze")
     if axis is not None and any(tensor.shape[each] != 1 for each in axes):
@@ -64,8 +123,16 @@ def squeeze(x: Any, /, axis: int | tuple[int, ...] | None = None) -> Tensor:
     return tensor.view(tuple(side for each, side in enumerate(tensor.shape) if side != 1 or each not in axes))
 
 
-def concat(arrays: Sequence[Any], /, *, axis: int | None = 0) -> Tensor:
-    """Tensors joined along an axis that they have, or flattened and joined for `axis=None`."""
+def concat(arrays: Sequence[Any], /, axis: int | None = 0) -> Tensor:
+    """Join tensors along an axis that they have.
+
+    Args:
+        arrays: Tensors whose shapes are equal on the other axes.
+        axis: The axis, or None to flatten them first.
+
+    Returns:
+        A new tensor.
+    """
     tensors = _together(arrays, "concat")
     if axis is None:
         tensors, axis = [tensor.reshape(tensor.size) for tensor in tensors], 0
@@ -76,7 +143,7 @@ def concat(arrays: Sequence[Any], /, *, axis: int | None = 0) -> Tensor:
         if len(shape) != len(first) or (shape[:place], shape[place + 1 :]) != (before, after):
             raise ShapeError(f"concat: the shapes {first} and {shape} must be equal except on axis {axis}.")
     length = sum(tensor.shape[place] for tensor in tensors)
-    dtype = promote(*(tensor.dtype for tensor in tensors))
+    dtype = promote(*(tensor.dtype for tensor in tensors), wide=is_wide(tensors[0].backend))
     result = allocate(common_backend("concat", *tensors), (*before, length, *after), dtype)
     start = 0
     for tensor in tensors:
@@ -85,8 +152,16 @@ def concat(arrays: Sequence[Any], /, *, axis: int | None = 0) -> Tensor:
     return result
 
 
-def stack(arrays: Sequence[Any], /, *, axis: int = 0) -> Tensor:
-    """Tensors of one shape, joined along a new axis."""
+def stack(arrays: Sequence[Any], /, axis: int = 0) -> Tensor:
+    """Join tensors along a new axis.
+
+    Args:
+        arrays: Tensors of one shape.
+        axis: Where in the result the new axis goes.
+
+    Returns:
+        A new tensor.
+    """
     tensors = _together(arrays, "stack")
     first = tensors[0].shape
     for tensor in tensors:
@@ -100,5 +175,4 @@ def _together(arrays: Sequence[Any], operation: str) -> list[Tensor]:
     given = list(arrays)
     if not given:
         raise ShapeError(f"{operation} needs at least one tensor.")
-    home = home_of(*given)
-    return [asarray(each, backend=home_of(each) or home) for each in given]
+    return as_tensors(*given)

@@ -1,23 +1,63 @@
-"""The data types by their public names, and NumPy's names for functions of the standard."""
+"""The constants and data types, and NumPy's names for what has another in the standard."""
+
+from math import e, inf, nan, pi
+
+from numpy import (
+    complexfloating,
+    dtype,
+    errstate,
+    euler_gamma,
+    floating,
+    generic,
+    get_printoptions,
+    inexact,
+    integer,
+    isscalar,
+    issubdtype,
+    ndindex,
+    number,
+    printoptions,
+    promote_types,
+    s_,
+    set_printoptions,
+    seterr,
+    signedinteger,
+    unsignedinteger,
+)  # fmt: skip
 
 from metalwgsl.tensor import dtypes
 from metalwgsl.tensor.ops.elementwise import functions as elementwise
+from metalwgsl.tensor.ops.manipulation.functions import concat
+from metalwgsl.tensor.ops.mathematics import elementary
+from metalwgsl.tensor.ops.reductions import functions as reductions
+from metalwgsl.tensor.tensor import Tensor
 
 __all__ = [
-    "absolute", "arccos", "arccosh", "arcsin", "arcsinh", "arctan", "arctan2", "arctanh", "bool", "float16",
-    "float32", "float64", "int32", "int64", "invert", "left_shift", "power", "right_shift", "rint", "uint8",
-    "uint32",
+    "absolute", "amax", "amin", "arccos", "arccosh", "arcsin", "arcsinh", "arctan", "arctan2", "arctanh",
+    "around", "bitwise_not", "bool", "bool_", "complexfloating", "concatenate", "degrees", "dtype", "e",
+    "errstate", "euler_gamma", "fabs", "fix", "float16", "float32", "float64", "floating", "generic",
+    "get_printoptions", "inexact", "inf", "int32", "int64", "int_", "integer", "intp", "invert", "isscalar",
+    "issubdtype", "left_shift", "mod", "nan", "ndarray", "ndindex", "newaxis", "number", "pi", "power",
+    "printoptions", "promote_types", "radians", "right_shift", "rint", "s_", "set_printoptions", "seterr",
+    "signedinteger", "true_divide", "uint8", "uint32", "unsignedinteger",
 ]  # fmt: skip
 
-bool = dtypes.BOOL
+newaxis = None
+ndarray = Tensor
+
+bool = bool_ = dtypes.BOOL
 uint8, uint32 = dtypes.UINT8, dtypes.UINT32
-int32, int64 = dtypes.INT32, dtypes.INT64
+int32 = int_ = intp = dtypes.INT32
+int64 = dtypes.INT64
 float16, float32, float64 = dtypes.FLOAT16, dtypes.FLOAT32, dtypes.FLOAT64
 
-absolute = elementwise.abs
-power = elementwise.pow
-rint = elementwise.round
-invert = elementwise.bitwise_invert
+absolute = fabs = elementwise.abs
+power, mod, true_divide = elementwise.pow, elementwise.remainder, elementwise.divide
+rint, fix, around = elementwise.round, elementwise.trunc, elementary.round
+invert = bitwise_not = elementwise.bitwise_invert
 left_shift, right_shift = elementwise.bitwise_left_shift, elementwise.bitwise_right_shift
 arcsin, arccos, arctan, arctan2 = elementwise.asin, elementwise.acos, elementwise.atan, elementwise.atan2
 arcsinh, arccosh, arctanh = elementwise.asinh, elementwise.acosh, elementwise.atanh
+radians, degrees = elementary.deg2rad, elementary.rad2deg
+amax, amin = reductions.max, reductions.min
+concatenate = concat

@@ -1,0 +1,1 @@
+"""Sums of products, all by `matmul`."""

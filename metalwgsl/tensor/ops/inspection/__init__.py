@@ -1,0 +1,1 @@
+"""Questions about shapes, types and devices, which run nothing."""

@@ -1,0 +1,199 @@
+"""What a tensor or a dtype is."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from metalwgsl.backends.selection import resolve
+from metalwgsl.errors import DTypeError
+from metalwgsl.tensor.dtypes import DType, as_dtype, is_wide, part_of, promote_with_numbers
+from metalwgsl.tensor.intake import asarray, is_python_data
+from metalwgsl.tensor.layout import Shape, as_axis
+from metalwgsl.tensor.tensor import Tensor
+
+__all__ = [
+    "can_cast", "finfo", "iinfo", "iscomplexobj", "isdtype", "isrealobj", "ndim", "result_type", "shape",
+    "size",
+]  # fmt: skip
+
+KINDS = {
+    "bool": "b",
+    "signed integer": "i",
+    "unsigned integer": "u",
+    "integral": "iu",
+    "real floating": "f",
+    "complex floating": "c",
+    "numeric": "iufc",
+}
+PYTHON_KINDS = {"b": bool, "i": int, "u": int, "f": float, "c": complex}
+
+
+class FloatInfo(NamedTuple):
+    bits: int
+    eps: float
+    max: float
+    min: float
+    smallest_normal: float
+    tiny: float
+    resolution: float
+    dtype: DType
+
+
+def shape(x: Any, /) -> Shape:
+    """Find the length of each axis.
+
+    Args:
+        x: A tensor, an array, a nested list or a number.
+
+    Returns:
+        The shape.
+    """
+    return x.shape if isinstance(x, Tensor) else np.shape(x)
+
+
+def ndim(x: Any, /) -> int:
+    """Count the axes.
+
+    Args:
+        x: A tensor, an array, a nested list or a number.
+
+    Returns:
+        Their number.
+    """
+    return len(shape(x))
+
+
+def size(x: Any, /, axis: int | None = None) -> int:
+    """Count the elements.
+
+    Args:
+        x: A tensor, an array, a nested list or a number.
+        axis: The one axis to count along, if any.
+
+    Returns:
+        Their number.
+    """
+    sides = shape(x)
+    return int(np.prod(sides)) if axis is None else sides[as_axis(axis, sides, "size")]
+
+
+def iscomplexobj(x: Any, /) -> bool:
+    """Test for a complex dtype.
+
+    Args:
+        x: A tensor, an array, a nested list or a number.
+
+    Returns:
+        Whether it has one, whatever its values.
+    """
+    return x.dtype.kind == "c" if isinstance(x, Tensor) else np.iscomplexobj(x)
+
+
+def isrealobj(x: Any, /) -> bool:
+    """Test for a dtype that is not complex.
+
+    Args:
+        x: A tensor, an array, a nested list or a number.
+
+    Returns:
+        Whether it has one.
+    """
+    return not iscomplexobj(x)
+
+
+def result_type(*arrays_and_dtypes: Any) -> DType:
+    """Find the dtype that operands promote to, on the tensors' backend or else the default one.
+
+    Args:
+        *arrays_and_dtypes: Tensors, arrays, dtypes, and Python's numbers or lists of them.
+
+    Returns:
+        The dtype.
+    """
+    if not arrays_and_dtypes:
+        raise DTypeError("result_type needs at least one tensor or dtype.")
+    dtypes, numbers = [], set[type]()
+    for each in arrays_and_dtypes:
+        if is_python_data(each):
+            numbers.add(
+                PYTHON_KINDS.get(np.asarray(each).dtype.kind, int) if np.size(each) or not dtypes else bool
+            )
+        else:
+            dtypes.append(result_type(*each) if isinstance(each, list | tuple) else _dtype_of(each))
+    home = next((each.backend for each in arrays_and_dtypes if isinstance(each, Tensor)), None)
+    return promote_with_numbers(dtypes, numbers, is_wide(resolve(home)))
+
+
+def can_cast(from_: Any, to: DTypeLike, /, casting: Any = "safe") -> bool:
+    """Test a conversion against a rule.
+
+    Args:
+        from_: A dtype, or a tensor.
+        to: The dtype to convert to.
+        casting: One of NumPy's rules. "safe" allows only what promotion does.
+
+    Returns:
+        Whether the rule allows it.
+    """
+    return np.can_cast(_dtype_of(from_), as_dtype(to), casting)
+
+
+def isdtype(dtype: DTypeLike, kind: Any) -> bool:
+    """Test what kind a dtype is.
+
+    Args:
+        dtype: The dtype.
+        kind: A dtype, or "bool", "signed integer", "unsigned integer", "integral", "real floating",
+            "complex floating" or "numeric", or a tuple of these.
+
+    Returns:
+        Whether it is any of them.
+    """
+    if isinstance(kind, tuple):
+        return any(isdtype(dtype, each) for each in kind)
+    if not isinstance(kind, str):
+        return as_dtype(dtype) == as_dtype(kind)
+    if kind not in KINDS:
+        raise ValueError(f"There is no kind of dtype {kind!r}. Choose from {', '.join(map(repr, KINDS))}.")
+    return as_dtype(dtype).kind in KINDS[kind]
+
+
+def finfo(dtype: Any, /) -> FloatInfo:
+    """Find the limits of a floating-point type.
+
+    Args:
+        dtype: A real or complex dtype, or a tensor of one.
+
+    Returns:
+        Its `bits`, `eps`, `max`, `min`, `smallest_normal`, `tiny` and `resolution` as Python's numbers, and
+        its real `dtype`.
+    """
+    real = part_of(_dtype_of(dtype))
+    info = np.finfo(real)
+    return FloatInfo(info.bits, *(float(getattr(info, name)) for name in FloatInfo._fields[1:-1]), real)  # type: ignore[call-arg, arg-type]
+
+
+def iinfo(dtype: Any, /) -> np.iinfo[Any]:
+    """Find the limits of an integer type.
+
+    Args:
+        dtype: An integer dtype, or a tensor of one.
+
+    Returns:
+        Its `bits`, `max`, `min` and `dtype`.
+    """
+    return np.iinfo(_dtype_of(dtype))
+
+
+def in_one_dtype(*values: Any) -> list[Tensor]:
+    """Tensors on one backend, in the dtype that they promote to. Python's numbers and lists are weak."""
+    dtype = result_type(*values) if values else None
+    home = next((value.backend for value in values if isinstance(value, Tensor)), None)
+    return [asarray(value, dtype, backend=None if isinstance(value, Tensor) else home) for value in values]
+
+
+def _dtype_of(value: Any) -> DType:
+    return as_dtype(value.dtype if isinstance(value, Tensor | np.ndarray | np.generic) else value)

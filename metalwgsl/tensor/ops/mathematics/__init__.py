@@ -1,0 +1,1 @@
+"""Functions of numbers and of sampled curves, composed of other operations."""

@@ -1,0 +1,1 @@
+"""Spread, order statistics and correlation."""
