@@ -149,6 +149,12 @@ step_options = stacked(
     ),
     click.option("--swap", "swaps", metavar="A,B", multiple=True, help="Exchange two buffers between steps."),
 )
+ignore_option = click.option(
+    "--ignore",
+    metavar="KIND[:LINE]",
+    multiple=True,
+    help="Let the sanitizer's findings of this kind pass, or only those at a line.",
+)
 timeout_option = click.option(
     "--timeout",
     metavar="SECONDS",

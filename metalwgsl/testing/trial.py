@@ -11,6 +11,8 @@ from typing import Any
 
 import hypothesis
 
+from metalwgsl.backends.interpreter.backend import SUBGROUP_SIZES
+from metalwgsl.backends.interpreter.findings import parse_ignored
 from metalwgsl.backends.selection import resolve
 from metalwgsl.errors import DispatchError, InitError
 from metalwgsl.host.fields import Field
@@ -20,15 +22,16 @@ from metalwgsl.runtime.backend import Backend
 from metalwgsl.runtime.listening import refuse_while_capturing
 from metalwgsl.testing.checking.checks import Checks, Settings
 from metalwgsl.testing.checking.comparison import Tolerance
-from metalwgsl.testing.checking.problems import Failure
 from metalwgsl.testing.checking.reference import Reference
-from metalwgsl.testing.checking.search import Search, inside_a_test
-from metalwgsl.testing.checking.shrinking import Shrinker
+from metalwgsl.testing.checking.search import Search
+from metalwgsl.testing.checking.subject import OneLaunch
 from metalwgsl.testing.inputs.callbacks import Callback
+from metalwgsl.testing.inputs.distributions import Distribution
 from metalwgsl.testing.inputs.example import Example
 from metalwgsl.testing.inputs.formulas import Formula
 from metalwgsl.testing.inputs.rules import InputSpace
 from metalwgsl.testing.inputs.strategies import input_space
+from metalwgsl.testing.reporting.coverage import Coverage, coverage_of
 from metalwgsl.testing.reporting.report import Report, Spelling
 
 
@@ -50,54 +53,53 @@ class Trial:
         inputs: object,
         sizes: Mapping[str, Any] | None,
         grid: object,
-        exact: bool,
-        special_floats: bool,
+        distribution: Distribution,
         rtol: float | None,
         atol: float | None,
         backends: object,
         sanitize: bool,
+        ignore: object,
+        subgroup_sizes: object,
         repeatable: bool,
         allow_unwritten: bool | Iterable[str],
-        max_examples: int,
+        max_examples: int | None,
         seed: int | None,
         timeout: float | None,
         spelling: Spelling | None = None,
     ) -> None:
         refuse_while_capturing("test a kernel")
         self._spelling = spelling or Spelling()
+        if max_examples is None:
+            max_examples = hypothesis.settings().max_examples
         self._max_examples = _whole("max_examples", max_examples, least=1)
         self.seed = _default_seed() if seed is None else _whole("seed", seed, least=0)
-        self._space = space = input_space(kernel.info, inputs, sizes, exact, special_floats)
+        self._space = space = input_space(kernel.info, inputs, sizes, distribution)
         space.may_be_unwritten = _fields(space, allow_unwritten)
         default = 0.0 if space.distribution.exact else None
         settings = Settings(
             reference=None if reference is None else Reference(reference, space),
-            grid=self._grid(kernel, grid),
             tolerance=Tolerance(_amount("rtol", rtol, default), _amount("atol", atol, default)),
             sanitize=sanitize,
+            ignored=parse_ignored(ignore),
+            subgroup_sizes=_subgroup_sizes(subgroup_sizes),
             repeatable=repeatable,
             may_be_unwritten=space.may_be_unwritten,
             timeout=_amount("timeout", timeout, None),
         )
-        self.backends = _backends(kernel, backends)
-        self._checks = Checks(kernel, self.backends, settings)
+        subject = OneLaunch(kernel, self._grid(kernel, grid))
+        self.name, self.backends = subject.name, _backends(kernel, backends)
+        self._checks = Checks(subject, self.backends, settings)
 
-    def run(self, progress: Callable[[str], None] = lambda status: None) -> int:
-        """The number of examples that passed. Raises KernelMismatch if one did not."""
+    def run(self, progress: Callable[[str], None] = lambda status: None) -> Coverage:
+        """What was tried, if every example passed. Raises KernelMismatch if one did not."""
         __tracebackhide__ = True
         search = Search(self._space, self._checks, self._max_examples, self.seed, progress)
         failure = search.run()
         if failure is None:
             self._checks.report_blind_spots()
-            return search.passed
-        shrinker = Shrinker(self._space, self._checks, failure, progress)
-        failure = inside_a_test(lambda: self._in_full(shrinker.shrink()))
-        raise Report(failure, self._checks, self._spelling, search.passed, self.seed).mismatch()
-
-    def _in_full(self, failure: Failure) -> Failure:
-        """Shrinking runs only the check that failed. The others may have more to say."""
-        again = None if failure.is_slow else self._checks.failure(failure.example)
-        return again or failure
+            return coverage_of(search, self._space, self._checks, self._spelling)
+        longest = {name: lengths[-1] for name, lengths in self._space.sizes.allowed.items()}
+        raise Report(failure, self._checks, self._spelling, search.passed, self.seed, longest).mismatch()
 
     def _grid(self, kernel: Kernel, grid: Any) -> Callable[[Example], GridArgument]:
         space, info = self._space, kernel.info
@@ -146,6 +148,13 @@ def _amount(name: str, value: object, default: float | None) -> float | None:
     if not isinstance(value, Real) or not 0 <= float(value) < math.inf:
         raise ValueError(f"`{name}` is a finite number, zero or more, but got {value!r:.80}.")
     return float(value)
+
+
+def _subgroup_sizes(given: object) -> list[int]:
+    listed = SUBGROUP_SIZES if given is None else list(given) if isinstance(given, Iterable) else [given]
+    if not listed or any(size not in SUBGROUP_SIZES for size in listed):
+        raise ValueError(f"The subgroup sizes are one or more of {SUBGROUP_SIZES}, but got {given!r:.80}.")
+    return [size for size in SUBGROUP_SIZES if size in listed]
 
 
 def _fields(space: InputSpace, names: bool | Iterable[str]) -> frozenset[Field]:

@@ -7,6 +7,7 @@ import numpy as np
 
 import metalwgsl as mw
 from metalwgsl.testing import check_kernel
+from tests.testing.hard_corpus import HARD_TESTS
 
 FOLDER = Path(__file__).with_name("kernels")
 
@@ -57,6 +58,7 @@ TESTS = {
     },
     "particles": {"reference": advance},
     "dot": {"reference": lambda a, b: {"total": a @ b}, "grid": mw.Workgroups(1)},
+    **HARD_TESTS,
 }
 
 
@@ -159,7 +161,7 @@ MUTANTS = [
 
 
 def check_original(name, seed):
-    check_kernel(mw.load(FOLDER / f"{name}.wgsl"), **TESTS[name], seed=seed)
+    check_kernel(mw.load(FOLDER / f"{name}.wgsl"), **TESTS[name], seed=seed, max_examples=100)
 
 
 def check_mutant(mutant, seed):
@@ -167,4 +169,4 @@ def check_mutant(mutant, seed):
     for right, wrong in zip(mutant.right.split(" ... "), mutant.wrong.split(" ... "), strict=True):
         assert source.count(right) == 1
         source = source.replace(right, wrong)
-    check_kernel(mw.Kernel(source), **TESTS[mutant.kernel], seed=seed)
+    check_kernel(mw.Kernel(source), **TESTS[mutant.kernel], seed=seed, max_examples=100)

@@ -7,6 +7,7 @@ import pytest
 import metalwgsl as mw
 from metalwgsl.testing import KernelMismatch
 from tests.testing.corpus import MUTANTS, TESTS, check_mutant, check_original
+from tests.testing.hard_corpus import HARD_MUTANTS
 
 pytestmark = pytest.mark.parametrize("seed", range(int(os.environ.get("METALWGSL_TEST_SEEDS", 1))))
 
@@ -27,3 +28,13 @@ def test_a_mutant_is_caught_at_its_shortest_length(mutant, seed):
     if not by_timing or mw.init().capabilities.device_type == "software":
         with pytest.raises(AssertionError):
             exec(caught.value.snippet, {})
+
+
+@pytest.mark.parametrize("mutant", HARD_MUTANTS, ids=str)
+def test_a_mutant_that_needs_another_gpu_or_a_larger_input_gets_its_kind_of_failure(mutant, seed):
+    with pytest.raises(KernelMismatch) as caught:
+        check_mutant(mutant, seed)
+    assert caught.value.kind == mutant.kind, caught.value
+    assert mutant.shortest in (None, len(caught.value.inputs["x"])), caught.value
+    with pytest.raises(AssertionError):
+        exec(caught.value.snippet, {})

@@ -10,8 +10,9 @@ import numpy as np
 
 from metalwgsl.backends.choosing import pick_adapter
 from metalwgsl.backends.interpreter.executable import Bytes, Executable
-from metalwgsl.backends.interpreter.findings import Finding
+from metalwgsl.backends.interpreter.findings import Finding, Ignored
 from metalwgsl.backends.interpreter.memory import UNWRITTEN_BYTE, WRITTEN_BY_HOST
+from metalwgsl.backends.interpreter.ordering import ORDERS, Order
 from metalwgsl.backends.interpreter.sanitizer import Watch
 from metalwgsl.errors import AllocationError, InitError, UnsupportedError
 from metalwgsl.host.conversion import HostArray
@@ -63,9 +64,9 @@ class Allocation:
 
 
 class Compiled:
-    def __init__(self, shader: Shader, subgroup_size: int | None) -> None:
+    def __init__(self, shader: Shader, subgroup_size: int | None, order: Order | None) -> None:
         self.slots = shader.slots
-        self.executable = Executable(shader.program, subgroup_size, shader.trusted)
+        self.executable = Executable(shader.program, subgroup_size, shader.trusted, order)
 
 
 class Bound(NamedTuple):
@@ -80,10 +81,11 @@ class InterpreterDriver(Driver):
     binds_any_size: ClassVar[bool] = True
     survives_fork: ClassVar[bool] = True
 
-    def __init__(self, subgroup_size: int | None, watch: Watch | None) -> None:
+    def __init__(self, subgroup_size: int | None, watch: Watch | None, order: Order | None) -> None:
+        is_default = (subgroup_size, order) == (DEFAULT_SUBGROUP_SIZE, None)
         super().__init__(
             Capabilities(
-                adapter=ADAPTER if subgroup_size == DEFAULT_SUBGROUP_SIZE else _adapter_name(subgroup_size),
+                adapter=ADAPTER if is_default else adapter_name(subgroup_size, order),
                 api="NumPy",
                 limits=LIMITS,
                 features=FEATURES | {"subgroups"} if subgroup_size else FEATURES,
@@ -93,6 +95,7 @@ class InterpreterDriver(Driver):
             )
         )
         self.watch = watch
+        self._order = order
         self._worker = Worker()
         self._queued_bytes = 0
 
@@ -104,7 +107,7 @@ class InterpreterDriver(Driver):
             handle.contents = None
 
     def compile(self, shader: Shader) -> Compiled:
-        return Compiled(shader, self.capabilities.subgroup_size)
+        return Compiled(shader, self.capabilities.subgroup_size, self._order)
 
     def bind(self, compiled: Compiled, resources: tuple[Resource, ...]) -> Bound:
         return Bound(compiled, resources)
@@ -175,26 +178,30 @@ class InterpreterBackend(Backend):
         subgroup_size: int | None = DEFAULT_SUBGROUP_SIZE,
         sanitize: bool = False,
         step_budget: int = DEFAULT_STEP_BUDGET,
+        ignored: Sequence[Ignored] = (),
+        order: Order | None = None,
     ) -> None:
         if subgroup_size is not None and subgroup_size not in SUBGROUP_SIZES:
             raise InitError(
                 f"The subgroup size must be one of {SUBGROUP_SIZES}, or None. Got {subgroup_size!r}."
             )
-        self._watch = Watch({}, step_budget) if sanitize else None
-        super().__init__(InterpreterDriver(subgroup_size, self._watch))
+        self.watch = Watch(step_budget, ignored) if sanitize else None
+        self.order = order
+        super().__init__(InterpreterDriver(subgroup_size, self.watch, order))
 
     @classmethod
     def init(cls, adapter: int | str | None = None) -> Self:
-        """The adapters differ in their subgroup size, as in `adapter="subgroups of 4"` or "no subgroups"."""
+        """The adapters differ in subgroup size and order: "no subgroups", "subgroups of 4, last ahead"."""
         others = (size for size in (*SUBGROUP_SIZES, None) if size != DEFAULT_SUBGROUP_SIZE)
         sizes = [DEFAULT_SUBGROUP_SIZE, *others]
-        return _opened(cls, sizes[pick_adapter(list(map(_adapter_name, sizes)), adapter)])  # type: ignore[return-value]
+        kinds = [(size, order) for order in (None, *ORDERS) for size in sizes if size or not order]
+        return _opened(cls, *kinds[pick_adapter([adapter_name(*kind) for kind in kinds], adapter)])  # type: ignore[return-value]
 
     def take_findings(self) -> list[Finding]:
         """Wait for all launches, and give the faults that were found since the last call."""
-        if self._watch is None:
+        if self.watch is None:
             raise UnsupportedError("This interpreter does not sanitize. Use metalwgsl.testing.sanitize.")
-        found = self._watch.findings
+        found = self.watch.findings
 
         def take() -> list[Finding]:
             self.synchronize()
@@ -205,10 +212,13 @@ class InterpreterBackend(Backend):
         return device_of(self).locked(take)
 
 
-def _adapter_name(subgroup_size: int | None) -> str:
-    return f"{ADAPTER}, " + (f"subgroups of {subgroup_size}" if subgroup_size else "no subgroups")
+def adapter_name(subgroup_size: int | None, order: Order | None) -> str:
+    name = f"{ADAPTER}, " + (f"subgroups of {subgroup_size}" if subgroup_size else "no subgroups")
+    return name if order is None else f"{name}, {order}"
 
 
 @cache
-def _opened(backend_class: type[InterpreterBackend], subgroup_size: int | None) -> InterpreterBackend:
-    return backend_class(subgroup_size=subgroup_size)
+def _opened(
+    kind: type[InterpreterBackend], subgroup_size: int | None, order: Order | None
+) -> InterpreterBackend:
+    return kind(subgroup_size=subgroup_size, order=order)

@@ -47,7 +47,7 @@ class Bytes(NamedTuple):
 
 class Executable:
     def __init__(
-        self, program: Program, subgroup_size: int | None, trusted: bool, order: Order | None = None
+        self, program: Program, subgroup_size: int | None, trusted: bool, order: Order | None
     ) -> None:
         self._order = order
         self.program = program
@@ -93,6 +93,7 @@ class Executable:
                 sanitizer.nontermination(stop)
                 return
             if watch is not None:
+                watch.workgroups += len(together)
                 watch.most_steps = max(watch.most_steps, batch.steps)
 
     def _batches(self, geometry: Geometry, watched: bool) -> Iterator[range]:

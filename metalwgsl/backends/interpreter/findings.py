@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import PurePath
 from typing import Literal, get_args
@@ -66,3 +67,9 @@ class Ignored:
 
     def __str__(self) -> str:
         return ":".join(str(part) for part in (self.kind, self.file, self.line) if part is not None)
+
+
+def parse_ignored(ignore: object) -> list[Ignored]:
+    """What an `ignore=` argument means: one text, or any number of them."""
+    listed = ignore if isinstance(ignore, Iterable) and not isinstance(ignore, str) else [ignore]
+    return [] if ignore is None else list(map(Ignored.parse, listed))

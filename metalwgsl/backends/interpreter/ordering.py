@@ -26,6 +26,12 @@ class Order:
     def __str__(self) -> str:
         return f"{self.which} {'ahead' if self.ahead else 'behind'}"
 
+    @property
+    def description(self) -> str:
+        who = "half of the" if self.which == "half" else f"the {self.which} of the"
+        when = "ahead of" if self.ahead else "behind"
+        return f"{who} workgroups, and of each one's invocations, {when} the rest"
+
     def workgroups(self, total: int) -> list[range]:
         """Runs of workgroups, each of which ends before the next starts."""
         cut = {"first": 1, "last": total - 1, "half": total // 2}[self.which]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import NamedTuple
 
@@ -39,10 +39,15 @@ _WRITE_OUTSIDE = "A GPU may drop the write, or let it land on any other element 
 class Watch:
     """Asks for launches to be sanitized, and collects what they show."""
 
-    findings: Findings
     step_budget: int
     ignored: Sequence[Ignored] = ()
+    findings: Findings = field(default_factory=dict)
+    workgroups: int = 0  # that have run
     most_steps: int = 0  # passes of loops, in any batch
+
+    def clear(self) -> None:
+        self.findings.clear()
+        self.workgroups = self.most_steps = 0
 
 
 class Origin(NamedTuple):

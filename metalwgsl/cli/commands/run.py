@@ -27,6 +27,7 @@ from metalwgsl.cli import options
 @options.device_options
 @options.timeout_option
 @click.option("--sanitize", is_flag=True, help="Look for races and bad indices, on the interpreter.")
+@options.ignore_option
 @click.option("--debug", is_flag=True, help="Run the kernel's `//! print` and `//! assert` comments.")
 @click.option("--watch", is_flag=True, help="Run again whenever the kernel, an include or an input is saved.")
 def command(watch: bool, **flags: Any) -> None:

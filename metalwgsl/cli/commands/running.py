@@ -46,6 +46,7 @@ class Run:
     swaps: tuple[str, ...]
     timeout: float | None
     sanitize: bool
+    ignore: tuple[str, ...]
     debug: bool
     context: ReadContext = field(default_factory=ReadContext)
     written: set[Path] = field(default_factory=set)
@@ -102,13 +103,19 @@ class Run:
 
     def _open_backend(self) -> Backend:
         if not self.sanitize:
+            if self.ignore:
+                raise InputError("--ignore is for the findings of --sanitize. Add that, or drop --ignore.")
             return self.device.open()
         if self.device.backend not in (None, "interpreter"):
             raise InputError(f"--sanitize runs on the interpreter. Drop --backend {self.device.backend}.")
         from metalwgsl.backends.interpreter import InterpreterBackend
+        from metalwgsl.backends.interpreter.findings import parse_ignored
 
         size = InterpreterBackend.init(self.device.adapter).capabilities.subgroup_size
-        return InterpreterBackend(subgroup_size=size, sanitize=True)
+        try:
+            return InterpreterBackend(subgroup_size=size, sanitize=True, ignored=parse_ignored(self.ignore))
+        except ValueError as error:
+            raise InputError(str(error)) from None
 
     def _execute(
         self, job: Job, steps: int, swaps: list[Swap], outputs: list[Output]

@@ -42,11 +42,20 @@ def _repeated(flag: str, name: str, metavar: str, help_: str) -> options.Decorat
 @click.option("--workgroups", metavar="X[,Y[,Z]]", help="The grid in workgroups.")
 @click.option("--exact", is_flag=True, help="Draw small whole numbers, and allow no error.")
 @click.option("--special-floats", is_flag=True, help="Also draw NaN, infinities and subnormals.")
+@click.option("--extreme-floats", is_flag=True, help="Draw very large and very small finite floats.")
 @click.option("--rtol", type=float, metavar="R", help="The relative tolerance for floats.")
 @click.option("--atol", type=float, metavar="A", help="The absolute tolerance for floats.")
 @_repeated("--allow-unwritten", "allow_unwritten", "NAME", "The kernel may leave gaps in this output.")
 @click.option("--no-repeat", is_flag=True, help="Let a second run differ, as float atomics do.")
-@click.option("--no-sanitize", is_flag=True, help="Skip the sanitizer.")
+@click.option(
+    "--no-sanitize", is_flag=True, help="Skip the sanitizer, other subgroup sizes and other orders."
+)
+@options.ignore_option
+@click.option(
+    "--subgroup-sizes",
+    metavar="N[,N...]",
+    help="The sizes that it must be right for. The default is 4 to 128.",
+)
 @click.option("--debug", is_flag=True, help="Run the kernel's `//! print` and `//! assert` comments.")
 @click.option(
     "--examples", type=click.IntRange(min=1), metavar="N", help="How many to try. The default is 100."

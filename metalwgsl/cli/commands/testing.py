@@ -24,8 +24,8 @@ from metalwgsl.disk_cache import cache_folder
 from metalwgsl.errors import DispatchError, GpuError
 from metalwgsl.kernel.kernel import Kernel
 from metalwgsl.runtime.backend import device_of
-from metalwgsl.testing.harness import DEFAULT_EXAMPLES, DEFAULT_TIMEOUT
-from metalwgsl.testing.inputs.distributions import numbers
+from metalwgsl.testing.harness import DEFAULT_TIMEOUT
+from metalwgsl.testing.inputs.distributions import Distribution, numbers
 from metalwgsl.testing.inputs.fields import Parts
 from metalwgsl.testing.inputs.formulas import Formula
 from metalwgsl.testing.reporting.mismatch import KernelMismatch
@@ -43,6 +43,12 @@ FLAGS = Spelling(
     no_repeat="--no-repeat",
     no_sanitizer="--no-sanitize",
     timeout="--timeout",
+    reference="--reference FILE.py:FUNCTION",
+    size="--size {0}=1..{1}",
+    subgroups="--subgroup-sizes 32,64",
+    ignore="--ignore {}",
+    special_floats="--special-floats",
+    extreme_floats="--extreme-floats",
 )
 # A log has no line to rewrite, so it gets a new one this often.
 LOG_SECONDS = 5.0
@@ -62,11 +68,14 @@ class KernelTest:
     workgroups: str | None
     exact: bool
     special_floats: bool
+    extreme_floats: bool
     rtol: float | None
     atol: float | None
     allow_unwritten: tuple[str, ...]
     no_repeat: bool
     no_sanitize: bool
+    ignore: tuple[str, ...]
+    subgroup_sizes: str | None
     debug: bool
     examples: int | None
     seed: int | None
@@ -88,10 +97,10 @@ class KernelTest:
             complain(str(mismatch))
             raise (AbruptExit if mismatch._device_is_stuck else SystemExit)(KERNEL_FAULT) from None
         seconds = format_seconds(time.monotonic() - start)
-        say(f"Passed {counted(passed, 'example')} in {seconds}, with --seed {trial.seed}.", bold=True)
-        say(f"Checked: {self._checked(len(trial.backends))}.")
-        if self.reference is None:
-            say("The values were not checked. For that, add --reference FILE.py:FUNCTION.")
+        say(
+            f"Passed {counted(passed.examples, 'example')} in {seconds}, with --seed {trial.seed}.", bold=True
+        )
+        say(str(passed))
 
     def _trial(self, kernel: Kernel) -> Trial:
         if self.threads is not None and self.workgroups is not None:
@@ -105,15 +114,17 @@ class KernelTest:
             inputs=self._inputs(Parts(kernel.info)),
             sizes={name: _size_values(name, text) for name, text in _pairs("--size", self.sizes).items()},
             grid=self.threads if self.workgroups is None else WorkgroupsFormula(self.workgroups),
-            exact=self.exact,
-            special_floats=self.special_floats,
+            distribution=Distribution(self.exact, self.special_floats, self.extreme_floats),
             rtol=self.rtol,
             atol=self.atol,
             backends=[self.device.open(), *others],
             sanitize=not self.no_sanitize,
+            ignore=self.ignore,
+            subgroup_sizes=self.subgroup_sizes
+            and [int(n) if n.isdecimal() else n for n in re.split(r"\s*,\s*", self.subgroup_sizes)],
             repeatable=not self.no_repeat,
             allow_unwritten=self.allow_unwritten,
-            max_examples=self.examples or DEFAULT_EXAMPLES,
+            max_examples=self.examples,
             seed=self.seed,
             timeout=self.timeout or DEFAULT_TIMEOUT,
             spelling=FLAGS,
@@ -140,16 +151,6 @@ class KernelTest:
             else:
                 inputs[name] = constants
         return inputs
-
-    def _checked(self, backends: int) -> str:
-        checks = {
-            "the reference": self.reference is not None,
-            "the sanitizer": not self.no_sanitize,
-            "a second run": not self.no_repeat,
-            "agreement of the backends": backends > 1,
-            "unwritten outputs": True,
-        }
-        return ", ".join(name for name, done in checks.items() if done)
 
     @contextmanager
     def _mistakes_in_the_test(self) -> Iterator[None]:

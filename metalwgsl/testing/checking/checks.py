@@ -2,78 +2,104 @@
 
 from __future__ import annotations
 
+import time
 import warnings
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from metalwgsl.backends.interpreter.backend import InterpreterBackend
+from metalwgsl.backends.interpreter.findings import Ignored
 from metalwgsl.errors import BindingError, DeviceLostError, DispatchError, GpuWarning
 from metalwgsl.host.comparison import differs
 from metalwgsl.host.conversion import HostArray
-from metalwgsl.host.fields import Field
-from metalwgsl.kernel.grids import GridArgument, workgroups_for
-from metalwgsl.kernel.kernel import Kernel, definition_of, variant
+from metalwgsl.host.fields import Field, LeafArrays
 from metalwgsl.runtime.backend import Backend
-from metalwgsl.runtime.grid import check_grid
 from metalwgsl.runtime.waiting import time_limit
 from metalwgsl.testing.checking.comparison import Comparer, Tolerance
-from metalwgsl.testing.checking.problems import Difference, Failure, Fault, Findings, Problem
+from metalwgsl.testing.checking.machines import Machine, Machines
+from metalwgsl.testing.checking.portability import Interpreted, Interpreters
+from metalwgsl.testing.checking.problems import Difference, DifferenceKind, Failure, Fault, Findings, Problem
 from metalwgsl.testing.checking.reference import Expected, Reference
-from metalwgsl.testing.checking.sanitizer import run_sanitized
+from metalwgsl.testing.checking.subject import Subject
 from metalwgsl.testing.inputs.example import Example
-
-Results = dict[Field, HostArray]
 
 
 @dataclass(frozen=True)
 class Settings:
     reference: Reference | None
-    grid: Callable[[Example], GridArgument]
     tolerance: Tolerance
     sanitize: bool
+    ignored: Sequence[Ignored]
+    subgroup_sizes: Sequence[int]
     repeatable: bool
     may_be_unwritten: frozenset[Field]
     timeout: float | None
 
 
+class Work(NamedTuple):
+    """What an example cost."""
+
+    workgroups: int
+    steps: int
+    reference_seconds: float
+
+
 class Checks:
-    def __init__(self, kernel: Kernel, backends: Sequence[Backend], settings: Settings) -> None:
-        self.kernel = kernel
-        self.backends = backends
+    def __init__(self, subject: Subject, backends: Sequence[Backend], settings: Settings) -> None:
+        self.subject = subject
+        self.backends = [self._prepared(backend, settings.timeout) for backend in backends]
         self.settings = settings
-        self._variants = {backend: self._compiled_on(backend) for backend in backends}
+        self.interpreters = Interpreters(subject, settings.ignored, settings.timeout)
+        self.machines = Machines.for_kernel(
+            settings.subgroup_sizes, subject.has_subgroups, subject.has_atomics
+        )
+        self.last_work = Work(0, 0, 0.0)
+        self.vary_by_size: set[Field] = set()  # outputs that no reference speaks of
         self._largest_expected: dict[Field, tuple[float, float]] = {}  # each with its `atol`
         self._compared = self._masked = 0  # numbers, in all
 
-    def failure(self, example: Example, like: Failure | None = None) -> Failure | None:
-        """With `like`, it skips the checks that cannot fail in that way, and any failure of another kind."""
-        __tracebackhide__ = True
-        kind = None if like is None else like.signature[0]
-        grid = self.grid(example)
-        expected = {} if self.settings.reference is None else self.settings.reference(example)
-        problems: list[Problem] = []
-        # The sanitizer goes first, since it can stop an endless loop and a GPU cannot.
-        sanitizer_only = kind in ("sanitizer", "endless")
-        if self.settings.sanitize and (
-            not kind or sanitizer_only or definition_of(self.kernel).program.loop_passes is None
-        ):
-            problems += self._sanitize(example, grid)
-        if not sanitizer_only and not (problems and (kind or Failure(example, problems).is_slow)):
-            problems += self._run_everywhere(example, grid, expected, repeat=kind in (None, "repeat"))
-        if not problems:
-            self._note_coverage(example, expected)
-            return None
-        failure = Failure(example, problems)
-        return failure if like is None or failure.is_stuck or failure.signature == like.signature else None
+    @property
+    def identity(self) -> str:
+        """It stays the same while the kernel is edited."""
+        reference, program = self.settings.reference, self.subject.programs[0]
+        names = [program.source.name, self.subject.name, *self.subject.info.bindings]
+        return " ".join([*names, "" if reference is None else reference.name])
 
-    def grid(self, example: Example) -> GridArgument:
-        """A bad one is the test's fault, so it is refused here, where it cannot pass for the kernel's."""
-        grid, info = self.settings.grid(example), self.kernel.info
-        check_grid(workgroups_for(info, grid, {}), info.workgroup_size)
-        return grid
+    def failure(self, example: Example) -> Failure | None:
+        __tracebackhide__ = True
+        interprets = self.settings.sanitize or example.is_long  # which measures the cost of a long one
+        return self._failure(example, self.machines.in_turn(example.choices.turn) if interprets else [])
+
+    def same_failure(self, example: Example, like: Failure) -> Failure | None:
+        """It skips the checks that cannot fail as `like` did, and any failure of another kind."""
+        first, endless = like.problems[0], any(each.loop_passes is None for each in self.subject.programs)
+        machine = None if isinstance(first, Fault) else first.machine
+        machines = [self.machines.usual] if example.is_long or (self.settings.sanitize and endless) else []
+        if machine is not None:
+            machines = list(dict.fromkeys([Machine(machine.subgroup_size), machine]))
+        try:
+            failure = self._failure(example, machines, machine is None, like.signature == ("repeat",))
+        except (
+            Exception
+        ):  # The user's functions may refuse these inputs, and the failure at hand matters more.
+            return None
+        return failure if failure and (failure.is_stuck or failure.signature == like.signature) else None
+
+    def in_full(self, failure: Failure) -> Failure:
+        """Shrinking runs only the check that failed. The others may have more to say, or a better cause."""
+        example, first = failure.example, failure.problems[0]
+        if not self.settings.sanitize or (
+            isinstance(first, Findings) and first.machine != self.machines.usual
+        ):
+            machines = (
+                [first.machine] if isinstance(first, Findings) else [self.machines.usual] * example.is_long
+            )
+        else:
+            machines = self.machines.all_sizes(example.choices.turn)
+        return self._failure(example, machines) or failure
 
     def report_blind_spots(self) -> None:
         """After a pass, say if the comparison could hardly have failed."""
@@ -89,38 +115,110 @@ class Checks:
                 )
                 warnings.warn(message, GpuWarning, stacklevel=4)
 
-    def _compiled_on(self, backend: Backend) -> Kernel:
+    def _prepared(self, backend: Backend, timeout: float | None) -> Backend:
         if isinstance(backend, InterpreterBackend):  # One of its own, which an endless kernel may block.
-            backend = InterpreterBackend(subgroup_size=backend.capabilities.subgroup_size)
+            backend = InterpreterBackend(
+                subgroup_size=backend.capabilities.subgroup_size, order=backend.order
+            )
         try:
-            backend.synchronize(self.settings.timeout)
+            backend.synchronize(timeout)
         except TimeoutError:
             raise DispatchError(
                 f"{backend.capabilities.adapter} is still busy with earlier work, so "
-                f"`{self.kernel.info.entry_point}` was not tested. Look for a kernel that timed out before."
+                f"`{self.subject.name}` was not tested. Look for a kernel that timed out before."
             ) from None
-        return variant(self.kernel, backend)
+        self.subject.compile_on(backend)
+        return backend
 
-    def _sanitize(self, example: Example, grid: GridArgument) -> list[Problem]:
-        try:
-            with time_limit(self.settings.timeout):
-                findings = run_sanitized(self.kernel, grid, example.values()).findings
-        except DispatchError as error:
-            return [Fault(error, None)]
-        return [Findings(findings)] if findings else []
+    def _failure(
+        self, example: Example, machines: Sequence[Machine], on_devices: bool = True, repeat: bool = True
+    ) -> Failure | None:
+        __tracebackhide__ = True
+        settings = self.settings
+        self.subject.check_launch(example)
+        start = time.process_time()
+        expected = {} if settings.reference is None else settings.reference(example)
+        seconds = time.process_time() - start
+        # The interpreter goes first, since it can stop an endless loop and a GPU cannot.
+        interpreted = self.interpreters.run(example, machines if settings.sanitize else machines[:1])
+        self.last_work = Work(interpreted.workgroups, interpreted.steps, seconds)
+        problems: list[Problem] = [] if interpreted.problem is None else [interpreted.problem]
+        if problems and Failure(example, problems).is_slow:
+            return Failure(example, problems)
+        tolerance = settings.tolerance
+        if example.is_long:
+            tolerance = replace(
+                tolerance, lenient=True, terms=max(example.sizes.values()), steps=interpreted.steps
+            )
+        if not settings.sanitize:
+            problems = []
+        elif not problems:
+            problems += self._unportable(example, interpreted, expected, replace(tolerance, lenient=True))
+        if on_devices:
+            found = self._run_everywhere(example, expected, tolerance, repeat)
+            # What the interpreter gets wrong on every machine, a device shows better.
+            plain = (
+                found
+                and problems
+                and isinstance(problems[0], Difference)
+                and problems[0].kind == "interpreter"
+            )
+            problems = found if plain else problems + found
+        if not problems:
+            self._note_coverage(example, expected)
+        return Failure(example, problems) if problems else None
+
+    def _unportable(
+        self, example: Example, interpreted: Interpreted, expected: Expected, tolerance: Tolerance
+    ) -> list[Difference]:
+        """The first machine that the kernel is wrong on, named for what sets it apart from those it suits."""
+        results, reference = interpreted.results, self.settings.reference
+        wrong: dict[Machine, list[Difference]] = {}
+        comparer = Comparer(tolerance, example, reference) if reference else None
+        for machine, actual in results.items():
+            wanted: Any = expected
+            if reference is None:
+                lockstep = Machine(machine.subgroup_size)
+                usual = results.get(self.machines.usual, actual)
+                self.vary_by_size.update(f for f in actual if differs(usual[f], results[lockstep][f]).any())
+                wanted = results[lockstep] if machine.order and self.settings.repeatable else {}
+                comparer = Comparer(tolerance, example, lambda e, m=lockstep: self._interpreted(e, m))  # type: ignore[misc]
+            for field in wanted:
+                assert comparer is not None
+                faulty, allowed = comparer.compare(field, wanted[field], actual[field])
+                if faulty.any():
+                    data = np.asarray(wanted[field])
+                    found = Difference(
+                        "interpreter", field, None, faulty, actual[field], data, allowed, machine
+                    )
+                    wrong.setdefault(machine, []).append(found)
+        if not wrong:
+            return []
+        machine, suits = next(iter(wrong)), [each for each in results if each not in wrong]
+        kind: DifferenceKind = "order" if machine.order else "interpreter"
+        if machine.order is None and any(each.subgroup_size != machine.subgroup_size for each in suits):
+            kind = "subgroup-size"
+        elif any(each.subgroup_size == machine.subgroup_size for each in suits):
+            kind = "order"
+        return [replace(each, kind=kind, suits=suits) for each in wrong[machine]]
+
+    def _interpreted(self, example: Example, machine: Machine) -> LeafArrays:
+        return self.interpreters.run(example, [machine]).results[machine]
 
     def _run_everywhere(
-        self, example: Example, grid: GridArgument, expected: Expected, repeat: bool
+        self, example: Example, expected: Expected, tolerance: Tolerance, repeat: bool
     ) -> list[Problem]:
-        first: Results | None = None
+        first: LeafArrays | None = None
         for backend in self.backends:
             try:
-                results = self._run(backend, example, grid)
-                problems: list[Problem] = list(self._differences(backend, example, grid, results, expected))
+                results = self._run(backend, example)
+                problems: list[Problem] = list(
+                    self._differences(backend, example, tolerance, results, expected)
+                )
                 if not problems and repeat and self.settings.repeatable:
-                    problems += self._changes(backend, example, grid, results)
+                    problems += self._changes(backend, example, results)
                 if not problems and first is not None:
-                    problems += self._disagreements(backend, example, grid, results, first, expected)
+                    problems += self._disagreements(backend, example, tolerance, results, first, expected)
             except (DispatchError, DeviceLostError) as error:
                 problems = [Fault(error, backend)]
             if problems:
@@ -128,21 +226,21 @@ class Checks:
             first = first or results
         return []
 
-    def _run(self, backend: Backend, example: Example, grid: GridArgument) -> Results:
-        values, kernel = example.values(), self._variants[backend]
+    def _run(self, backend: Backend, example: Example) -> LeafArrays:
         with time_limit(self.settings.timeout):
-            kernel(grid, **values)
-            definition_of(kernel).device_for(
-                {}
-            ).backend.synchronize()  # A kernel with no output has not been waited for.
-        return {f: f.within(values[f.binding.name]) for f in example.arrays if f.binding.writable}
+            return example.outputs_in(self.subject.run(backend, example))
 
     def _differences(
-        self, backend: Backend, example: Example, grid: GridArgument, results: Results, expected: Expected
+        self,
+        backend: Backend,
+        example: Example,
+        tolerance: Tolerance,
+        results: LeafArrays,
+        expected: Expected,
     ) -> Iterator[Difference]:
         reference = self.settings.reference
-        unwritten = self._unwritten(backend, example, grid, results, expected)
-        comparer = Comparer(self.settings.tolerance, example, reference or (lambda _: {}))
+        unwritten = self._unwritten(backend, example, results, expected)
+        comparer = Comparer(tolerance, example, reference or (lambda _: {}))
         for field, actual in results.items():
             skipped, wanted = unwritten.get(field, np.False_), expected.get(field)
             if wanted is not None:
@@ -154,8 +252,8 @@ class Checks:
                 yield Difference("unwritten", field, backend, unwritten[field], actual, data)
 
     def _unwritten(
-        self, backend: Backend, example: Example, grid: GridArgument, results: Results, expected: Expected
-    ) -> Results:
+        self, backend: Backend, example: Example, results: LeafArrays, expected: Expected
+    ) -> LeafArrays:
         """The numbers that keep their value, and that keep another one in a second run."""
         reference, suspects = self.settings.reference, {}
         for field, actual in results.items():
@@ -172,16 +270,14 @@ class Checks:
         if not suspects:
             return {}
         others = {field: _another_value(example.arrays[field]) for field in suspects}
-        again = self._run(backend, example.changed(others), grid)
+        again = self._run(backend, example.changed(others))
         found = {
             field: np.asarray(kept & (again[field] == others[field])) for field, kept in suspects.items()
         }
         return {field: unwritten for field, unwritten in found.items() if unwritten.any()}
 
-    def _changes(
-        self, backend: Backend, example: Example, grid: GridArgument, results: Results
-    ) -> Iterator[Difference]:
-        for field, again in self._run(backend, example, grid).items():
+    def _changes(self, backend: Backend, example: Example, results: LeafArrays) -> Iterator[Difference]:
+        for field, again in self._run(backend, example).items():
             if (wrong := differs(results[field], again)).any():
                 yield Difference("repeat", field, backend, wrong, again, results[field])
 
@@ -189,13 +285,13 @@ class Checks:
         self,
         backend: Backend,
         example: Example,
-        grid: GridArgument,
-        results: Results,
-        first: Results,
+        tolerance: Tolerance,
+        results: LeafArrays,
+        first: LeafArrays,
         expected: Expected,
     ) -> Iterator[Difference]:
-        """Results that both match the reference have agreed already."""
-        comparer = Comparer(self.settings.tolerance, example, lambda e: self._run(self.backends[0], e, grid))
+        """LeafArrays that both match the reference have agreed already."""
+        comparer = Comparer(tolerance, example, lambda e: self._run(self.backends[0], e))
         for field, actual in results.items():
             if field not in expected:
                 wrong, allowed = comparer.compare(field, first[field], actual)

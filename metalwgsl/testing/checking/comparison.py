@@ -25,20 +25,36 @@ class Tolerance:
 
     rtol: float | None
     atol: float | None
+    # Makes the default a floor: the user's may suit only the device and the sizes that they were chosen for.
+    lenient: bool = False
+    # For a long input: the terms that a sum may have, and the loop passes that the kernel made.
+    terms: int = 0
+    steps: int = 0
 
     def limits(self, field: Field, example: Example) -> tuple[float, float]:
         """`rtol` and `atol`. A result is no more precise than the narrowest float that it may come from."""
         if field.dtype.kind != "f":
             return 0.0, 0.0
-        width = min(each.dtype.itemsize for each in [field, *_float_inputs(example)])
-        rtol = TOLERANCES[width] if self.rtol is None else self.rtol
-        return rtol, TOLERANCES[width] * ATOL_SHARE if self.atol is None else self.atol
+        default = TOLERANCES[_narrowest(field, example)]
+        rtol, atol = (
+            usual if given is None else max(given, usual * self.lenient)
+            for given, usual in ((self.rtol, default), (self.atol, default * ATOL_SHARE))
+        )
+        return rtol, atol
+
+    def drift(self, field: Field, example: Example) -> float:
+        """The most that rounding can move a long sum, as a share of the largest result."""
+        if field.dtype.kind != "f" or not self.terms:
+            return 0.0
+        width = _narrowest(field, example)
+        rounding = {size: float(np.finfo(f"f{size}").eps) / 2 for size in TOLERANCES}
+        return self.terms * rounding[max(width, 4)] + self.steps * rounding[width]
 
     def nudged(self, example: Example, trial: int, steps: int) -> Example:
         arrays = {}
         for field in _float_inputs(example):
             array, default = example.arrays[field], TOLERANCES[field.dtype.itemsize]
-            step = NUDGE_SHARE * (default if self.rtol is None else min(default, self.rtol))
+            step = NUDGE_SHARE * (default if self.rtol is None or self.lenient else min(default, self.rtol))
             noise = generator(trial, field.name).standard_normal(array.shape)
             arrays[field] = np.asarray(array * (1 + steps * step * noise), field.dtype)
         return example.changed(arrays)
@@ -59,9 +75,13 @@ class Comparer:
         """Which elements are wrong, and the error that each was allowed."""
         checked, expected = ~np.ma.getmaskarray(expected), np.asarray(expected)
         rtol, atol = self._tolerance.limits(field, self._example)
+        if drift := self._tolerance.drift(field, self._example):
+            atol += drift * float(finite_or_zero(np.abs(expected)).max(initial=0))
+            checked &= drift < 1
         wrong, allowed = compare(expected, actual, rtol, atol)
         finite = field.dtype.kind == "f" and np.isfinite(expected) & np.isfinite(actual)
-        if self._tolerance.atol is None and (wrong & checked & finite).any():
+        adapts = self._tolerance.atol is None or self._tolerance.lenient
+        if adapts and (wrong & checked & finite).any():
             wrong, allowed = compare(expected, actual, rtol, atol + self._sensitivity(field))
         return np.asarray(wrong & checked), allowed
 
@@ -87,6 +107,10 @@ class Comparer:
                 finite_or_zero(abs(np.asarray(far, np.float64) - np.asarray(near))) for near, far in pairs
             ]
         return np.max(moves, axis=0) if moves else 0.0
+
+
+def _narrowest(field: Field, example: Example) -> int:
+    return int(min(each.dtype.itemsize for each in [field, *_float_inputs(example)]))
 
 
 def _float_inputs(example: Example) -> list[Field]:

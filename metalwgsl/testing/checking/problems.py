@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -12,12 +13,22 @@ from metalwgsl.errors import DeviceLostError, GpuError
 from metalwgsl.host.conversion import HostArray
 from metalwgsl.host.fields import Field
 from metalwgsl.runtime.backend import Backend
+from metalwgsl.testing.checking.machines import Machine
 from metalwgsl.testing.inputs.example import Example
+
+DifferenceKind = Literal[
+    "reference", "unwritten", "repeat", "backends", "subgroup-size", "order", "interpreter"
+]
 
 
 @dataclass(frozen=True)
 class Findings:
     findings: list[Finding]
+    machine: Machine
+
+    @property
+    def kind(self) -> str:
+        return self.findings[0].kind
 
     @property
     def signature(self) -> tuple[str, ...]:
@@ -30,19 +41,25 @@ class Fault:
     backend: Backend | None  # None for the sanitizer
 
     @property
+    def kind(self) -> str:
+        return "timeout" if isinstance(self.error, TimeoutError) else "fault"
+
+    @property
     def signature(self) -> tuple[str, ...]:
         return ("stuck",) if isinstance(self.error, TimeoutError | DeviceLostError) else ("fault",)
 
 
 @dataclass(frozen=True)
 class Difference:
-    kind: Literal["reference", "unwritten", "repeat", "backends"]
+    kind: DifferenceKind
     field: Field
-    backend: Backend
+    backend: Backend | None  # None if it was on `machine`
     wrong: HostArray
     actual: HostArray
     expected: HostArray | None = None
     allowed: HostArray | None = None  # the error that each element may have
+    machine: Machine | None = None
+    suits: Sequence[Machine] = ()  # those on which the kernel was right
 
     @property
     def index(self) -> tuple[int, ...]:
@@ -56,7 +73,8 @@ class Difference:
     def signature(self) -> tuple[str, ...]:
         # Shrinking towards zeros must not trade a plain bug for a division by zero.
         defined = self.expected is None or np.isfinite(self.first(self.expected))
-        return (self.kind,) if defined else (self.kind, "not finite")
+        where = self.kind if self.machine is None else "interpreter"
+        return (where,) if defined else (where, "not finite")
 
 
 Problem = Findings | Fault | Difference

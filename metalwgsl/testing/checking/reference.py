@@ -22,7 +22,9 @@ Expected = dict[Field, np.ma.MaskedArray[Any, Any]]
 
 class Reference:
     def __init__(self, function: Callable[..., Any], space: InputSpace) -> None:
+        self.name = f"{getattr(function, '__module__', '')}.{getattr(function, '__qualname__', '')}"
         self._parts = space.parts
+        self._masks_overflow = space.distribution.extreme_floats
         self._callback = Callback(function, "The reference", space.parts, space.sizes.allowed)
         self._outputs = [name for name, part in space.parts.items() if part.binding.writable]
 
@@ -43,7 +45,11 @@ class Reference:
                 f"The reference returned {answer!r:.60}, so there is nothing to compare. "
                 f"Return what the outputs should hold, by name: {{{outputs}}}."
             )
-        return {field: _fitted(field, value, example.arrays[field].shape) for field, value in pairs}
+        expected = {field: _fitted(field, value, example.arrays[field].shape) for field, value in pairs}
+        if self._masks_overflow or example.is_long:  # WGSL leaves a result open that its type cannot hold.
+            for wanted in expected.values():
+                wanted.mask = wanted.mask | ~np.isfinite(wanted.data)
+        return expected
 
     def _output(self, name: object) -> Field:
         try:

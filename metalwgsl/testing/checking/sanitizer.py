@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import cast
 
 import numpy as np
 
@@ -15,7 +16,7 @@ from metalwgsl.backends.interpreter.backend import (
     InterpreterBackend,
 )
 from metalwgsl.backends.interpreter.executable import Bytes
-from metalwgsl.backends.interpreter.findings import Finding
+from metalwgsl.backends.interpreter.findings import Finding, Ignored, parse_ignored
 from metalwgsl.backends.interpreter.memory import WRITTEN_BY_KERNEL
 from metalwgsl.errors import DispatchError
 from metalwgsl.host.conversion import HostArray
@@ -52,16 +53,30 @@ class SanitizedRun:
         return {name: _written(type_, result) for name, (type_, result) in self._results.items()}
 
 
-def sanitize(kernel: Kernel, grid: GridArgument = None, /, **bindings: object) -> list[Finding]:
-    """Call it as you would call the kernel. It gives [] if the run is clean, and changes no argument.
+def sanitize(
+    kernel: Kernel, grid: GridArgument = None, ignore: Iterable[str] = (), /, **bindings: object
+) -> list[Finding]:
+    """Run a kernel on the interpreter, on copies of its arguments, and look for faults.
 
     Subgroups have 32 invocations, unless the kernel would run on an interpreter that has another size.
+
+    Args:
+        kernel: The kernel.
+        grid: As for a launch.
+        ignore: Findings to let pass, by kind or by kind and line, as in `["race:42"]`. It can also be
+            given by name, unless a binding is called `ignore`.
+        **bindings: As for a launch. None of them is changed.
+
+    Returns:
+        The findings, or `[]` if the run is clean.
     """
     if not isinstance(kernel, Kernel):
         raise DispatchError(f"sanitize takes a Kernel first, not {type(kernel).__name__}. Try mw.load(path).")
+    if "ignore" in bindings and "ignore" not in kernel.info.bindings:
+        ignore = cast("Iterable[str]", bindings.pop("ignore"))
     home = definition_of(kernel).device_for(bindings).backend
     size = home.capabilities.subgroup_size if isinstance(home, InterpreterBackend) else DEFAULT_SUBGROUP_SIZE
-    return run_sanitized(kernel, grid, bindings, subgroup_size=size).findings
+    return run_sanitized(kernel, grid, bindings, subgroup_size=size, ignored=parse_ignored(ignore)).findings
 
 
 def run_sanitized(
@@ -71,10 +86,19 @@ def run_sanitized(
     *,
     subgroup_size: int | None = DEFAULT_SUBGROUP_SIZE,
     step_budget: int = DEFAULT_STEP_BUDGET,
+    ignored: Sequence[Ignored] = (),
+) -> SanitizedRun:
+    backend = InterpreterBackend(
+        subgroup_size=subgroup_size, sanitize=True, step_budget=step_budget, ignored=ignored
+    )
+    return launch_on_copies(backend, kernel, grid, bindings)
+
+
+def launch_on_copies(
+    backend: InterpreterBackend, kernel: Kernel, grid: GridArgument, bindings: Mapping[str, object]
 ) -> SanitizedRun:
     refuse_while_capturing("sanitize a kernel")
     check_names(kernel.info, bindings)
-    backend = InterpreterBackend(subgroup_size=subgroup_size, sanitize=True, step_budget=step_budget)
     pipeline = pipeline_for(device_of(backend), definition_of(kernel).program, definition_of(kernel).trusted)
     arguments = {**bindings, **_device_copies(backend, pipeline.used, bindings)}
     # With no `finish`, nothing is copied back to the caller.
@@ -82,7 +106,8 @@ def run_sanitized(
     lengths = pipeline.measure(buffers)
     launch = pipeline.prepare(buffers, lengths, workgroups_for(kernel.info, grid, lengths))
     pipeline.device.enqueue(launch, launch.values(arguments), buffers.values())
-    findings = backend.take_findings()
+    backend.synchronize()
+    findings = [] if backend.watch is None else list(backend.watch.findings.values())
     results = {
         each.name: (each.type, _contents(each, buffers[each.name])) for each in pipeline.used if each.writable
     }

@@ -24,6 +24,7 @@ SECONDS = 30.0
 ATTEMPTS_FOR_A_FIELD = 40
 # Below this many lengths, trying each in turn costs no more than a bisection before it would save.
 BISECTED_LENGTHS = 64
+MOST_TRIED_LENGTHS = 5000
 CROPPED_LENGTHS = 4
 
 
@@ -43,6 +44,7 @@ class Shrinker:
     def __init__(
         self, space: InputSpace, checks: Checks, failure: Failure, progress: Callable[[str], None]
     ) -> None:
+        self.shortest_unedited = failure.example.choices  # A seed gives all its numbers.
         self._best = failure
         self._space = space
         self._checks = checks
@@ -54,6 +56,7 @@ class Shrinker:
             return self._best
         with suppress(_Spent):
             self._shrink_sizes()
+        self.shortest_unedited = self._choices
         self._budget = Budget()
         with suppress(_Spent):
             while not self._best.is_slow:
@@ -74,8 +77,8 @@ class Shrinker:
             settled[names[0]] = self._choices.sizes
 
     def _shrink_size(self, name: str) -> None:
-        """Every shorter length is tried, because a bug may need a multiple of four, or one past a tile."""
-        allowed = self._space.sizes.allowed[name]
+        """Unless it is long, each shorter length is tried: a bug may need a multiple of four, say."""
+        allowed = self._space.sizes.lengths(name, long=name == self._choices.long)
 
         def shorter() -> int:
             return bisect.bisect_left(allowed, self._choices.sizes[name])
@@ -89,7 +92,8 @@ class Shrinker:
             return
         if shorter() > BISECTED_LENGTHS and not self._best.is_slow:
             bisect.bisect_left(allowed, True, hi=shorter(), key=fails_at)
-        any(map(fails_at, allowed[: shorter()]))
+        if shorter() < min(len(self._space.sizes.allowed[name]), MOST_TRIED_LENGTHS):
+            any(map(fails_at, allowed[: shorter()]))
 
     def _crop(self) -> bool:
         """A bug that needs certain numbers, and not a length, shows on the few at one end of the arrays."""
@@ -155,11 +159,12 @@ class Shrinker:
             raise _Spent
         self._progress(f"failed, shrinking {self._best.example.sizes_text}")
         try:
-            failure = self._checks.failure(build(self._space, choices), like=self._best)
+            example = build(self._space, choices)
         except (
             Exception
-        ):  # The user's functions may refuse these inputs, and the failure at hand matters more.
+        ):  # The user's functions may refuse these sizes, and the failure at hand matters more.
             return False
+        failure = self._checks.same_failure(example, self._best)
         self._best = failure or self._best
         return failure is not None
 

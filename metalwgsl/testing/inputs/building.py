@@ -24,6 +24,9 @@ from metalwgsl.testing.inputs.rules import GENERATOR, InputSpace, Rule, expand, 
 from metalwgsl.testing.inputs.sizes import SHARED_LENGTH
 
 Draw = Callable[[SearchStrategy[Any]], Any]
+# A long array repeats this many elements, so that it tests the length and is no lottery for rare values.
+# It is prime, so no index that wraps at a power of two finds the same number.
+PERIOD = 509
 
 
 class NeedsDraw(Exception):
@@ -127,7 +130,13 @@ class _Builder:
         edit = self._choices.edits.get(field)
         array = None if edit is None else edit.cropped(shape)
         if array is None:
-            array = distribution.draw(field, shape, bounds, self._choices.seed, (low, high) != (None, None))
+            bounded, seed = (low, high) != (None, None), self._choices.seed
+            if self._choices.long is None or not field.runtime_sized:
+                array = distribution.draw(field, shape, bounds, seed, bounded)
+            else:
+                array = np.resize(
+                    distribution.draw(field, (PERIOD, *field.fixed_shape), bounds, seed, bounded), shape
+                )
         elif (low, high) != (None, None):  # The bounds can follow another input, which has shrunk too.
             array = np.asarray(np.clip(array, *bounds))
         self._set(field, array)

@@ -24,6 +24,7 @@ MODERATE = 100
 MODERATE_F16 = 4  # A sum of a thousand products still fits.
 SMALL = 4
 SMALL_F16 = 1  # f16 holds whole numbers only up to 2,048.
+EXTREME_SHARE = 0.25  # of the largest float, so that a sum of a few still fits
 SPECIAL_SHARES = (0.0, 0.02, 0.3, 1.0)
 UNWRITTEN_FLOAT = -12344.0  # Every float type holds it.
 UNWRITTEN_INTEGER = 0xDEADBEEF
@@ -48,9 +49,17 @@ def numbers(
     low: float | str | None = None,
     high: float | str | None = None,
 ) -> Numbers:
-    """Drawn numbers, for an entry of `inputs=`. `low` and `high` are included.
+    """Drawn numbers, for an entry of `inputs=`.
 
     Each argument can be a formula of sizes, as in `numbers("m, k", low=0, high="n - 1")`.
+
+    Args:
+        shape: The shape of a runtime-sized array. The default is the shared length `n`.
+        low: The least value, which is included.
+        high: The greatest value, which is included.
+
+    Returns:
+        A rule for one binding or field.
     """
     sides = shape if isinstance(shape, tuple | list) else [shape]
     return Numbers(None if shape is None else Formula(", ".join(map(str, sides))), _limit(low), _limit(high))
@@ -75,6 +84,7 @@ class Bounds(NamedTuple):
 class Distribution:
     exact: bool = False
     special_floats: bool = False
+    extreme_floats: bool = False
 
     def bounds(self, field: Field, low: float | None, high: float | None) -> Bounds:
         dtype, half = field.dtype, field.dtype.itemsize == 2
@@ -82,7 +92,9 @@ class Distribution:
         limits: Any = np.finfo(dtype) if is_float else np.iinfo(dtype)
         least, most = (float(limits.min), float(limits.max)) if is_float else (limits.min, limits.max)
         reach: float
-        if self.exact:
+        if is_float and self.extreme_floats:
+            reach = most * EXTREME_SHARE
+        elif self.exact:
             reach = SMALL_F16 if half else SMALL
         elif is_float or not field.counts:  # A lone integer is often a count of loop passes.
             reach = MODERATE_F16 if half else MODERATE
@@ -108,6 +120,8 @@ class Distribution:
         low, high = bounds.low.item(), bounds.high.item()
         if field.dtype.kind != "f":
             array = _integers(choice, values, count, low, high, field.dtype)
+        elif self.extreme_floats:
+            array = _extremes(choice, values, count, low, high, field.dtype)
         elif self.exact and low == int(low):
             array = _integers(choice, values, count, int(low), int(high), np.dtype(np.int64))
         else:
@@ -169,6 +183,20 @@ def _floats(
     elif style == "magnitudes":
         array = centre + (array - centre) * 10 ** (-4 * (fraction * 1024 % 1))
     return np.asarray(np.clip(array, low, high))
+
+
+def _extremes(
+    choice: np.random.Generator, values: np.random.Generator, count: int, low: float, high: float, dtype: Any
+) -> HostArray:
+    """Normal numbers whose exponents are spread evenly over a part of their range."""
+    limits = np.finfo(dtype)
+    least, most = math.log2(limits.smallest_normal), math.log2(max(-low, high, float(limits.smallest_normal)))
+    parts = [(0, 1), (0.75, 1), (0, 0.25), (0.5, 0.56), (0.45, 0.55)]  # all, large, tiny, hundreds, about 1
+    first, last = parts[choice.integers(len(parts))]
+    fraction, sign = values.random((count, 2)).T
+    negative = (sign < 0.5) if low < 0 < high else high <= 0
+    sizes = np.exp2(least + (most - least) * (first + (last - first) * fraction))
+    return np.asarray(np.clip(np.where(negative, -sizes, sizes), low, high))
 
 
 def _sprinkle(array: HostArray, pool: list[Any], share: float, places: np.random.Generator) -> None:

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from metalwgsl.host.conversion import HostArray
-from metalwgsl.host.fields import Field
+from metalwgsl.host.fields import Field, LeafArrays
 from metalwgsl.host.packing import Shape
 from metalwgsl.runtime.binding_checks import binding_error
 from metalwgsl.testing.inputs.distributions import Bounds
@@ -38,6 +38,8 @@ class Edit:
 class Choices:
     sizes: Mapping[str, int]
     seed: int
+    turn: int = 0  # chooses the subgroup size and the order that the interpreter tries
+    long: str | None = None  # the size that may pass its usual range
     strategy_values: tuple[Any, ...] = ()  # one from each of the user's strategies
     edits: Mapping[Field, Edit] = field(default_factory=dict)
 
@@ -55,6 +57,18 @@ class Example:
     @property
     def sizes_text(self) -> str:
         return ", ".join(f"{name} = {size}" for name, size in self.sizes.items())
+
+    @property
+    def is_long(self) -> bool:
+        return self.choices.long is not None
+
+    def outputs_in(self, values: Mapping[str, Any]) -> LeafArrays:
+        """The writable fields of a kernel's arguments, in the shapes that they have here."""
+        return {
+            leaf: leaf.within(values[leaf.binding.name]).reshape(array.shape)
+            for leaf, array in self.arrays.items()
+            if leaf.binding.writable
+        }
 
     def values(self) -> dict[str, Any]:
         """New arguments for the kernel."""

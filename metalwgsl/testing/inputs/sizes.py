@@ -22,7 +22,8 @@ LEAST_REACH_OF_SEVERAL = 32
 PRODUCT_BASE = 128
 PRODUCT_GROWTH = 8
 TABLE_LENGTHS = 1100
-SWEEP_SHARE = 2 / 3  # of the examples, at most
+# Primes. The last is past 2**16, where a 16-bit index and the square of an index overflow.
+LONG_LENGTHS = (263, 2053, 8209, 70_001)
 
 Sizes = dict[str, int]
 SizesArgument = Mapping[str, int | Sequence[int]]
@@ -43,6 +44,7 @@ class SizeSpace:
         self.allowed = {
             name: _allowed(name, given[name]) if name in given else range(1, reach + 2) for name in names
         }
+        self.open_ended = [name for name in names if name not in given]  # These also get long values.
 
     @functools.cached_property
     def edges(self) -> dict[str, list[int]]:
@@ -67,8 +69,11 @@ class SizeSpace:
             tables[name] = sorted(length for part in repeated for length in part)
         return tables
 
-    def plan(self, count: int, rng: np.random.Generator) -> list[Sizes]:
-        """The first take each size through its edges, so that no seed can miss one."""
+    def lengths(self, name: str, long: bool) -> Sequence[int]:
+        return range(1, LONG_LENGTHS[-1] + 1) if long else self.allowed[name]
+
+    def boundaries(self, most: int, rng: np.random.Generator) -> list[Sizes]:
+        """Each size through its edges, so that no seed can miss one. The smallest come first."""
 
         def by_weight() -> Sizes:
             return {name: table[rng.integers(len(table))] for name, table in self.tables.items()}
@@ -78,8 +83,7 @@ class SizeSpace:
         for _, name, length in ranked:
             if (sizes := self.capped({**by_weight(), name: length}, keep=name)) not in sweep:
                 sweep.append(sizes)
-        sweep = sorted(sweep[: math.ceil(count * SWEEP_SHARE)], key=lambda sizes: math.prod(sizes.values()))
-        return sweep + [self.capped(by_weight()) for _ in range(count - len(sweep))]
+        return sorted(sweep[:most], key=lambda sizes: math.prod(sizes.values()))
 
     def capped(self, sizes: Sizes, keep: str | None = None) -> Sizes:
         """Halve sizes until the work is small. It spares the largest, and those that the user gave."""

@@ -12,8 +12,13 @@ from metalwgsl.errors import GpuError
 class KernelMismatch(GpuError, AssertionError):
     """A kernel failed `check_kernel`.
 
-    `inputs` are the shrunk inputs by binding name, `findings` are the sanitizer's, and `snippet` is a
-    script that fails in the same way.
+    Args:
+        message: The failure in words.
+        inputs: The shrunk inputs, by binding name.
+        findings: The sanitizer's findings.
+        snippet: A script that fails in the same way.
+        kind: The kind of the first finding, or "reference", "unwritten", "repeat", "backends",
+            "subgroup-size", "order", "interpreter", "timeout" or "fault".
     """
 
     __module__ = "metalwgsl.testing"
@@ -24,9 +29,11 @@ class KernelMismatch(GpuError, AssertionError):
         inputs: Mapping[str, Any] | None = None,
         findings: Sequence[Finding] = (),
         snippet: str = "",
+        kind: str = "",
     ) -> None:
         super().__init__(message)
         self.inputs = dict(inputs or {})
         self.findings = list(findings)
         self.snippet = snippet
+        self.kind = kind
         self._device_is_stuck = False

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import tempfile
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,10 +13,11 @@ import numpy as np
 from metalwgsl.host.comparison import ulps_between
 from metalwgsl.host.conversion import HostArray
 from metalwgsl.host.fields import Field
-from metalwgsl.kernel.kernel import definition_of
 from metalwgsl.runtime.backend import device_of
 from metalwgsl.testing.checking.checks import Checks
+from metalwgsl.testing.checking.machines import Machine
 from metalwgsl.testing.checking.problems import Difference, Failure, Fault, Findings, Problem
+from metalwgsl.testing.checking.subject import OneLaunch
 from metalwgsl.testing.inputs.example import Example
 from metalwgsl.testing.reporting.mismatch import KernelMismatch
 from metalwgsl.testing.reporting.places import place_of
@@ -40,6 +41,12 @@ class Spelling:
     no_repeat: str = "repeatable=False"
     no_sanitizer: str = "sanitize=False"
     timeout: str = "timeout="
+    reference: str = "a reference"
+    size: str = 'sizes={{"{0}": range(1, {2})}}'  # from a name, its longest value, and one more
+    subgroups: str = "subgroup_sizes=[32, 64]"
+    ignore: str = 'ignore=["{}"]'
+    special_floats: str = "special_floats=True"
+    extreme_floats: str = "extreme_floats=True"
 
 
 @dataclass(frozen=True)
@@ -49,15 +56,16 @@ class Report:
     spelling: Spelling
     passed: int  # examples, before the first that failed
     seed: int
+    usual_longest: Mapping[str, int]  # by size
 
     def mismatch(self) -> KernelMismatch:
-        failure, kernel = self.failure, self.checks.kernel
+        failure, subject = self.failure, self.checks.subject
         snippet = snippet_for(failure, self.checks)
         problems = [self._describe(problem) for problem in failure.problems[:MAX_SHOWN_PROBLEMS]]
         hints = dict.fromkeys(hint for problem in failure.problems for hint in self._hints(problem))
         message = "\n\n".join(
             [
-                f"`{kernel.info.entry_point}` in {definition_of(kernel).source.name}: {problems[0]}",
+                f"`{subject.name}` in {subject.programs[0].source.name}: {problems[0]}",
                 *(f"Also, {problem}" for problem in problems[1:]),
                 self._inputs(),
                 *(["\n".join(hints)] if hints else []),
@@ -67,7 +75,9 @@ class Report:
         findings = [
             f for problem in failure.problems if isinstance(problem, Findings) for f in problem.findings
         ]
-        mismatch = KernelMismatch(message, failure.example.values(), findings, snippet)
+        mismatch = KernelMismatch(
+            message, failure.example.values(), findings, snippet, failure.problems[0].kind
+        )
         mismatch._device_is_stuck = failure.is_stuck
         return mismatch
 
@@ -75,7 +85,9 @@ class Report:
         if isinstance(problem, Findings):
             kinds = ", ".join(dict.fromkeys(finding.kind for finding in problem.findings))
             listed = textwrap.indent("\n".join(map(str, problem.findings)), "  ")
-            return f"the sanitizer found a fault ({kinds}).\n{listed}"
+            size = problem.machine.subgroup_size
+            where = f" with subgroups of {size}" if self.checks.subject.has_subgroups else ""
+            return f"the sanitizer found a fault ({kinds}){where}.\n{listed}"
         if isinstance(problem, Fault):
             where = (
                 "in the sanitizer" if problem.backend is None else f"on {device_of(problem.backend).label}"
@@ -89,32 +101,52 @@ class Report:
         elements = problem.wrong.reshape(*problem.wrong.shape[:axes], -1).any(axis=-1)
         share = f"{elements.sum():,} of {elements.size:,} element{'s' * (elements.size != 1)}"
         first_backend = device_of(self.checks.backends[0]).label
+        wanted = "its value in lockstep" if self.checks.settings.reference is None else "the reference"
         headline, labels = {
+            "subgroup-size": (
+                f"depends on the subgroup size, and is wrong in {share}",
+                ("expected", "actual"),
+            ),
+            "order": (
+                f"depends on the order in which invocations run, and differs from {wanted} in {share}",
+                ("expected", "actual"),
+            ),
+            "interpreter": (
+                f"differs from the reference on the interpreter in {share}",
+                ("expected", "actual"),
+            ),
             "reference": (f"differs from the reference in {share}", ("expected", "actual")),
             "unwritten": (f"was left unwritten in {share}", ("expected", "actual")),
             "repeat": (f"changes from one run to the next in {share}", ("first run", "second run")),
             "backends": (f"differs from its value on {first_backend} in {share}", ("expected", "actual")),
         }[problem.kind]
-        grid = self.checks.grid(self.failure.example)
-        place = place_of(index[:axes], elements.shape, grid, self.checks.kernel.info)
+        subject, place = self.checks.subject, ""
+        if isinstance(subject, OneLaunch):
+            grid = subject.grid(self.failure.example)
+            place = f"  ({place_of(index[:axes], elements.shape, grid, subject.info)})"
         expected, actual = problem.first(problem.expected), problem.first(problem.actual)
-        rows = [("first at", f"{field.name}{list(index) or ''}  ({place})")]
+        rows = [("first at", f"{field.name}{list(index) or ''}{place}")]
         rows += [] if expected is None else [(labels[0], str(expected))]
         rows.append((labels[1], str(actual) + ", as before the launch" * (problem.kind == "unwritten")))
         if expected is not None:
             rows.append(("error", _error(expected, actual, problem.first(problem.allowed))))
-        return f"`{field.name}` {headline}.\n{_table([*rows, ('adapter', device_of(problem.backend).label)])}"
+        if problem.machine is not None:
+            rows += _machine_rows(problem.machine, problem)
+        elif problem.backend is not None:
+            rows.append(("adapter", device_of(problem.backend).label))
+        return f"`{field.name}` {headline}.\n{_table(rows)}"
 
     def _inputs(self) -> str:
-        example, grid = self.failure.example, self.checks.grid(self.failure.example)
+        example, subject = self.failure.example, self.checks.subject
         rows = [("sizes", example.sizes_text)] if example.sizes else []
         rows += [
             (field.name, _summary(array, field, example))
             for field, array in example.arrays.items()
             if field.binding.used and not field.is_padding
         ]
-        size = grid_literal(self.checks.kernel.info.workgroup_size)
-        rows.append(("grid", f"{grid_literal(grid)}, with a workgroup size of {size}"))
+        if isinstance(subject, OneLaunch):
+            grid, size = map(grid_literal, (subject.grid(example), subject.info.workgroup_size))
+            rows.append(("grid", f"{grid}, with a workgroup size of {size}"))
         if not any(isinstance(problem, Difference | Fault) for problem in self.failure.problems):
             rows.append(("adapter", "; ".join(device_of(backend).label for backend in self.checks.backends)))
         title = "Inputs" if self.failure.is_stuck else "Shrunk inputs"
@@ -124,6 +156,9 @@ class Report:
     def _hints(self, problem: Problem) -> Iterator[str]:
         """Ways in which the test, and not the kernel, may be at fault."""
         example, spelling, reference = self.failure.example, self.spelling, self.checks.settings.reference
+        if (name := example.choices.long) and (size := example.sizes[name]) > self.usual_longest[name]:
+            shorter = spelling.size.format(name, size - 1, size)
+            yield f"If the kernel is meant only for a smaller `{name}`, say so: {shorter}."
         if isinstance(problem, Fault):
             if isinstance(problem.error, TimeoutError):
                 skip = f", or use {spelling.no_sanitizer}" if problem.backend is None else ""
@@ -134,15 +169,28 @@ class Report:
                 yield f"If the loop is only long, use smaller sizes or {spelling.no_sanitizer}."
             if any(finding.kind == "out-of-bounds" for finding in problem.findings):
                 yield from self._length_hints()
+            if problem.machine != self.checks.machines.usual:
+                yield self._subgroup_hint()
+            if problem.signature != ("endless",):
+                ignore = spelling.ignore.format(f"{problem.kind}:{problem.findings[0].line}")
+                yield f"If that is harmless, let it pass with {ignore}."
             return
         field = problem.field
         if problem.kind == "unwritten":
             yield from self._length_hints()
             if field in example.unruled and field.runtime_sized and field.name == field.binding.name:
-                shape = spelling.shape.format(field.name, self.checks.kernel.info.workgroup_size[0])
+                shape = spelling.shape.format(field.name, self.checks.subject.info.workgroup_size[0])
                 yield f"If `{field.name}` should be shorter, give its length, as in {shape}."
             allow = spelling.allow_unwritten.format(field.name)
             yield f"If the kernel is meant to leave gaps in `{field.name}`, use {allow}."
+        elif problem.kind == "subgroup-size":
+            yield self._subgroup_hint()
+        elif problem.kind == "order":
+            yield "Look for a missing barrier between atomics, or a workgroup that counts on another one."
+            if reference is None:
+                yield f"If the order of atomics may change the result, use {spelling.no_repeat}."
+        elif problem.kind == "interpreter":
+            yield "The device happens to be right. The kernel may count on something that WGSL leaves open."
         elif problem.kind == "repeat":
             yield f"If the order of atomics may change the result, use {spelling.no_repeat}."
         elif reference is not None and problem.kind == "reference":
@@ -153,6 +201,11 @@ class Report:
                     f"should start at zero, use {spelling.value.format(field.binding.name, 0)}."
                 )
 
+    def _subgroup_hint(self) -> str:
+        return (
+            f"If the kernel is meant only for certain subgroup sizes, name them: {self.spelling.subgroups}."
+        )
+
     def _length_hints(self) -> Iterator[str]:
         example = self.failure.example
         for field in example.drawn:
@@ -160,6 +213,16 @@ class Report:
             if lone_integer and field in example.unruled and field.binding.used and example.sizes:
                 tie = self.spelling.length.format(field.name)
                 yield f"`{field.name}` was drawn freely. If it is a length, tie it: {tie}."
+
+
+def _machine_rows(machine: Machine, problem: Difference) -> list[tuple[str, str]]:
+    rows = [("adapter", machine.adapter)]
+    if machine.order is not None:
+        rows.append(("order", machine.order.description))
+    if problem.kind == "subgroup-size":
+        sizes = sorted({each.subgroup_size for each in problem.suits})
+        rows.append(("right with", f"subgroups of {', '.join(map(str, sizes))}"))
+    return rows
 
 
 def _error(expected: Any, actual: Any, allowed: float | None) -> str:

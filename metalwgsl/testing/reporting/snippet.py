@@ -10,7 +10,9 @@ from metalwgsl.kernel.kernel import Kernel, definition_of
 from metalwgsl.runtime.backend import Backend
 from metalwgsl.runtime.grid import as_grid
 from metalwgsl.testing.checking.checks import Checks
-from metalwgsl.testing.checking.problems import Difference, Failure, Fault, Problem
+from metalwgsl.testing.checking.machines import Machine
+from metalwgsl.testing.checking.problems import Difference, Failure, Fault, Findings, Problem
+from metalwgsl.testing.checking.subject import OneLaunch
 from metalwgsl.testing.reporting.literals import assignments, number_literal
 
 REPEATS = 100
@@ -19,15 +21,15 @@ _MODULE_CALLS = {"base64": "base64.b64decode(", "copy": "copy.deepcopy(", "zlib"
 
 
 def snippet_for(failure: Failure, checks: Checks) -> str:
-    problem = failure.problems[0]
-    backend = (problem.backend if isinstance(problem, Difference | Fault) else None) or checks.backends[0]
+    problem, subject = failure.problems[0], checks.subject
+    assert isinstance(subject, OneLaunch)
     data = [
         line
         for name, value in failure.example.values().items()
         for line in assignments(f'inputs["{name}"]', value)
     ]
-    test = _test(problem, checks, grid_literal(checks.grid(failure.example)))
-    body = [f"kernel = {_kernel(checks.kernel, backend)}", "inputs = {}", *data, *test]
+    test = _test(problem, checks, subject.kernel, grid_literal(subject.grid(failure.example)))
+    body = [f"kernel = {_kernel(subject.kernel, _opening_for(problem, checks))}", "inputs = {}", *data, *test]
     modules = [name for name, call in _MODULE_CALLS.items() if any(call in line for line in data + test)]
     imports = [*(f"import {name}" for name in modules), "import numpy as np", "import metalwgsl as mw"]
     if "sanitize(" in test[0]:
@@ -45,17 +47,18 @@ def grid_literal(grid: GridArgument) -> str:
     return f"({listed})" if len(counts) > 1 else listed
 
 
-def _test(problem: Problem, checks: Checks, grid: str) -> list[str]:
+def _test(problem: Problem, checks: Checks, kernel: Kernel, grid: str) -> list[str]:
     if isinstance(problem, Fault) and problem.backend is not None:
-        stored = [name for name, each in checks.kernel.info.bindings.items() if each.space == "storage"]
+        stored = [name for name, each in kernel.info.bindings.items() if each.space == "storage"]
         return [
             f"inputs |= {{name: kernel.buffer(name, inputs[name]) for name in {stored}}}",
             f"kernel({grid}, **inputs)",
             f"{_opening(problem.backend)}.synchronize(timeout={checks.settings.timeout})",
         ]
     if not isinstance(problem, Difference):
+        ignore = f", {list(map(str, checks.settings.ignored))}" if checks.settings.ignored else ""
         return [
-            f"findings = sanitize(kernel, {grid}, **inputs)",
+            f"findings = sanitize(kernel, {grid}{ignore}, **inputs)",
             'assert not findings, "\\n".join(map(str, findings))',
         ]
     field = "".join(f'["{name}"]' for name in problem.field.path)
@@ -75,8 +78,9 @@ def _test(problem: Problem, checks: Checks, grid: str) -> list[str]:
             f'assert inputs{number} != 777, "not written"',
         ]
     before, expected = [], number_literal(problem.first(problem.expected))
-    if problem.kind == "backends":
-        other = _kernel(checks.kernel, checks.backends[0])
+    if problem.kind == "backends" or checks.settings.reference is None:
+        lockstep = problem.machine and _interpreter(Machine(problem.machine.subgroup_size))
+        other = _kernel(kernel, lockstep or _opening(checks.backends[0]))
         before, expected = ["first = copy.deepcopy(inputs)", f"{other}({grid}, **first)"], f"first{number}"
     elif problem.field.dtype.kind == "f":
         expected = f"np.{problem.field.dtype.name}({expected})"
@@ -89,9 +93,9 @@ def _test(problem: Problem, checks: Checks, grid: str) -> list[str]:
     return [*before, run, f"np.testing.assert_array_equal(inputs{number}, {expected})"]
 
 
-def _kernel(kernel: Kernel, backend: Backend) -> str:
-    if (path := definition_of(kernel).path) is not None and path.is_file():
-        call = f"mw.load({str(path.resolve())!r}"
+def _kernel(kernel: Kernel, backend: str) -> str:
+    if definition_of(kernel).path is not None and definition_of(kernel).path.is_file():
+        call = f"mw.load({str(definition_of(kernel).path.resolve())!r}"
     else:
         call = f"mw.Kernel({_text(definition_of(kernel).text)}"
     options = {
@@ -101,7 +105,7 @@ def _kernel(kernel: Kernel, backend: Backend) -> str:
         "debug": definition_of(kernel).debug,
     }
     given = "".join(f", {name}={value!r}" for name, value in options.items() if value)
-    return f"{call}, {kernel.info.entry_point!r}{given}, backend={_opening(backend)})"
+    return f"{call}, {kernel.info.entry_point!r}{given}, backend={backend})"
 
 
 def _plain(value: object) -> object:
@@ -112,6 +116,16 @@ def _text(source: str) -> str:
     if "\\" in source or '"""' in source or source.endswith('"') or "\r" in source:
         return repr(source)
     return f'"""{textwrap.dedent(source)}"""'
+
+
+def _opening_for(problem: Problem, checks: Checks) -> str:
+    if not isinstance(problem, Fault) and problem.machine is not None:
+        return _interpreter(problem.machine)
+    return _opening((None if isinstance(problem, Findings) else problem.backend) or checks.backends[0])
+
+
+def _interpreter(machine: Machine) -> str:
+    return f"mw.init('interpreter', {machine.adapter.partition(', ')[2]!r})"
 
 
 def _opening(backend: Backend) -> str:
