@@ -16,6 +16,7 @@ from metalwgsl.testing.inputs.example import Example
 
 ATOL_SHARE = 0.1  # of the default rtol
 NUDGE_SHARE = 0.25  # of rtol
+LARGEST_NUDGE = 0.02
 NUDGES = 6
 
 
@@ -55,6 +56,7 @@ class Tolerance:
         for field in _float_inputs(example):
             array, default = example.arrays[field], TOLERANCES[field.dtype.itemsize]
             step = NUDGE_SHARE * (default if self.rtol is None or self.lenient else min(default, self.rtol))
+            step = max(step, min(self.drift(field, example), LARGEST_NUDGE))
             noise = generator(trial, field.name).standard_normal(array.shape)
             arrays[field] = np.asarray(array * (1 + steps * step * noise), field.dtype)
         return example.changed(arrays)
