@@ -94,15 +94,16 @@ def _test(problem: Problem, checks: Checks, kernel: Kernel, grid: str) -> list[s
 
 
 def _kernel(kernel: Kernel, backend: str) -> str:
-    if definition_of(kernel).path is not None and definition_of(kernel).path.is_file():
-        call = f"mw.load({str(definition_of(kernel).path.resolve())!r}"
+    definition = definition_of(kernel)
+    if definition.path is not None and definition.path.is_file():
+        call = f"mw.load({str(definition.path.resolve())!r}"
     else:
-        call = f"mw.Kernel({_text(definition_of(kernel).text)}"
+        call = f"mw.Kernel({_text(definition.text)}"
     options = {
-        "overrides": dict(definition_of(kernel).program.overrides),
-        "defines": {name: _plain(value) for name, value in definition_of(kernel).defines.items()},
-        "include_dirs": [str(Path(folder).resolve()) for folder in definition_of(kernel).include_dirs],
-        "debug": definition_of(kernel).debug,
+        "overrides": dict(definition.program.overrides),
+        "defines": {name: _plain(value) for name, value in definition.defines.items()},
+        "include_dirs": [str(Path(folder).resolve()) for folder in definition.include_dirs],
+        "debug": definition.debug,
     }
     given = "".join(f", {name}={value!r}" for name, value in options.items() if value)
     return f"{call}, {kernel.info.entry_point!r}{given}, backend={backend})"

@@ -85,6 +85,23 @@ def test_checks_can_be_waived(folder):
     assert "sanitizer" not in output
 
 
+def test_findings_can_be_ignored_by_line(folder):
+    (folder / "stray.wgsl").write_text(elementwise("y[i] = x[i + 1];"))
+    assert "--ignore out-of-bounds:5" in run("stray.wgsl", status=1)
+    assert "ignoring out-of-bounds:5" in run("stray.wgsl", "--ignore", "out-of-bounds:5", status=0)
+    for line, status in [(5, 0), (4, 1)]:
+        assert cli("run", "stray.wgsl", "--sanitize", f"--ignore=out-of-bounds:{line}").exit_code == status
+
+
+def test_a_pass_names_the_flags_for_what_was_not_tried(folder):
+    (folder / "capped.wgsl").write_text(elementwise("y[i] = min(2 * x[i], subgroupMax(1e9));"))
+    flags = ["capped.wgsl", "--reference", "ref.py:double"]
+    output = run(*flags, "--subgroup-sizes", "32,64", status=0)
+    assert "floats (--extreme-floats)" in output
+    assert "subgroups of 4/8/16/128 on the interpreter" in output
+    run(*flags, "--extreme-floats", status=1)
+
+
 def test_a_kernel_that_does_not_compile_fails(folder):
     (folder / "bad.wgsl").write_text(shader("y[i] = 1.5;", "y: array<u32>"))
     assert "bad.wgsl:" in run("bad.wgsl", status=1)
@@ -107,6 +124,8 @@ def test_a_kernel_that_does_not_compile_fails(folder):
         ("--threads 1 --workgroups 1", "not both"),
         ("--threads 1,2,3,4", "A grid is"),
         ("--rtol -1", "zero or more"),
+        ("--ignore rase", "Did you mean `race`"),
+        ("--subgroup-sizes 3,x", "one or more of"),
         ("--against cuda", "no backend 'cuda'"),
     ],
 )
