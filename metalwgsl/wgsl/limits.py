@@ -2,6 +2,7 @@
 
 MAX_SOURCE_CHARACTERS = 2_000_000  # of one file, and of all the text after preprocessing
 MAX_INCLUDE_DEPTH = 32
+MAX_SEARCHED_FILES = 100_000  # under one of `include_dirs`, for a `#define_import_path`
 MAX_MACRO_DEPTH = 64  # macros that expand to macros; also nested `#if` and `#for`
 MAX_EXPANSIONS = 100_000  # uses of macros and passes of `#for`, in all
 

@@ -10,7 +10,8 @@ from metalwgsl.wgsl.limits import MAX_MACRO_DEPTH
 from metalwgsl.wgsl.source import Source
 from metalwgsl.wgsl.syntax.lexer import LINE_COMMENT_PATTERN, block_comment_end
 
-_LANDMARK = re.compile(rf"{LINE_COMMENT_PATTERN}|/\*|^[ \t]*+#(?!\{{)[ \t]*+(\w*)", re.MULTILINE)
+# `#{NAME}` and `#NAME` are placeholders.
+_LANDMARK = re.compile(rf"{LINE_COMMENT_PATTERN}|/\*|^[ \t]*+#(?![{{A-Z])[ \t]*+(\w*)", re.MULTILINE)
 _DIRECTIVE_PART = re.compile(rf'"[^"\n]*"|{LINE_COMMENT_PATTERN}|/\*|\\[ \t]*\n|\n|\Z')
 _ELSE_IF = re.compile(r"if(?:n?def)?\b")
 _OPENERS = ("if", "ifdef", "ifndef", "for")
@@ -81,7 +82,7 @@ def _flat_items(file: Source) -> list[Item]:
             position = block_comment_end(file, match.start()) if match[0] == "/*" else match.end()
             continue
         keyword = match[1]
-        argument, position = _argument(file, match.end())
+        argument, position = _argument(file, match.end(), keyword == "import")
         if keyword == "else" and (condition := _ELSE_IF.match(argument)):
             keyword, argument = "el" + condition[0], argument[condition.end() :].strip()
         if match.start() > text_start:
@@ -91,13 +92,15 @@ def _flat_items(file: Source) -> list[Item]:
     return [*items, Text(text_start, len(file.text))]
 
 
-def _argument(file: Source, position: int) -> tuple[str, int]:
-    """The rest of a directive, and the start of the line after it."""
-    parts = []
+def _argument(file: Source, position: int, has_lists: bool) -> tuple[str, int]:
+    """The rest of a directive, and the start of the line after it. A list in braces may span lines."""
+    parts, open_braces = [], 0
     while match := _DIRECTIVE_PART.search(file.text, position):
         parts.append(file.text[position : match.start()])
         position = block_comment_end(file, match.start()) if match[0] == "/*" else match.end()
-        if match[0] in ("\n", ""):
+        if has_lists:
+            open_braces += parts[-1].count("{") - parts[-1].count("}")
+        if not match[0] or (match[0] == "\n" and open_braces <= 0):
             break
-        parts.append(match[0] if match[0].startswith('"') else " ")
+        parts.append(match[0] if match[0].startswith(('"', "\n")) else " ")
     return "".join(parts).strip(), position

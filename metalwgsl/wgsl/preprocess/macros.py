@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -15,15 +15,22 @@ from metalwgsl.wgsl.limits import MAX_EXPANSIONS, MAX_MACRO_DEPTH, MAX_SOURCE_CH
 from metalwgsl.wgsl.preprocess import conditions
 from metalwgsl.wgsl.preprocess.conditions import PreprocessorError
 from metalwgsl.wgsl.source import Edit, Source, user_source
-from metalwgsl.wgsl.syntax.lexer import LINE_COMMENT_PATTERN, NUMBER_PATTERN, block_comment_end, comments
+from metalwgsl.wgsl.syntax.lexer import (
+    LINE_COMMENT_PATTERN,
+    NUMBER_PATTERN,
+    block_comment_end,
+    without_comments,
+)
 
 # With no `;` and no brace between them, doubled braces are never valid WGSL.
 _INSIDE = r"[ \t]*+[\w(-](?:[\w \t()+*%<>&|^-]|/(?![/*]))*+"
-_PLACEHOLDER = re.compile(rf"\{{\{{({_INSIDE})\}}\}}|#\{{(\w+)\}}")
-_PASTED = rf"(?:\w*+(?:\{{\{{{_INSIDE}\}}\}}|#\{{\w+\}}))++\w*+"
+_PLACEHOLDER = re.compile(rf"\{{\{{({_INSIDE})\}}\}}|[#$]\{{({_INSIDE})\}}")
+_PASTED = rf"(?:\w*+(?:\{{\{{{_INSIDE}\}}\}}|[#$]\{{{_INSIDE}\}}))++\w*+"
+# `##NAME##`, and naga_oil's `#NAME`. A directive in the middle of a line is left for the lexer to report.
+_MARKED = r"##[A-Z]\w*+##|(?<!#)#(?!(?:if|ifn?def|else|endif|define|include|import)\b)[^\W\d]\w*+"
 _LEXEME = re.compile(
     rf'(?P<note>//![ \t]*+(?:print|assert)\b)|{LINE_COMMENT_PATTERN}|/\*|"(?:[^"\\\n]|\\.)*+"'
-    rf"|(?P<pasted>{_PASTED})|{NUMBER_PATTERN}|(?P<word>\w++)"
+    rf"|(?P<pasted>{_PASTED})|(?P<marked>{_MARKED})|{NUMBER_PATTERN}|(?P<word>\w++)"
 )
 _CALL_OPENING = re.compile(r"\s*+\(")
 _ARGUMENT_MARK = re.compile(rf"{LINE_COMMENT_PATTERN}|/\*|[()\[\],]")
@@ -32,8 +39,15 @@ _PASTE_OPERATOR = re.compile(r"(?<!\s)\s*+##\s*")
 _WORD = re.compile(rf"{NUMBER_PATTERN}|\w+")
 _DEFINED = re.compile(r"\bdefined\b\s*(?:\(\s*(\w+)\s*\)|(\w+))")
 _DECLARED_FROM_PLACEHOLDER = re.compile(
-    r"\b(?:const|let|var|override|alias)\s+(\w+)\b[^;]{0,200}?(?:\{\{|#\{)[ \t]*\1[ \t]*\}"
+    r"\b(?:const|let|var|override|alias)\s+(\w+)\b[^;]{0,200}?(?:\{\{|[#$]\{|#)[ \t]*\1(?:[ \t]*\}|[);#])"
 )
+_USES_MODULES = re.compile(r"::|@if\b|#define_import_path")
+# What a file declares, the parts of its paths, and the flags that it tests.
+_OWN_NAMES = re.compile(
+    r"\b(?:const|let|var(?:<[^>]{0,40}>)?|override|alias|fn|struct)\s+(\w+)"
+    r"|::\s*(\w+|\{[\w\s,:{]*+)|\b(\w++)(?=::)|@(?:el)?if\s*\(([\w\s!&|(]*+(?:\)++\s*+[&|][\w\s!&|(]*+)*+)"
+)
+_GIVEN_DEFAULT = re.compile(r"#\s*(?:ifndef|define)\s+(\w+)")
 # Nested macros handle the same characters once at each level.
 _MAX_EXPANDED_CHARACTERS = 2 * MAX_SOURCE_CHARACTERS
 
@@ -44,13 +58,25 @@ class Macro(NamedTuple):
 
 
 class Macros:
-    def __init__(self) -> None:
+    def __init__(self, defines: Mapping[str, object] | None = None) -> None:
         self.table: dict[str, Macro] = {}
         self.place = 0  # in the file being expanded, the start of the last macro found
         self._only_in_braces: set[str] = set()
         self._active: list[str] = []
         self._steps = 0
         self._characters = 0
+        for name, value in (defines or {}).items():
+            self._define_value(name, value)
+
+    def for_module(self) -> Macros:
+        """An imported module starts with the root's macros, and keeps its own to itself."""
+        macros = Macros()
+        macros.table = dict(self.table)
+        return macros
+
+    def is_set(self, flag: str) -> bool:
+        """The value of a flag in `@if`. One that is not defined is off."""
+        return flag in self.table and self.table[flag].body.lower() not in ("false", "0")
 
     def define(self, definition: str) -> None:
         """Take the text after `#define`."""
@@ -63,18 +89,22 @@ class Macros:
             raise PreprocessorError(f"the parameters of `{name}` must be names.")
         self.table[name] = Macro(body.strip(), parameters)
 
-    def define_value(self, name: object, value: object) -> None:
+    def _define_value(self, name: object, value: object) -> None:
         """Take one item of `defines=`."""
         if not isinstance(name, str) or not name.isidentifier():
             raise CompileError(f"{name!r} in `defines` is not a name.")
         text = user_source(_spelled(name, value), f"<define {name}>")
-        if "/" in text.text:
-            text = text.edited(Edit(start, end, " ") for start, end in comments(text))
-        self.table[name] = Macro(text.text.strip())
+        self.table[name] = Macro(without_comments(text).text.strip())
 
-    def notice_declarations(self, text: str) -> None:
-        """After `const N = {{N}};`, a bare `N` means the constant."""
-        self._only_in_braces.update(_DECLARED_FROM_PLACEHOLDER.findall(text))
+    def notice_declarations(self, file: Source) -> None:
+        """After `const N = {{N}};`, a bare `N` means the constant.
+
+        naga_oil and WESL keep defines apart from names, so a module's flags, paths and declarations stand.
+        """
+        self._only_in_braces.update(_DECLARED_FROM_PLACEHOLDER.findall(file.text))
+        if _USES_MODULES.search(file.text) and _USES_MODULES.search(code := without_comments(file).text):
+            own = _WORD.findall(" ".join(part for found in _OWN_NAMES.findall(code) for part in found))
+            self._only_in_braces.update(set(own).difference(_GIVEN_DEFAULT.findall(code)))
 
     def spend(self, characters: int = 0) -> None:
         self._steps += 1
@@ -87,6 +117,8 @@ class Macros:
 
     def is_true(self, condition: str) -> bool:
         tested = _DEFINED.sub(lambda m: str(int((m[1] or m[2]) in self.table)), self.fill(condition))
+        # To naga_oil, `#define FLAG` is true.
+        tested = _WORD.sub(lambda m: "true" if self.table.get(m[0]) == Macro("") else m[0], tested)
         return conditions.is_true(self.expand(tested, everywhere=True))
 
     def integer(self, expression: str) -> int:
@@ -118,6 +150,9 @@ class Macros:
                 position = block_comment_end(file, match.start())
             elif match.lastgroup == "note":
                 note_end = (text.find("\n", position) + 1 or len(text) + 1) - 1
+            elif match.lastgroup == "marked" and match.start() >= note_end:
+                self.place = match.start() if top else self.place
+                yield Edit(match.start(), position, self._value(lexeme.strip("#"), lexeme))
             if match.lastgroup != "pasted" and lexeme not in self.table:
                 continue
             in_note = match.start() < note_end
@@ -175,11 +210,16 @@ class Macros:
         if not inside.isidentifier():
             self.spend()
             return str(self.integer(inside))
-        if inside not in self.table:
-            raise PreprocessorError(f"`{match[0]}` has no value. Pass `{inside}` in `defines`, or with -D.")
-        if inside in self._active:
-            raise PreprocessorError(f"`{inside}` expands to itself without end.")
-        return self._rescan(inside, self.table[inside].body, True)
+        return self._value(inside, match[0])
+
+    def _value(self, name: str, placeholder: str) -> str:
+        if name not in self.table:
+            raise PreprocessorError(
+                f"the placeholder `{placeholder}` has no value. Pass `{name}` in `defines`, or with -D."
+            )
+        if name in self._active:
+            raise PreprocessorError(f"`{name}` expands to itself without end.")
+        return self._rescan(name, self.table[name].body, True)
 
     def _fill_if_known(self, definition: str) -> Callable[[re.Match[str]], str]:
         """A `#define` takes the present value of each placeholder, so that it can be made in a `#for`."""

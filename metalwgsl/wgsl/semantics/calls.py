@@ -23,6 +23,12 @@ _BY_DISTANCE = ("subgroupShuffleUp", "subgroupShuffleDown", "subgroupShuffleXor"
 _EXTENSION_PREFIXES = ("textureAtomic", "rayQuery", "coop")
 
 
+def is_built_in(name: tree.Name) -> bool:
+    """Whether WGSL itself gives a meaning to a name that the program does not declare."""
+    tables = (BUILT_INS, MEMORY, textures.FUNCTIONS, ("bitcast",))
+    return type_names.names_type(name) or any(name.name in table for table in tables)
+
+
 def lower_call(semantics: Semantics, node: tree.Call) -> Typed:
     callee = node.callee
     name = callee.name

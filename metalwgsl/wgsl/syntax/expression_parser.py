@@ -92,11 +92,15 @@ class ExpressionParser:
         self._depth -= 1
         return value
 
-    def name(self, wanted: str = "a type") -> tree.Name:
-        token, start = self.texts[self.at], self.starts[self.at]
+    def identifier(self, wanted: str) -> str:
+        token = self.texts[self.at]
         if not token.isidentifier() or token in KEYWORDS or token == "_":
             raise self.unexpected(wanted)
         self.at += 1
+        return token
+
+    def name(self, wanted: str = "a type") -> tree.Name:
+        start, token = self.starts[self.at], self.identifier(wanted)
         template: tuple[tree.Expression, ...] = ()
         if self.accept(TEMPLATE_START):
             if self.texts[self.at] == TEMPLATE_END:

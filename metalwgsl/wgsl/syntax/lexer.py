@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
-from metalwgsl.wgsl.source import Source
+from metalwgsl.wgsl.source import Edit, Source
 
 # Tokens are their own text, apart from these.
 TEMPLATE_START, TEMPLATE_END, END = "<|", "|>", ""
@@ -42,7 +42,7 @@ NUMBER_PATTERN = (
 )
 _TOKEN = re.compile(
     rf"(?:[{_BLANK}]++|{LINE_COMMENT_PATTERN})*+(?:({NAME_PATTERN})|({NUMBER_PATTERN})|(/\*)"
-    r"|(<<=?|>>=?|&&|\|\||\+\+|--|->|[-+*/%&|^<>=!]=?|[()\[\]{},.;:@~])|(.|\Z))"
+    r"|(<<=?|>>=?|&&|\|\||\+\+|--|->|::|[-+*/%&|^<>=!]=?|[()\[\]{},.;:@~])|(.|\Z))"
 )
 _NAME, _NUMBER, _BLOCK_COMMENT, _SYMBOL = 1, 2, 3, 4
 _COMMENT_START = re.compile(rf"{LINE_COMMENT_PATTERN}|/\*")
@@ -124,7 +124,7 @@ def _unexpected(character: str) -> str:
         "#": " A preprocessor directive must start its line.",
         "?": " Write `select(if_false, if_true, condition)`.",
         '"': " It has no strings.",
-        "$": " Write `{{NAME}}` for a placeholder, and pass its value in `defines`.",
+        "$": " If this is a placeholder, write `${NAME}`, and pass its value in `defines`.",
     }
     shown = f"`{character}`" if character.isascii() and character.isprintable() else f"U+{ord(character):04X}"
     return f"the character {shown} has no meaning in WGSL.{hints.get(character, '')}"
@@ -146,6 +146,12 @@ def comments(source: Source) -> Iterator[tuple[int, int]]:
     while match := _COMMENT_START.search(source.text, position):
         position = block_comment_end(source, match.start()) if match[0] == "/*" else match.end()
         yield match.start(), position
+
+
+def without_comments(source: Source) -> Source:
+    if "/" not in source.text:
+        return source
+    return source.edited(Edit(start, end, " ") for start, end in comments(source))
 
 
 def notes(source: Source) -> list[Note]:

@@ -17,15 +17,21 @@ D = TypeVar("D", bound=tree.Declaration)
 _WORD_ATTRIBUTES = frozenset(("builtin", "interpolate", "diagnostic", "early_depth_test"))
 
 
-def resolve(source: Source, module: tree.Module) -> None:
-    """Fill in `Name.declaration` and the module's tables. The parser does this once for each tree."""
+def resolve(source: Source, module: tree.Module) -> dict[tree.Node, list[tree.Name]]:
+    """Fill in `Name.declaration` and the module's tables. The parser does this once for each tree.
+
+    It gives the names in each declaration and assertion that are not local to it.
+    """
+    outer_names: dict[tree.Node, list[tree.Name]] = {}
     for declaration in module.declarations:
         _declare(source, module.by_name, declaration)
     for item in (*module.declarations, *module.assertions):
         resolver = _Resolver(source, module.by_name)
         resolver.visit(item, 0)
         module.uses[item] = tuple(resolver.used)
+        outer_names[item] = resolver.outer_names
     module.ordered = _dependency_order(source, module)
+    return outer_names
 
 
 def reachable(module: tree.Module, roots: Iterable[tree.Node]) -> list[tree.Global]:
@@ -52,6 +58,7 @@ class _Resolver:
 
     def __init__(self, source: Source, globals_: dict[str, tree.Global]) -> None:
         self.used: dict[tree.Global, None] = {}
+        self.outer_names: list[tree.Name] = []
         self._source = source
         self._globals = globals_
         self._scopes: list[dict[str, tree.Declaration]] = []
@@ -102,6 +109,7 @@ class _Resolver:
                 node.declaration = scope[node.name]
                 break
         else:
+            self.outer_names.append(node)
             if node.name in self._globals:
                 node.declaration = found = self._globals[node.name]
                 self.used[found] = None
@@ -110,9 +118,10 @@ class _Resolver:
                         f"`{node.name}` is an entry point, so it cannot be called. Share a plain function."
                     )
                     raise self._source.error(node.start, message)
-        # A pointer's address space and access mode are fixed words.
-        for argument in node.template[1:2] if node.name == "ptr" else node.template:
-            self.visit(argument, depth)
+        # A pointer's address space and access mode are fixed words, as is a storage texture's template.
+        if not node.name.startswith("texture_storage_"):
+            for argument in node.template[1:2] if node.name == "ptr" else node.template:
+                self.visit(argument, depth)
 
     def _declaration(self, node: tree.Declaration, depth: int) -> None:
         check_attributes(self._source, node)

@@ -44,7 +44,7 @@ def parse(source: Source) -> tree.Module:
         if source.text in _cache:
             _cache.move_to_end(source.text)
             return _cache[source.text]
-    module = _Parser(source).module()
+    module = Parser(source).module()
     resolve(source, module)
     with _cache_lock:
         _cache[source.text] = module
@@ -53,7 +53,7 @@ def parse(source: Source) -> tree.Module:
     return module
 
 
-class _Parser(ExpressionParser):
+class Parser(ExpressionParser):
     def __init__(self, source: Source) -> None:
         super().__init__(source)
         self._block_depth = 0
@@ -67,8 +67,8 @@ class _Parser(ExpressionParser):
                 directives.append(self._directive())
             elif token == "const_assert":
                 assertions.append(self._const_assert())
-            elif not self.accept(";"):
-                declarations.append(self._global())
+            elif not self.accept(";") and (declaration := self.global_declaration()):
+                declarations.append(declaration)
         parts = tuple(directives), tuple(declarations), tuple(assertions), tuple(self._diagnostics)
         return tree.Module(0, len(self.source.text), *parts)
 
@@ -105,7 +105,7 @@ class _Parser(ExpressionParser):
         for attribute in self._attributes():
             raise self.source.error(attribute.start, f"a statement cannot have `@{attribute.name}`.")
 
-    def _new_name(self) -> tuple[str, int]:
+    def new_name(self) -> tuple[str, int]:
         start, name = self.starts[self.at], self.word("a name")
         if name in KEYWORDS or name in RESERVED_WORDS:
             raise self.source.error(start, f"`{name}` is a reserved word in WGSL. Choose another name.")
@@ -113,23 +113,24 @@ class _Parser(ExpressionParser):
             raise self.source.error(start, "a name may not be `_` or start with `__`. Choose another name.")
         return name, start
 
-    def _global(self) -> tree.Global:
+    def global_declaration(self) -> tree.Global | None:
+        """The linker's parser gives None for an `import`."""
         start, attributes = self.starts[self.at], self._attributes()
         declaration: tree.Global
         if self.accept("fn"):
-            return self._function(start, attributes)
+            return self.function(start, attributes, self.new_name())
         if self.accept("struct"):
             return self._struct(start, attributes)
         if self.accept("var"):
             declaration = self._var(start, attributes, "handle")
         elif self.accept("const"):
-            declaration = tree.Const(start, 0, *self._new_name(), attributes, self._type(), self._value())
+            declaration = tree.Const(start, 0, *self.new_name(), attributes, self._type(), self._value())
         elif self.accept("override"):
-            named, type_ = self._new_name(), self._type()
+            named, type_ = self.new_name(), self._type()
             initializer = self.expression() if self.accept("=") else None
             declaration = tree.Override(start, 0, *named, attributes, type_, initializer)
         elif self.accept("alias"):
-            named = self._new_name()
+            named = self.new_name()
             self.expect("=")
             declaration = tree.Alias(start, 0, *named, attributes, self.name())
         else:
@@ -153,7 +154,7 @@ class _Parser(ExpressionParser):
                 access = self._one_of(_ACCESS_MODES)
                 self.accept(",")
             self.expect(TEMPLATE_END)
-        named, type_ = self._new_name(), self._type()
+        named, type_ = self.new_name(), self._type()
         initializer = self.expression() if self.accept("=") else None
         if type_ is None and initializer is None:
             raise self.source.error(named[1], f"`{named[0]}` needs a type or a first value.")
@@ -167,7 +168,7 @@ class _Parser(ExpressionParser):
     def _typed_names(self, closer: str) -> list[tuple[int, int, str, int, Attributes, tree.Name]]:
         found = []
         while not self.accept(closer):
-            start, attributes, named = self.starts[self.at], self._attributes(), self._new_name()
+            start, attributes, named = self.starts[self.at], self._attributes(), self.new_name()
             self.expect(":")
             type_ = self.name()
             found.append((start, type_.end, *named, attributes, type_))
@@ -176,15 +177,14 @@ class _Parser(ExpressionParser):
         return found
 
     def _struct(self, start: int, attributes: Attributes) -> tree.Struct:
-        name, name_start = self._new_name()
+        name, name_start = self.new_name()
         self.expect("{")
         members = tuple(tree.StructMember(*parts) for parts in self._typed_names("}"))
         if not members:
             raise self.source.error(name_start, f"struct `{name}` needs at least one member.")
         return tree.Struct(start, self.last_end(), name, name_start, attributes, members)
 
-    def _function(self, start: int, attributes: Attributes) -> tree.Function:
-        named = self._new_name()
+    def function(self, start: int, attributes: Attributes, named: tuple[str, int]) -> tree.Function:
         self.expect("(")
         opening = self.last_end()
         parameters = tuple(tree.Parameter(*parts) for parts in self._typed_names(")"))
@@ -274,7 +274,7 @@ class _Parser(ExpressionParser):
             return self._var(start, (), "function")
         if token in ("let", "const"):
             self.at += 1
-            named, type_, value = self._new_name(), self._type(), self._value()
+            named, type_, value = self.new_name(), self._type(), self._value()
             kind: type[tree.Let | tree.Const] = tree.Let if token == "let" else tree.Const
             return kind(start, self.last_end(), *named, (), type_, value)
         if self.accept("_"):

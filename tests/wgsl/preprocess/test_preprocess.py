@@ -217,3 +217,20 @@ def test_a_fault_is_reported_at_its_line(text, line, words):
     with pytest.raises(CompileError, match=words) as caught:
         preprocess(text)
     assert caught.value.line == line
+
+
+@pytest.mark.parametrize("placeholder", ["${SIZE}", "{{SIZE}}", "#{SIZE}", "#SIZE", "##SIZE##"])
+def test_a_placeholder_is_filled_or_reported(placeholder):
+    text = f"\nconst SIZE = {placeholder}; const B = SIZE;"
+    assert preprocess(text, defines={"SIZE": 8}).text == "\nconst SIZE = 8; const B = SIZE;"
+    with pytest.raises(CompileError, match=r":2:14: the placeholder .* has no value. Pass `SIZE`"):
+        preprocess(text)
+
+
+def test_a_prelude_comes_first_once_and_keeps_its_name(tmp_path):
+    files = {"main.wgsl": '#include "a.wgsl"\nN', "a.wgsl": "#define N 3\nfirst", "b.wgsl": "\nsecond"}
+    source = from_files(tmp_path, files, prelude=["a.wgsl", tmp_path / "b.wgsl"])
+    assert source.text.split() == ["first", "second", "3"]
+    assert source.locate(source.text.index("second"))[:2] == (str(tmp_path / "b.wgsl"), 2)
+    with pytest.raises(CompileError, match=r"cannot find the prelude 'c.wgsl'"):
+        from_files(tmp_path, files, prelude="c.wgsl")

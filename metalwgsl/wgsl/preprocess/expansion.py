@@ -1,0 +1,209 @@
+"""Runs the directives of one module's files: conditions, loops, macros and includes."""
+
+from __future__ import annotations
+
+import os
+import re
+from pathlib import Path
+from typing import NamedTuple
+
+from metalwgsl.errors import CompileError
+from metalwgsl.wgsl.limits import MAX_INCLUDE_DEPTH, MAX_MACRO_DEPTH, MAX_SOURCE_CHARACTERS
+from metalwgsl.wgsl.preprocess.conditions import PreprocessorError
+from metalwgsl.wgsl.preprocess.directives import Directive, Item, Text, split
+from metalwgsl.wgsl.preprocess.imports import Import, declared_path, read_imports
+from metalwgsl.wgsl.preprocess.macros import Macro, Macros
+from metalwgsl.wgsl.source import Source, SourceBuilder, read_source, user_source
+from metalwgsl.wgsl.syntax.lexer import without_comments
+
+File = tuple[Source, Path | None]
+
+_LOOP = re.compile(r"([^\W\d]\w*)\s+in\b(.+?)\.\.(.+)")
+_INCLUDED = re.compile(r'"([^"]+)"|<([^>]+)>|\'([^\']+)\'|([^\s;{]+)')
+_MODULE_PATH = re.compile(r'(?:"[^"]+"|\w+)(?:::|\s|;|$)')
+_NEEDS_NAMESPACE = re.compile(r'\sas\s|\n|"::')
+_IMPORT_LINE = re.compile(r"^[ \t]*#[ \t]*(?:import|define_import_path).*", re.MULTILINE)
+_COMPARISON = re.compile(r"([^\W\d]\w*)\s*(?:[=!<>]=|[<>])\s*(?:-?\d+|true|false)")
+_IGNORED = ("", "pragma", "define_import_path")
+
+
+class Expansion(NamedTuple):
+    source: Source
+    imports: list[Import]  # of modules, which the linker follows
+    # For the first `#if NAME == 1` whose name has no value. C takes that as 0, and naga_oil refuses it.
+    unset_comparison: CompileError | None
+
+
+def expand(
+    files: list[File], macros: Macros, include_dirs: list[Path], *, whole_files: bool = False
+) -> Expansion:
+    """Join `files`, of which the last is the module's own. `whole_files` makes `#import` an `#include`."""
+    *prelude, (root, path) = files
+    if not prelude and not macros.table and not any(mark in root.text for mark in ("#", "{{", "${")):
+        return Expansion(Source(root.text, root.name, () if path is None else (path,)), [], None)
+    run = _Run(macros, include_dirs, whole_files)
+    for file, place in prelude:
+        if place is None or os.path.realpath(place) not in run.read:
+            run.file(file, place)
+            run.output.add("\n", file, len(file.text))
+    run.file(root, path)
+    return Expansion(run.output.build(root, tuple(run.read.values())), run.imports, run.unset_comparison)
+
+
+class _Run:
+    def __init__(self, macros: Macros, include_dirs: list[Path], whole_files: bool) -> None:
+        self.macros = macros
+        self.output = SourceBuilder()
+        self.read: dict[str, Path] = {}  # by real path
+        self.imports: list[Import] = []
+        self.unset_comparison: CompileError | None = None
+        self._include_dirs = include_dirs
+        self._whole_files = whole_files
+        self._open: list[Path | None] = []  # the file being read, and those that led to it
+        self._depth = 0
+
+    def file(self, file: Source, path: Path | None) -> None:
+        if path is not None:
+            self.read[os.path.realpath(path)] = path
+        self.macros.notice_declarations(file)
+        self._open.append(path)
+        self._items(file, split(file))
+        self._open.pop()
+
+    def _items(self, file: Source, items: list[Item]) -> None:
+        self._depth += 1
+        for item in items:
+            try:
+                if isinstance(item, Text):
+                    self._text(file, item)
+                else:
+                    self._directive(file, item)
+            except PreprocessorError as error:
+                offset = self.macros.place if isinstance(item, Text) else item.start
+                raise file.error(offset, str(error)) from None
+        self._depth -= 1
+
+    def _text(self, file: Source, text: Text) -> None:
+        position = self.macros.place = text.start
+        for start, end, replacement in self.macros.replacements(file, *text):
+            self.output.copy(file, position, start)
+            self.output.add(replacement, file, start)
+            position = end
+        self.output.copy(file, position, text.end)
+        if self.output.length > MAX_SOURCE_CHARACTERS:
+            raise PreprocessorError(
+                f"the source expands beyond the limit of {MAX_SOURCE_CHARACTERS:,} characters."
+            )
+
+    def _directive(self, file: Source, directive: Directive) -> None:
+        self.macros.spend(len(directive.argument))
+        if self._depth > MAX_MACRO_DEPTH:
+            raise PreprocessorError(f"this directive is over the nesting limit of {MAX_MACRO_DEPTH}.")
+        match directive.keyword:
+            case "if" | "ifdef" | "ifndef":
+                branches = (directive, *directive.alternatives)
+                self._items(file, next((branch.body for branch in branches if self._holds(file, branch)), []))
+            case "for":
+                self._loop(file, directive)
+            case "define":
+                self.macros.define(directive.argument)
+            case "undef":
+                self.macros.table.pop(self._one_name(directive), None)
+            case "include":
+                self._include(file, directive)
+            case "import":
+                self._import(file, directive)
+            case "error":
+                raise PreprocessorError(self.macros.fill(directive.argument).strip('"') or "#error")
+            case keyword if keyword not in _IGNORED:
+                raise PreprocessorError(
+                    f"`#{keyword}` is not a directive. The directives are #include, #import, #define, "
+                    "#undef, #if, #ifdef, #ifndef, #elif, #else, #endif, #for, #endfor and #error."
+                )
+
+    def _holds(self, file: Source, branch: Directive) -> bool:
+        try:
+            self.macros.spend()
+            if branch.keyword.endswith("def"):
+                return (self._one_name(branch) in self.macros.table) != branch.keyword.endswith("ndef")
+            compared = _COMPARISON.fullmatch(branch.argument)
+            if compared and compared[1] not in self.macros.table and self.unset_comparison is None:
+                message = f"`{compared[1]}` has no value to compare. Pass it in `defines`, or with -D."
+                self.unset_comparison = file.error(branch.start, message)
+            return branch.keyword == "else" or self.macros.is_true(branch.argument)
+        except PreprocessorError as error:
+            raise file.error(branch.start, str(error)) from None
+
+    def _one_name(self, directive: Directive) -> str:
+        name = self.macros.fill(directive.argument)
+        if not (name.isidentifier() or name.isdecimal()):  # `#ifdef 0` is a way to switch code off.
+            raise PreprocessorError(f"`#{directive.keyword}` takes one name.")
+        return name
+
+    def _loop(self, file: Source, directive: Directive) -> None:
+        match = _LOOP.fullmatch(directive.argument)
+        if match is None:
+            raise PreprocessorError("write `#for NAME in FIRST..END`.")
+        name, table = match[1], self.macros.table
+        outer = table.get(name)
+        for index in range(self.macros.integer(match[2]), self.macros.integer(match[3])):
+            self.macros.spend()
+            table[name] = Macro(str(index))
+            self._items(file, directive.body)
+        table.pop(name, None)
+        if outer is not None:
+            table[name] = outer
+
+    def _import(self, file: Source, directive: Directive) -> None:
+        argument = self.macros.fill(directive.argument)
+        if self._whole_files or not _MODULE_PATH.match(argument) or self._names_whole_file(file, argument):
+            self._include(file, directive)
+        else:
+            self.imports += read_imports(argument, file, directive.start, self._open[-1])
+
+    def _names_whole_file(self, importer: Source, argument: str) -> bool:
+        """Whether an `#import` names a file, and nothing about the two asks for a namespace."""
+        name = _included_name(argument)
+        path = self._find(name)
+        if path is None or _NEEDS_NAMESPACE.search(argument):
+            return False
+        if re.search(rf"\b{re.escape(path.stem)}::", _IMPORT_LINE.sub("", without_comments(importer).text)):
+            return False
+        return argument.startswith('"') or declared_path(read_source(path)) is None
+
+    def _include(self, file: Source, directive: Directive) -> None:
+        name = _included_name(self.macros.fill(directive.argument))
+        path = self._find(name)
+        if path is None:
+            folders = ", ".join(str(folder.absolute()) for folder in self._folders())
+            raise PreprocessorError(
+                f"cannot find `{name}`{folders and ' in '}{folders}. "
+                "Add its folder to `include_dirs`, or with -I."
+            )
+        chain = [opened for opened in self._open if opened is not None]
+        if os.path.realpath(path) in map(os.path.realpath, chain):
+            names = " -> ".join(link.name for link in (*chain, path))
+            raise PreprocessorError(f"`{path.name}` includes itself, in the cycle {names}.")
+        if len(self._open) > MAX_INCLUDE_DEPTH:
+            raise PreprocessorError(f"includes go beyond the nesting limit of {MAX_INCLUDE_DEPTH}.")
+        if os.path.realpath(path) not in self.read:
+            self.file(user_source(read_source(path), str(path)), path)
+            self.output.add("\n", file, directive.start)
+
+    def _folders(self) -> list[Path]:
+        including = self._open[-1]
+        return ([] if including is None else [including.parent]) + self._include_dirs
+
+    def _find(self, name: str) -> Path | None:
+        # `#import a::b::item` names the file a/b/item.wgsl, or an item of a/b.wgsl.
+        parts = name.rstrip(":").split("::")
+        spellings = [name, *("/".join(parts[:count]) + ".wgsl" for count in range(len(parts), 0, -1))]
+        folders = [Path()] if os.path.isabs(name) else self._folders()
+        return next(filter(os.path.isfile, (folder / each for folder in folders for each in spellings)), None)
+
+
+def _included_name(argument: str) -> str:
+    match = _INCLUDED.match(argument)
+    if match is None:
+        raise PreprocessorError('write `#include "file.wgsl"`.')
+    return match[match.lastindex or 0]

@@ -1,0 +1,170 @@
+"""What each name of each module refers to, followed from the root to all that it uses."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from metalwgsl.errors import CompileError
+from metalwgsl.wgsl.preprocess.expansion import Expansion, expand
+from metalwgsl.wgsl.preprocess.imports import Import, ItemPath
+from metalwgsl.wgsl.preprocess.linking.search import Search
+from metalwgsl.wgsl.preprocess.linking.units import Item, Unit
+from metalwgsl.wgsl.preprocess.macros import Macros
+from metalwgsl.wgsl.source import read_source, user_source
+from metalwgsl.wgsl.suggestions import did_you_mean
+from metalwgsl.wgsl.syntax import tree
+
+# In WESL, `constants::NAME` is a value that the host gives.
+_HOST_MODULE = ("constants",)
+
+
+class Resolver:
+    """A module is read only when something that is used names it."""
+
+    def __init__(self, root: Expansion, path: Path | None, macros: Macros, include_dirs: list[Path]) -> None:
+        self._macros, self._include_dirs = macros, include_dirs
+        self._search = Search(path, include_dirs)
+        self._by_file: dict[str, Unit] = {}
+        self._by_path: dict[tuple[Unit, Path | None, ItemPath], Unit | None] = {}
+        self.files: list[Path] = []
+        # The declarations and assertions to link, by module. The root's come first, and are all kept.
+        self.used: dict[Unit, dict[tree.Node, None]] = {}
+        # What a name stands for: a declaration, or the text of a define. Others are built in or unknown.
+        self.targets: dict[tree.Name, Item | str] = {}
+        self.root = self._unit(root, path, self._search.roots_of(path))
+
+    def follow(self) -> None:
+        root = self.root
+        for each in (each for same in root.imports.values() for each in same):
+            self._check_exists(each)
+        replaced = {self._virtual(name): Item(root, new) for new, name in root.replacements.items()}
+        waiting: list[tuple[Unit, tree.Node]] = [(root, node) for node in root.module.declarations]
+        self.used[root] = {}
+        waiting += [(root, node) for node in root.module.assertions]
+        for unit, node in waiting:
+            if node in self.used[unit]:
+                continue
+            self.used[unit][node] = None
+            for name in unit.outer_names[node]:
+                target = self._target(unit, name)
+                if isinstance(target, Item):
+                    if target in replaced and replaced[target].declaration is not node:
+                        target = replaced[target]
+                    if target.unit not in self.used:
+                        self.used[target.unit] = {}
+                        waiting += [(target.unit, each) for each in target.unit.module.assertions]
+                    waiting.append(target)
+                if target is not None:
+                    self.targets[name] = target
+
+    def unresolved(self) -> Iterator[tuple[Unit, tree.Name]]:
+        for unit, nodes in self.used.items():
+            names = (name for node in nodes for name in unit.outer_names[node])
+            yield from ((unit, name) for name in names if name not in self.targets)
+
+    def _unit(self, expansion: Expansion, path: Path | None, roots: tuple[Path, ...]) -> Unit:
+        if expansion.unset_comparison is not None and (expansion.imports or self.used):
+            raise expansion.unset_comparison
+        unit = Unit(expansion, path, roots, self._macros.is_set)
+        self.files += expansion.source.files
+        if path is not None:
+            self._by_file[os.path.realpath(path)] = unit
+        return unit
+
+    def _module(self, unit: Unit, file: Path | None, path: ItemPath) -> Unit | None:
+        key = unit, file, path
+        if key not in self._by_path:
+            found = self._search.module(path, file, unit.roots) if path else None
+            module = found and self._by_file.get(os.path.realpath(found.file))
+            if found is not None and module is None:
+                text = user_source(read_source(found.file), str(found.file))
+                expansion = expand([(text, found.file)], self._macros.for_module(), self._include_dirs)
+                module = self._unit(expansion, found.file, found.roots)
+            self._by_path[key] = module or None
+        return self._by_path[key]
+
+    def _target(self, unit: Unit, name: tree.Name) -> Item | str | None:
+        first, *rest = name.name.split("::")
+        imports = [each for each in unit.imports.get(first, ()) if rest or len(each.path) > 1]
+        if name.declaration is not None:
+            for each in imports:
+                self._check_not_hidden(unit, each)
+            return Item(unit, unit.module.by_name[first])
+        if not imports and not rest:
+            return None
+        here = Import(first, (first,), unit.source, name.start, unit.path)
+        found = {self._item(unit, each, tuple(rest), here): each for each in imports or [here]}
+        if len(found) > 1:
+            paths = " and as ".join(f"`{'::'.join(each.path)}`" for each in found.values())
+            raise here.error(f"`{first}` is imported as {paths}. Rename one with `as`.")
+        return next(iter(found))
+
+    def _item(self, unit: Unit, origin: Import, rest: ItemPath, use: Import) -> Item | str:
+        path = origin.path + rest
+        module, name = self._module(unit, origin.file, path[:-1]), path[-1]
+        place = use if rest else origin
+        if module is not None and name in module.module.by_name:
+            return Item(module, module.module.by_name[name])
+        if module is not None:
+            advice = _switched_off(module, name) or did_you_mean(name, module.module.by_name)
+            raise place.error(f"`{'::'.join(path[:-1])}` ({module.source.name}) has no `{name}`.{advice}")
+        if path[:-1] == _HOST_MODULE:
+            if name not in self._macros.table:
+                raise place.error(
+                    f"`constants::{name}` has no value. Pass `{name}` in `defines`, or with -D."
+                )
+            value = self._macros.expand(name, everywhere=True)
+            return value if value.replace(".", "").isalnum() else f"({value})"
+        if not rest and self._module(unit, origin.file, path) is not None:
+            raise use.error(f"`{use.name}` is a module. Name an item of it, as in `{use.name}::item`.")
+        raise self._not_found(origin, path[:-1])
+
+    def _virtual(self, name: tree.Name) -> Item:
+        target = self._target(self.root, name)
+        if not isinstance(target, Item) or target.declaration not in target.unit.virtual:
+            raise self.root.source.error(name.start, f"`{name.name}` is not a `virtual fn` of a module.")
+        return target
+
+    def _check_exists(self, each: Import) -> None:
+        """An import of the root names a module, or an item of one, even if nothing uses it."""
+        search, roots = self._search, self.root.roots
+        if each.path[0] == _HOST_MODULE[0] or search.module(each.path[:-1] or each.path, each.file, roots):
+            return
+        if not search.module(each.path, each.file, roots) and not search.has_modules_under(
+            each.path, each.file, roots
+        ):
+            raise self._not_found(each, each.path)
+
+    def _check_not_hidden(self, unit: Unit, each: Import) -> None:
+        module = self._module(unit, each.file, each.path[:-1])
+        if module and module.path not in unit.source.files and each.path[-1] in module.module.by_name:
+            raise each.error(
+                f"`{each.name}` is imported, and also declared here. Rename the import with `as`."
+            )
+
+    def _not_found(self, origin: Import, path: ItemPath) -> CompileError:
+        name = "::".join(path).replace('"', "")
+        if path[0] in ("package", "super"):
+            return origin.error(
+                f"cannot find `{name}`: no .wesl or .wgsl file is at that place. `super` is the folder of "
+                "this file, and `package` is the `root` of wesl.toml, or else a folder above this file."
+            )
+        advice = did_you_mean(name, self._search.declared_names())
+        folders = ", ".join(str(folder.absolute()) for folder in self._search.folders(origin.file))
+        return origin.error(
+            f"cannot find `{name}`{folders and ' in '}{folders}. "
+            f"Add its folder to `include_dirs`, or with -I.{advice}"
+        )
+
+
+def _switched_off(module: Unit, name: str) -> str:
+    """Advice for a name that the module's file declares, under a condition that does not hold."""
+    text = "" if module.path is None else read_source(module.path)
+    found = re.search(rf"\b(?:fn|struct|const|override|alias|var(?:<[^>]*>)?)\s+{name}\b", text)
+    if found is None:
+        return ""
+    line = text.count("\n", 0, found.start()) + 1
+    return f" Its declaration on line {line} is switched off. Set the flag that guards it in `defines`."
