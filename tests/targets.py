@@ -6,8 +6,10 @@ import sys
 import pytest
 
 import metalwgsl as mw
+from tests.mac.adapter import shared_mac
 
 # "native" is wgpu's best adapter: lavapipe in CI. OpenGL has no optional features.
+# "mac" is lavapipe with a Mac's features and limits, and "paravirtual" is that with no subgroups.
 DEFAULT_TARGETS = "native,opengl,interpreter" if sys.platform == "linux" else "native,interpreter"
 TARGETS = os.environ.get("METALWGSL_TEST_TARGETS", DEFAULT_TARGETS).split(",")
 DRIVER_TARGETS = [target for target in TARGETS if target != "interpreter"]
@@ -20,6 +22,8 @@ def open_target(target):
             "No Vulkan driver: run the tests with nox, which installs one."
         )
         return gpu
+    if target in ("mac", "paravirtual"):
+        return shared_mac(subgroups=target == "mac")
     if target == "opengl":
         return mw.init("wgpu", adapter="OpenGL")
     return mw.init(target)

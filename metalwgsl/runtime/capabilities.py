@@ -23,6 +23,7 @@ class Limits:
     max_immediate_size: int = 0
     storage_offset_alignment: int = 256
     uniform_offset_alignment: int = 256
+    max_buffers: int | None = None  # storage, uniform and immediate together, where they share their slots
 
 
 @dataclass(frozen=True)

@@ -69,6 +69,11 @@ def limit_errors(program: Program, limits: Limits, owner: str = "this adapter's"
                 f"is {space} buffer number {seen[space]}, but {owner} limit is {counts[space]}. "
                 "Gather some of them in a struct."
             )
+        if sum(seen.values()) - 1 == limits.max_buffers:
+            problems.append(
+                f"is buffer number {sum(seen.values())}, but {owner} limit for storage, uniform and "
+                f"immediate ones together is {limits.max_buffers}. Gather some of them in a struct."
+            )
         if size_of(binding.type) > sizes[space]:
             problems.append(
                 f"takes {size_of(binding.type)} bytes, but {owner} limit for one {space} binding is "

@@ -13,6 +13,8 @@ from metalwgsl.errors import DispatchError
 # Sleeping for this share of the time waited so far bounds the overshoot by the same share.
 SLEEP_SHARE = 0.02
 LONGEST_SLEEP_SECONDS = 0.005
+HARDWARE_SPIN_SECONDS = 0.02
+SOFTWARE_SPIN_SECONDS = 0.0002  # A software adapter needs the core that spinning would take.
 
 _limit: ContextVar[tuple[float, float] | None] = ContextVar("time_limit", default=None)
 
@@ -44,6 +46,10 @@ def check_time_limit() -> None:
             f"The kernel timed out: it did not finish within {limit[1]:g} s. Allow it more time, or look for "
             "an endless loop. A GPU cannot cancel a kernel, so later work on this backend waits behind it."
         )
+
+
+def spin_seconds(software: bool) -> float:
+    return SOFTWARE_SPIN_SECONDS if software else HARDWARE_SPIN_SECONDS
 
 
 def wait_until(done: Callable[[], object], spin_seconds: float = 0.0) -> None:

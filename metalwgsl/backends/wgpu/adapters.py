@@ -36,6 +36,9 @@ DEVICE_TYPES: dict[str, Literal["discrete", "integrated", "virtual", "software"]
 }
 TYPES_BEST_FIRST = ("discrete", "integrated", "virtual", None, "software")
 APIS_BEST_FIRST = ("Metal", "Vulkan", "D3D12")
+# Buffers of every kind share these, and wgpu takes one for the lengths of arrays. It reports 31 of each kind,
+# and loses the device if a kernel needs more than 31 in all.
+METAL_BUFFER_SLOTS = 31
 # Desktop OpenGL has compute shaders from 4.3. A version under 3.3 is one of OpenGL ES.
 OPENGL_WITHOUT_COMPUTE = (3, 3), (4, 3)
 
@@ -43,6 +46,10 @@ OPENGL_WITHOUT_COMPUTE = (3, 3), (4, 3)
 class Adapter(NamedTuple):
     public: Any
     capabilities: Capabilities
+
+    @classmethod
+    def of(cls, public: Any) -> Adapter:
+        return cls(public, _capabilities(public))
 
     @property
     def name(self) -> str:
@@ -59,7 +66,7 @@ def list_adapters() -> tuple[Adapter, ...]:
     """Best first."""
     forking.claim_drivers()
     with _runtime_folder():
-        found = [Adapter(public, _capabilities(public)) for public in wgpu.gpu.enumerate_adapters_sync()]
+        found = [Adapter.of(public) for public in wgpu.gpu.enumerate_adapters_sync()]
     usable = [adapter for adapter in found if _can_compute(adapter.capabilities)]
     return tuple(sorted(usable, key=lambda adapter: rank(adapter.capabilities)))
 
@@ -116,5 +123,6 @@ def _capabilities(public: Any) -> Capabilities:
             max_immediate_size=limits["max-immediate-size"] if "immediates" in features else 0,
             storage_offset_alignment=limits["min-storage-buffer-offset-alignment"],
             uniform_offset_alignment=limits["min-uniform-buffer-offset-alignment"],
+            max_buffers=METAL_BUFFER_SLOTS - 1 if info["backend_type"] == "Metal" else None,
         ),
     )

@@ -28,7 +28,8 @@ Parameters = ParamSpec("Parameters")
 Result = TypeVar("Result")
 
 # Shader compilers recurse over a kernel's expressions, and overflowing a small stack kills the process.
-STACK_BYTES = 256 << 20
+# Python on Windows refuses 256 MiB or more.
+STACK_BYTES = 255 << 20
 WORKER_IDLE_SECONDS = 2.0
 BUFFER_USAGE = (
     wgpu.BufferUsage.STORAGE

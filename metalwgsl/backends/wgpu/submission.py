@@ -14,14 +14,12 @@ from metalwgsl.errors import AllocationError
 from metalwgsl.runtime.backlog import Backlog, Batch, Entry
 from metalwgsl.runtime.capabilities import Capabilities
 from metalwgsl.runtime.driver import Timing
-from metalwgsl.runtime.waiting import wait_until
+from metalwgsl.runtime.waiting import spin_seconds, wait_until
 from metalwgsl.runtime.worker import Worker
 
 # The host runs this far ahead of a GPU and then waits, so that queued work takes bounded memory.
 MAX_SUBMISSIONS_IN_FLIGHT = 64
 ANCHOR_BYTES = 256
-HARDWARE_SPIN_SECONDS = 0.02
-SOFTWARE_SPIN_SECONDS = 0.0002  # A software adapter needs the core that spinning would take.
 MAX_TIMED_PASSES = 2048
 
 # Adds commands to an encoder.
@@ -37,7 +35,7 @@ class Submitter:
         self._worker = worker
         self._alignment = capabilities.limits.uniform_offset_alignment
         software = capabilities.device_type == "software"
-        self._spin_seconds = SOFTWARE_SPIN_SECONDS if software else HARDWARE_SPIN_SECONDS
+        self._spin_seconds = spin_seconds(software)
         # lavapipe's submit blocks until earlier work is done, and OpenGL's can run the work itself.
         self._max_in_flight = 1 if software else MAX_SUBMISSIONS_IN_FLIGHT
         self._submit_blocks = capabilities.api.startswith("OpenGL")
