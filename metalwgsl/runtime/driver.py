@@ -11,6 +11,7 @@ from typing import Any, ClassVar, NamedTuple
 from metalwgsl.host.conversion import HostArray
 from metalwgsl.runtime.backlog import Backlog
 from metalwgsl.runtime.capabilities import Capabilities
+from metalwgsl.runtime.pacing import MAX_WATCHED_BATCH_WORK
 from metalwgsl.wgsl.reflect.program import Program
 from metalwgsl.wgsl.rewrite import rewrite
 from metalwgsl.wgsl.source import Source
@@ -87,7 +88,7 @@ class Driver(ABC):
 
     def __init__(self, capabilities: Capabilities) -> None:
         self.capabilities = capabilities
-        self.backlog = Backlog()
+        self.backlog = Backlog(MAX_WATCHED_BATCH_WORK if capabilities.api == "Metal" else None)
         self.timing = Timing.NOTHING
         self.lost: str | None = None  # why the device takes no more work
 

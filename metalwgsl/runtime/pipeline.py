@@ -18,7 +18,7 @@ from metalwgsl.runtime.driver import Range, Resource, Shader, Slot
 from metalwgsl.runtime.fit_checks import check_fit
 from metalwgsl.runtime.grid import Grid, check_grid, fold
 from metalwgsl.runtime.listening import is_capturing, unreplayed_error
-from metalwgsl.runtime.pacing import work_of
+from metalwgsl.runtime.pacing import guess_operations, work_of
 from metalwgsl.runtime.values import pack_words, value_packer
 from metalwgsl.wgsl.conformance.verdict import warn_of_lapses
 from metalwgsl.wgsl.info import Binding
@@ -54,6 +54,9 @@ class DevicePipeline:
         self.packers = {binding.name: value_packer(binding) for binding in by_value}
         self.public: Any = None  # the `Pipeline` that `gpu.compile` gave for it
         self._trusted = trusted
+        # A guess errs toward short batches, which pays only where a long one would be killed.
+        watched = device.driver.backlog.max_batch_work is not None
+        self._operations = guess_operations(program.loop_passes) if watched and not trusted else 0
         self._variants: dict[tuple[bool, tuple[str, ...]], Any] = {}
         self._caveat = None if trusted else device.caveat(program)
         if all(binding.space != "handle" for binding in self.used):
@@ -107,6 +110,7 @@ class DevicePipeline:
         """A launch on these parts of blocks. `exact_lengths` has those that a part's size would misstate."""
         size = self.info.workgroup_size
         total = math.prod(workgroups)
+        invocations = total * math.prod(size)
         limit = self.device.capabilities.limits.max_workgroups_per_dimension
         folded = total > 0 and max(workgroups) > limit
         check_grid(workgroups, size)
@@ -135,7 +139,14 @@ class DevicePipeline:
         bound = self.device.bind(self.variant(folded, tuple(lengths)), tuple(resources))
         grid = fold(workgroups, limit) if folded else workgroups
         return Launch(
-            name, bound, grid, work_of(total * math.prod(size), nbytes), packers, hidden, outputs, serials
+            name,
+            bound,
+            grid,
+            work_of(invocations, nbytes, invocations * self._operations),
+            packers,
+            hidden,
+            outputs,
+            serials,
         )
 
     def _range(self, binding: Binding, buffer: Buffer) -> Range:

@@ -66,7 +66,7 @@ class Submitter:
             room = MAX_TIMED_PASSES - len(self.timed_passes)
             limit = room if timing is Timing.LAUNCHES or not room else None
         batch = self._backlog.take(limit)
-        return self._send(batch, timing, tail, complete=limit is None or len(batch.entries) < limit)
+        return self._send(batch, timing, tail, complete=batch.is_whole)
 
     def submit_alone(self, record: Recorder | None = None) -> None:
         """Submit the writes that wgpu holds and what `record` records, but no launch."""
