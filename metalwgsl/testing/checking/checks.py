@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import time
 import warnings
 from collections.abc import Iterator, Sequence
@@ -66,7 +67,9 @@ class Checks:
         """It stays the same while the kernel is edited."""
         reference, program = self.settings.reference, self.subject.programs[0]
         names = [program.source.name, self.subject.name, *self.subject.info.bindings]
-        return " ".join([*names, "" if reference is None else reference.name])
+        return " ".join(
+            [os.environ.get("PYTEST_CURRENT_TEST", ""), *names, "" if reference is None else reference.name]
+        )
 
     def failure(self, example: Example) -> Failure | None:
         __tracebackhide__ = True
