@@ -41,7 +41,7 @@ def tests(session):
     """All tests on the system's drivers, then the device tests on Mesa 26. Arguments go to pytest."""
     install_debian_packages(session)
     session.env["METALWGSL_NAGA"] = str(install_naga(session))
-    session.install(*PROJECT, "pytest-timeout", "pytest-xdist")
+    session.install(*PROJECT, "pytest-timeout", "pytest-xdist", "scipy")
     install_pyobjc_metadata(session)
     pytest = ["pytest", "-q", "--numprocesses", "auto", "--maxprocesses", "8", "--dist", "loadfile"]
     if not install_actionlint(session):

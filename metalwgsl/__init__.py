@@ -14,7 +14,9 @@ def __array_namespace_info__() -> _typing.Any:
 
 
 if _typing.TYPE_CHECKING:
+    from metalwgsl import fft as fft
     from metalwgsl import linalg as linalg
+    from metalwgsl import random as random
     from metalwgsl._exports import *  # noqa: F403
 else:
     # The interface loads on first use, so that the command line pays only for the layers that it needs.

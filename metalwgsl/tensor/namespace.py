@@ -9,6 +9,8 @@ from metalwgsl.tensor.ops.creation.patterns import *
 from metalwgsl.tensor.ops.elementwise.functions import *
 from metalwgsl.tensor.ops.elementwise.fusion import *
 from metalwgsl.tensor.ops.gathers.functions import *
+from metalwgsl.tensor.ops.indexing.picking import *
+from metalwgsl.tensor.ops.indexing.updates import *
 from metalwgsl.tensor.ops.inspection.functions import *
 from metalwgsl.tensor.ops.manipulation.axes import *
 from metalwgsl.tensor.ops.manipulation.functions import *
@@ -20,6 +22,9 @@ from metalwgsl.tensor.ops.random.seeded import *
 from metalwgsl.tensor.ops.reductions.functions import *
 from metalwgsl.tensor.ops.reductions.softmax import *
 from metalwgsl.tensor.ops.scans.functions import *
+from metalwgsl.tensor.ops.scatters.histograms import *
+from metalwgsl.tensor.ops.searches.functions import *
+from metalwgsl.tensor.ops.searches.sets import *
 from metalwgsl.tensor.ops.sorts.functions import *
 from metalwgsl.tensor.ops.spellings.names import *
 from metalwgsl.tensor.ops.statistics.missing import *

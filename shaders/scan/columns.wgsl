@@ -1,7 +1,9 @@
 // Cumulative sums down the middle axis of (outer, length, inner). Each invocation walks one chunk of one
 // column, and neighbours read neighbouring columns. With several chunks, `sum_chunks` comes first and its
 // result is scanned in turn to give `carries`.
-// Defines: T; BATCH, the loads in flight; CARRIED; INITIAL, if each column of the result starts with a zero.
+// Defines: those of operation.wgsl; BATCH, the loads in flight; CARRIED; INITIAL, if each column of the result starts with NOTHING.
+
+#include "operation.wgsl"
 
 struct Params {
     threads: u32,
@@ -36,7 +38,7 @@ fn chunk_of(thread: u32) -> Chunk {
 
 fn element(chunk: Chunk, step: u32) -> T {
     if step >= chunk.size {
-        return T();
+        return NOTHING;
     }
     return source[params.source_skip + chunk.start + step * params.inner];
 }
@@ -47,13 +49,13 @@ fn sum_chunks(@builtin(global_invocation_id) id: vec3u) {
         return;
     }
     let chunk = chunk_of(id.x);
-    var sum = T();
+    var sum = NOTHING;
     for (var step = 0u; step < chunk.size; step += BATCH) {
-        var part = T();
+        var part = NOTHING;
         #for k in 0..BATCH
-        part += element(chunk, step + {{k}}u);
+        part = joined(part, element(chunk, step + {{k}}u));
         #endfor
-        sum += part;
+        sum = joined(sum, part);
     }
     result[params.result_skip + id.x] = sum;
 }
@@ -68,24 +70,24 @@ fn scan_chunks(@builtin(global_invocation_id) id: vec3u) {
 #if INITIAL
     start += (chunk.slab + 1u) * params.inner;
     if chunk.number == 0u {
-        result[start - params.inner] = T();
+        result[start - params.inner] = NOTHING;
     }
 #endif
-    var carry = T();
+    var carry = NOTHING;
 #if CARRIED
     if chunk.number > 0u {
         carry = carries[id.x - params.inner];
     }
 #endif
-    var sum = T();
+    var sum = NOTHING;
     for (var step = 0u; step < chunk.size; step += BATCH) {
         #for k in 0..BATCH
         let loaded{{k}} = element(chunk, step + {{k}}u);
         #endfor
         #for k in 0..BATCH
-        sum += loaded{{k}};
+        sum = joined(sum, loaded{{k}});
         if step + {{k}}u < chunk.size {
-            result[start + (step + {{k}}u) * params.inner] = carry + sum;
+            result[start + (step + {{k}}u) * params.inner] = joined(carry, sum);
         }
         #endfor
     }

@@ -63,24 +63,24 @@ fn fetch(node: u32, slot: u32) -> bool {
 // The sum of nodes `first` up to `end` of one level, which have the same parent.
 fn gather(level_start: u32, shift: u32, first: u32, end: u32, thread: u32) -> Found {
     if thread < FAN_IN {
-        siblings[thread] = T();
+        siblings[thread] = NOTHING;
         if first + thread < end && !fetch(level_start + first + thread, thread) {
             atomicMin(&first_late, ((first + thread + 1u) << shift) - 1u);
         }
     }
     workgroupBarrier();
     if thread < SUMMERS {
-        var sum = T();
+        var sum = NOTHING;
         #for i in 0..(1 << FAN_IN_BITS) / 16
-        sum += siblings[thread + {{i}}u * SUMMERS];
+        sum = joined(sum, siblings[thread + {{i}}u * SUMMERS]);
         #endfor
         siblings[thread] = sum;
     }
     workgroupBarrier();
     if thread == 0u {
-        var sum = T();
+        var sum = NOTHING;
         #for i in 0..16
-        sum += siblings[{{i}}];
+        sum = joined(sum, siblings[{{i}}]);
         #endfor
         verdict = Found(sum, atomicLoad(&first_late));
     }
@@ -98,17 +98,17 @@ fn look_back(tile: u32, thread: u32) -> Found {
     }
     workgroupBarrier();
 
-    var found = Found(T(), NO_TILE);
+    var found = Found(NOTHING, NO_TILE);
     var level_start = FAN_IN;  // The ticket counter has a cache line to itself.
     for (var shift = 0u; (params.tiles - 1u) >> shift != 0u; shift += FAN_IN_BITS) {
         let node = tile >> shift;
         if thread == 0u && (tile + 1u) >> shift != node {
-            publish(level_start + node, select(found.sum + own_sum, own_sum, starts_row));
+            publish(level_start + node, select(joined(found.sum, own_sum), own_sum, starts_row));
         }
         let first = max(node & ~(FAN_IN - 1u), row_tile >> shift);
         if first < node {
             let level = gather(level_start, shift, first, node, thread);
-            found = Found(level.sum + found.sum, level.late_tile);
+            found = Found(joined(level.sum, found.sum), level.late_tile);
             if found.late_tile != NO_TILE {
                 break;
             }

@@ -1,9 +1,11 @@
 // Cumulative sums of the rows of a flat array, in one pass. Each workgroup takes one tile, which may hold
 // many rows or a part of one. The tile stays in registers as vectors, and only the vectors' totals go through
 // workgroup memory, where each invocation sums a run of ITEMS of them.
-// Defines: T; ITEMS, odd so that runs start in different banks; MANY_ROWS; ALIGNED, if the source is whole
-// vectors; INITIAL, if each row of the result starts with a zero; CHAINED, if rows cross tiles, and then those
+// Defines: those of operation.wgsl; ITEMS, odd so that runs start in different banks; MANY_ROWS; ALIGNED, if the source is whole
+// vectors; INITIAL, if each row of the result starts with NOTHING; CHAINED, if rows cross tiles, and then those
 // of look_back.wgsl.
+
+#include "operation.wgsl"
 
 const THREADS = 256u;
 const RUN = 4u * ITEMS;
@@ -60,7 +62,7 @@ fn advance(place: u32, step: u32) -> u32 {
 // `sum` if the row at `place` reaches `distance` back, and otherwise nothing.
 fn within_row(sum: T, place: u32, distance: u32) -> T {
 #if MANY_ROWS
-    return select(T(), sum, place >= distance);
+    return select(NOTHING, sum, place >= distance);
 #else
     return sum;
 #endif
@@ -76,7 +78,7 @@ fn element_at(position: u32) -> T {
     #if INITIAL
     let row = position / params.row_length;
     if position == row * params.row_length {
-        return T();
+        return NOTHING;
     }
     return source[position - row - 1u - params.source_start];
     #else
@@ -93,7 +95,7 @@ fn vector_at(position: u32) -> Vector {
 fn scan_vector(vector: Vector, place: u32) -> Vector {
     var sums = vector;
     #for i in 1..4
-    sums[{{i}}] += within_row(sums[{{i - 1}}], advance(place, {{i}}u), 1u);
+    sums[{{i}}] = joined(sums[{{i}}], within_row(sums[{{i - 1}}], advance(place, {{i}}u), 1u));
     #endfor
     return sums;
 }
@@ -113,9 +115,9 @@ fn stage(vectors: ptr<function, Vectors>, tile: u32, thread: u32) {
     workgroupBarrier();
 
     let last_place = place_at(start + thread * RUN + RUN - 1u);
-    var sum = T();
+    var sum = NOTHING;
     #for k in 0..ITEMS
-    sum += within_row(totals[thread * ITEMS + {{k}}u], last_place, {{4 * (ITEMS - 1 - k)}}u);
+    sum = joined(sum, within_row(totals[thread * ITEMS + {{k}}u], last_place, {{4 * (ITEMS - 1 - k)}}u));
     #endfor
 
     // Each round reaches four times as far back, but never into an earlier row.
@@ -125,7 +127,7 @@ fn stage(vectors: ptr<function, Vectors>, tile: u32, thread: u32) {
     workgroupBarrier();
     #for step in 1..4
     if reach >= {{step << 2 * round}}u {
-        sum += run_sums[thread - {{step << 2 * round}}u];
+        sum = joined(sum, run_sums[thread - {{step << 2 * round}}u]);
     }
     #endfor
     workgroupBarrier();
@@ -138,16 +140,16 @@ fn stage(vectors: ptr<function, Vectors>, tile: u32, thread: u32) {
 // `carry` is the sum of the part of the tile's first row that lies in earlier tiles.
 fn spread_sums(tile: u32, thread: u32, carry: T) {
     var place = place_at(tile * params.tile_size + thread * RUN);
-    var before_run = T();
+    var before_run = NOTHING;
     if thread > 0u {
         before_run = run_sums[thread - 1u];
     }
-    before_run += within_row(carry, place, thread * RUN + 1u);
-    var sum = T();
+    before_run = joined(before_run, within_row(carry, place, thread * RUN + 1u));
+    var sum = NOTHING;
     #for k in 0..ITEMS
     let total{{k}} = totals[thread * ITEMS + {{k}}u];
-    totals[thread * ITEMS + {{k}}u] = within_row(before_run, place, {{4 * k + 1}}u) + sum;
-    sum = within_row(sum, advance(place, 3u), 4u) + total{{k}};
+    totals[thread * ITEMS + {{k}}u] = joined(within_row(before_run, place, {{4 * k + 1}}u), sum);
+    sum = joined(within_row(sum, advance(place, 3u), 4u), total{{k}});
     place = advance(place, 4u);
     #endfor
     workgroupBarrier();
@@ -165,7 +167,7 @@ fn finish(vectors: ptr<function, Vectors>, tile: u32, thread: u32, carry: T) {
         var sums = (*vectors)[{{k}}];
         let before = totals[index];
         #for i in 0..4
-        sums[{{i}}] += within_row(before, advance(place, {{i}}u), {{i + 1}}u);
+        sums[{{i}}] = joined(sums[{{i}}], within_row(before, advance(place, {{i}}u), {{i + 1}}u));
         #endfor
         if 4u * index < count {
             result[(start - params.result_start) / 4u + index] = sums;
@@ -182,7 +184,7 @@ fn scan_rows(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_inde
     // A workgroup that tires of waiting for an earlier tile does that tile's sums itself, then starts again.
     let own = take_ticket(thread);
     var tile = own;
-    var carry = T();
+    var carry = NOTHING;
     loop {
         stage(&vectors, tile, thread);
         let found = look_back(tile, thread);
@@ -195,6 +197,6 @@ fn scan_rows(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_inde
     finish(&vectors, own, thread, carry);
 #else
     stage(&vectors, params.first_tile + group.x, thread);
-    finish(&vectors, params.first_tile + group.x, thread, T());
+    finish(&vectors, params.first_tile + group.x, thread, NOTHING);
 #endif
 }

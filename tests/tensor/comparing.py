@@ -52,3 +52,20 @@ def evaluate_all(names, *tensors):
 
 def all_pairs(values):
     return tuple(side.ravel() for side in np.meshgrid(values, values))
+
+
+def assert_like_numpy(name, *arguments, **options):
+    """The values of `mw.name` on uploaded arrays are those of `np.name`. Indices and counts are int32."""
+
+    def compare(ours, theirs):
+        if isinstance(theirs, tuple | list):
+            for pair in zip(ours, theirs, strict=True):
+                compare(*pair)
+            return
+        assert ours.shape == np.shape(theirs)
+        assert ours.dtype in (theirs.dtype, {"i": mw.int32, "f": mw.float32}.get(theirs.dtype.kind)), name
+        rounded = theirs.dtype.kind == "f" and (ours.dtype != theirs.dtype or options.get("density"))
+        np.testing.assert_allclose(ours.numpy(), theirs, rtol=1e-6 if rounded else 0, err_msg=name)
+
+    tensors = [mw.asarray(each) if isinstance(each, np.ndarray) else each for each in arguments]
+    compare(getattr(mw, name)(*tensors, **options), getattr(np, name)(*arguments, **options))

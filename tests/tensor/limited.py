@@ -6,10 +6,18 @@ from contextlib import contextmanager
 
 import metalwgsl as mw
 from metalwgsl.backends.interpreter import InterpreterBackend
+from metalwgsl.tensor.scheduling.schedule import Schedule
 
 WEBGPU_DEFAULTS = mw.Limits()
 LARGE_WORKGROUP_MEMORY = mw.Limits(max_workgroup_memory=48 << 10)
 SMALL_BINDINGS = mw.Limits(max_storage_binding_size=40_000)
+
+
+def gpu_schedule():
+    """An empty Schedule for a GPU with WebGPU's default limits, but room for any buffer."""
+    return Schedule(
+        mw.Capabilities("a GPU", "none", mw.Limits(max_buffer_size=1 << 40), frozenset(), "discrete")
+    )
 
 
 @functools.cache

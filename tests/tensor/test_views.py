@@ -123,8 +123,6 @@ def test_concat_and_stack_match_numpy(interpreter):
         (lambda x: x[2], IndexError, "Index 2 is out of range for axis 0"),
         (lambda x: x[0, 0, 0], IndexError, "Too many"),
         (lambda x: x[0.5], IndexError, "got float"),
-        (lambda x: x[[0], [1]], mw.UnsupportedError, "one array"),
-        (lambda x: x.__setitem__([0], 1), mw.UnsupportedError, "mw.where"),
     ],
 )
 def test_a_mistake_names_the_operation_and_changes_nothing(interpreter, mistake, error, message):

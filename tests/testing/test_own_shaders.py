@@ -116,11 +116,13 @@ def test_sorting_tiny_rows_of_any_floats(indices):
 
 def test_random_numbers_are_the_same_on_every_backend_with_either_multiplication():
     def kernel(wide):
-        return builtin_kernel(mw.init(), "random.wgsl", KIND="uniform32", WIDTH=64, COUNTERS=2, HAS_U64=wide)
+        return builtin_kernel(
+            mw.init(), "random/draw.wgsl", "draw", KIND="uniform32", COUNTERS=2, HAS_U64=wide
+        )
 
     def narrow(params, result):
         kernel(0)(len(result), params=params, result=result)
-        return result
+        return {"result": result}
 
-    options = {"inputs": {"params.count": "n"}, "grid": "ceil(n / 128) * 64", "max_examples": 12}
+    options = {"inputs": {"params.count": "n"}, "grid": "ceil(n / 512) * 256", "max_examples": 12}
     check(kernel(1), narrow, backends=["wgpu", "interpreter"], **options)

@@ -18,7 +18,7 @@ from metalwgsl.tensor.ops.elementwise.expression import POSITION, cast, combine,
 from metalwgsl.tensor.ops.elementwise.launching import compute_into
 from metalwgsl.tensor.ops.elementwise.statements import Number
 from metalwgsl.tensor.ops.elementwise.tracing import as_number, home_of
-from metalwgsl.tensor.schedule import require_countable
+from metalwgsl.tensor.scheduling.schedule import require_countable
 from metalwgsl.tensor.tensor import Tensor, allocate
 
 __all__ = ["arange", "empty", "empty_like", "full", "full_like", "ones", "ones_like", "zeros", "zeros_like"]

@@ -3,82 +3,81 @@
 from __future__ import annotations
 
 import math
-from numbers import Integral
 from typing import Any
 
 import numpy as np
 
-from metalwgsl.errors import DTypeError, ShapeError, UnsupportedError
+from metalwgsl.errors import DTypeError, ShapeError
 from metalwgsl.host.conversion import Mismatch, as_numbers, convert
 from metalwgsl.runtime.buffer import DeviceArray
-from metalwgsl.tensor.dtypes import BOOL, INT32
+from metalwgsl.tensor.dtypes import can_compute
 from metalwgsl.tensor.intake import asarray
-from metalwgsl.tensor.layout import indexed
+from metalwgsl.tensor.layout import broadcast, indexed
 from metalwgsl.tensor.ops.creation.functions import fill
 from metalwgsl.tensor.ops.elementwise.expression import cast, tensor_leaf
 from metalwgsl.tensor.ops.elementwise.functions import where
 from metalwgsl.tensor.ops.elementwise.launching import compute_into
 from metalwgsl.tensor.ops.elementwise.tracing import as_number
-from metalwgsl.tensor.ops.gathers.functions import take
-from metalwgsl.tensor.ops.scans.functions import cumulative_sum
+from metalwgsl.tensor.ops.gathers.functions import gather
+from metalwgsl.tensor.ops.indexing.selection import is_basic, parse, select
+from metalwgsl.tensor.ops.scatters.functions import store
 from metalwgsl.tensor.tensor import Tensor, allocate
 
 ASSIGN = "assignment"
 
 
 def get_item(tensor: Tensor, key: Any) -> Tensor:
-    """A view for integers, slices, None and `...`. One array of indices or one mask gives a copy."""
+    """A view for integers, slices, None and `...`. A subscript that holds an array gives a copy."""
     parts = key if type(key) is tuple else (key,)
-    arrays = [place for place, part in enumerate(parts) if not _is_basic(part)]
-    if not arrays:
+    if all(map(is_basic, parts)):
         return Tensor(tensor._memory, indexed(tensor._layout, parts))
-    if (mask := _as_mask(tensor, parts)) is not None:
-        rows = tensor.reshape(math.prod(mask.shape), *tensor.shape[mask.ndim :])
-        return take(rows, np.flatnonzero(mask.numpy()), axis=0)
-    place = arrays[0]
-    # NumPy moves axes if a slice parts an array from an integer.
-    advanced = [at for at, part in enumerate(parts) if not _is_slice_like(part)]
-    if len(arrays) > 1 or advanced[-1] - advanced[0] >= len(advanced):
-        raise UnsupportedError(
-            "An index may hold one array, with any integers next to it. Index in steps, or use mw.take."
-        )
-    before, indices, after = parts[:place], parts[place], parts[place + 1 :]
-    view = get_item(tensor, (*before, slice(None), *after))
-    from_end = any(part is Ellipsis for part in before)
-    axis = -1 - sum(map(_is_slice_like, after)) if from_end else sum(map(_is_slice_like, before))
-    if _is_mask(indices):
-        if np.shape(indices) != (view.shape[axis],):
-            raise ShapeError(
-                f"A mask of shape {np.shape(indices)} does not match its axis of {tensor.shape}. "
-                "Beside other indices, a mask covers one axis."
-            )
-        indices = np.flatnonzero(np.asarray(indices))
-    return take(view, indices, axis=axis)
+    subscript = parse(tensor, parts)
+    lines, axis, indices, *_ = select(subscript, checks_alone=False)
+    pick, *others = subscript.picks
+    unchecked = not others and isinstance(pick.array, Tensor) and not pick.is_mask
+    return gather(lines, indices, axis, pick.origin if unchecked else None)
 
 
 def set_item(tensor: Tensor, key: Any, value: Any) -> None:
     parts = key if type(key) is tuple else (key,)
-    if all(map(_is_basic, parts)):
+    if all(map(is_basic, parts)):
         assign(Tensor(tensor._memory, indexed(tensor._layout, parts)), value)
         return
-    mask = _as_mask(tensor, parts)
-    if mask is None:
-        raise UnsupportedError(
-            "Assignment takes integers and slices, or one mask alone. For more, use mw.where(mask, values, "
-            "x, out=x), or write a kernel."
+    subscript = view, (pick, *others), place = parse(tensor, parts)
+    require_writable(view, ASSIGN)
+    values = _as_values(value, view)
+    after = view.shape[pick.axes.stop :]
+    # The same values wherever a mask is true need no count, and so no wait for the device.
+    if (
+        pick.is_mask
+        and not others
+        and place == pick.axis
+        and values.ndim <= len(after)
+        and can_compute(view.backend, view.dtype)
+    ):
+        broadcast(values._layout, after, ASSIGN)
+        where(asarray(pick.array, backend=view.backend)[(..., *[None] * len(after))], values, view, out=view)
+    else:
+        store(select(subscript), values)
+
+
+def require_writable(view: Tensor, operation: str) -> None:
+    if view._layout.repeats:
+        raise ShapeError(
+            f"{operation}: the tensor is a broadcast, whose elements repeat. Write to a .copy()."
         )
-    rest = tensor.shape[mask.ndim :]
-    # One value for all needs no count, and so no wait for the device.
-    rows = int(mask.sum()) if np.ndim(value) > len(rest) else 1
-    values = allocate(tensor.backend, (rows, *rest), tensor.dtype)
-    assign(values, value)
-    if rows > 1:
-        ranks = cumulative_sum(mask.reshape(-1), dtype=INT32) - 1
-        values = take(values, ranks, axis=0, mode="clip").view(tensor.shape)
-    elif rows == 1:
+
+
+def _as_values(value: Any, target: Tensor) -> Tensor:
+    """A tensor of the target's dtype, with no leading axes of length 1."""
+    if isinstance(value, Tensor) and value.dtype == target.dtype:
+        values = value
+    else:
+        values = allocate(target.backend, np.shape(value), target.dtype)
+        assign(values, value)
+    while values.shape[:1] == (1,):
         values = values[0]
-    if rows:
-        where(mask.reshape(*mask.shape, *[1] * len(rest)), values, tensor, out=tensor)
+    return values
 
 
 def assign(target: Tensor, value: Any) -> None:
@@ -102,33 +101,3 @@ def assign(target: Tensor, value: Any) -> None:
     if source.dtype.kind != "f" and target.dtype.kind == "f":
         node = cast(node, target.dtype)
     compute_into(ASSIGN, node, [source], (), target)
-
-
-def _is_slice_like(part: Any) -> bool:
-    return part is None or part is Ellipsis or type(part) is slice
-
-
-def _is_basic(part: Any) -> bool:
-    if type(part) is int or _is_slice_like(part):
-        return True
-    if isinstance(part, Integral) and not isinstance(part, bool):
-        return True
-    if isinstance(part, Tensor | np.ndarray | list | tuple | range):
-        return False
-    raise IndexError(
-        f"An index is made of integers, slices, None, `...` and arrays, but got {type(part).__name__}."
-    )
-
-
-def _is_mask(part: Any) -> bool:
-    return not _is_basic(part) and (part if isinstance(part, Tensor) else np.asarray(part)).dtype == BOOL
-
-
-def _as_mask(tensor: Tensor, parts: tuple[Any, ...]) -> Tensor | None:
-    """The key as a mask over the leading axes, if it is one."""
-    if len(parts) > 1 or not _is_mask(parts[0]):
-        return None
-    mask = asarray(parts[0], backend=tensor.backend)
-    if mask.shape != tensor.shape[: mask.ndim]:
-        raise ShapeError(f"A mask of shape {mask.shape} does not match the leading axes of {tensor.shape}.")
-    return mask

@@ -1,97 +1,182 @@
-"""`cumulative_sum`."""
+"""Running totals and products."""
 
 from __future__ import annotations
 
-import functools
 import math
+from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from numpy.typing import DTypeLike
 
 from metalwgsl.errors import DTypeError, ShapeError
-from metalwgsl.runtime.backend import Backend
 from metalwgsl.tensor.dtypes import (
     BOOL,
-    FLOAT16,
     FLOAT32,
     FLOAT64,
     INT32,
     INT64,
-    UINT8,
     UINT32,
     DType,
     as_dtype,
     require_compute,
 )
 from metalwgsl.tensor.intake import asarray
-from metalwgsl.tensor.layout import Layout, Shape, as_axis
-from metalwgsl.tensor.ops.scans.plans import columns_fit, scan_columns, scan_rows, tuning_for
-from metalwgsl.tensor.schedule import MAX_CACHED_SCHEDULES, Region, Runner, Schedule
-from metalwgsl.tensor.tensor import Tensor, allocate, contiguous
+from metalwgsl.tensor.layout import as_axis, dense
+from metalwgsl.tensor.ops.creation.functions import full
+from metalwgsl.tensor.ops.elementwise.functions import multiply, where
+from metalwgsl.tensor.ops.gathers.indices import halves
+from metalwgsl.tensor.ops.scans.plans import columns_fit, plan_scan
+from metalwgsl.tensor.scheduling.running import run
+from metalwgsl.tensor.tensor import Tensor, contiguous
 
-__all__ = ["cumulative_sum"]
-
-DEFAULT_RESULTS = {BOOL: INT32, UINT8: UINT32}
-ACCUMULATORS = {UINT8: UINT32, FLOAT16: FLOAT32}
+__all__ = ["cumprod", "cumsum", "cumulative_prod", "cumulative_sum"]
 
 
 def cumulative_sum(
     x: Any, /, *, axis: int | None = None, dtype: DTypeLike | None = None, include_initial: bool = False
 ) -> Tensor:
-    """The running totals along an axis, which only a 1-D tensor may leave out.
+    """The running totals along an axis. Integers wrap round, and float16 accumulates in float32.
 
-    `include_initial` puts a zero before them. `dtype` converts `x` first. Without it, bool sums to int32,
-    uint8 to uint32, and the others keep their type; integers wrap round. float16 accumulates in float32.
+    Args:
+        x: Any tensor.
+        axis: Only a 1-D tensor may leave it out.
+        dtype: `x` is converted to it first. By default bool and small integers widen to 32 bits.
+        include_initial: Put a zero before the totals.
+
+    Returns:
+        A new tensor.
+
+    >>> mw.cumulative_sum(mw.asarray([1, 2, 3]), include_initial=True).tolist()
+    [0, 1, 3, 6]
     """
-    x = asarray(x)
+    return _cumulative("cumulative_sum", asarray(x), axis, dtype, bool(include_initial), False)
+
+
+def cumulative_prod(
+    x: Any, /, *, axis: int | None = None, dtype: DTypeLike | None = None, include_initial: bool = False
+) -> Tensor:
+    """The running products along an axis.
+
+    Args:
+        x: Any tensor.
+        axis: Only a 1-D tensor may leave it out.
+        dtype: As for `cumulative_sum`.
+        include_initial: Put a one before the products.
+
+    Returns:
+        A new tensor.
+    """
+    return _cumulative("cumulative_prod", asarray(x), axis, dtype, bool(include_initial), True)
+
+
+def cumsum(a: Any, axis: int | None = None, dtype: DTypeLike | None = None) -> Tensor:
+    """NumPy's form of `cumulative_sum`.
+
+    Args:
+        a: Any tensor.
+        axis: None flattens it.
+        dtype: As for `cumulative_sum`.
+
+    Returns:
+        A new tensor.
+    """
+    return _cumulative(
+        "cumsum", asarray(a).reshape(-1) if axis is None else asarray(a), axis, dtype, False, False
+    )
+
+
+def cumprod(a: Any, axis: int | None = None, dtype: DTypeLike | None = None) -> Tensor:
+    """NumPy's form of `cumulative_prod`.
+
+    Args:
+        a: Any tensor.
+        axis: None flattens it.
+        dtype: As for `cumulative_sum`.
+
+    Returns:
+        A new tensor.
+    """
+    return _cumulative(
+        "cumprod", asarray(a).reshape(-1) if axis is None else asarray(a), axis, dtype, False, True
+    )
+
+
+def accumulate(
+    function: Callable[..., Tensor], array: Any, axis: int = 0, dtype: DTypeLike | None = None
+) -> Tensor:
+    """The running results of an associative function along an axis, as `np.maximum.accumulate` gives.
+
+    Args:
+        function: The elementwise function. `mw.maximum.accumulate` and its kin have it filled in.
+        array: Any tensor with axes.
+        axis: The axis to run along.
+        dtype: `array` is converted to it first.
+
+    Returns:
+        A new tensor.
+    """
+    x, name = asarray(array), f"{function.__name__}.accumulate"
+    along = as_axis(axis, x.shape, name)
+    if function.__name__ in ("add", "multiply"):
+        return _cumulative(name, x, along, dtype, False, function is multiply)
+    nothing = x[None][:0]
+    return running(
+        function, x.astype(function(nothing, nothing).dtype if dtype is None else dtype, copy=False), along
+    )
+
+
+def running(function: Callable[..., Tensor], x: Tensor, axis: int, runs: Tensor | None = None) -> Tensor:
+    """A scan by any associative function, in steps that each reach twice as far back.
+
+    With `runs`, which broadcasts to x, it starts again wherever that changes along the axis.
+    """
+    results, before = x.copy(), (slice(None),) * axis
+    for step in range(max(x.shape[axis] - 1, 0).bit_length()):
+        earlier, later = (*before, slice(-(1 << step))), (*before, slice(1 << step, None))
+        joined = function(results[earlier], results[later])
+        results[later] = (
+            joined if runs is None else where(runs[earlier] == runs[later], joined, results[later])
+        )
+    return results
+
+
+def _cumulative(
+    operation: str, x: Tensor, axis: int | None, dtype: DTypeLike | None, initial: bool, product: bool
+) -> Tensor:
     if not x.ndim:
         x = x.view(1)
     if axis is None and x.ndim > 1:
         raise ShapeError(
-            f"cumulative_sum: shape {x.shape} has several axes. Pass axis=, or flatten it with .reshape(-1)."
+            f"{operation}: shape {x.shape} has several axes. Pass axis=, or flatten it with .reshape(-1)."
         )
-    along = 0 if axis is None else as_axis(axis, x.shape, "cumulative_sum")
-    wanted = DEFAULT_RESULTS.get(x.dtype, x.dtype) if dtype is None else as_dtype(dtype)
+    along = 0 if axis is None else as_axis(axis, x.shape, operation)
+    wanted = as_dtype(dtype) if dtype is not None else _widened(x.dtype) if x.dtype.kind in "biu" else x.dtype
     if wanted == BOOL:
-        raise DTypeError("cumulative_sum: a sum cannot be bool. Pass a numeric dtype, such as mw.int32.")
-    accumulator = ACCUMULATORS.get(wanted, wanted)
-    _require_features(x.backend, accumulator)
+        raise DTypeError(f"{operation}: the result cannot be bool. Pass a numeric dtype, such as mw.int32.")
+    accumulator = _widened(wanted)
+    require_compute(x.backend, accumulator, operation)
+    if accumulator == FLOAT64:  # Its sums pass between workgroups as 64-bit integers.
+        require_compute(x.backend, INT64, f"{operation} of float64")
     if wanted != accumulator and wanted != x.dtype:
         x = x.astype(wanted)
-    return contiguous(_scan(contiguous(x, accumulator), along, bool(include_initial)), wanted)
+    return contiguous(_scan(contiguous(x, accumulator), along, initial, product), wanted)
 
 
-def _require_features(backend: Backend, dtype: DType) -> None:
-    require_compute(backend, dtype, "cumulative_sum")
-    if dtype == FLOAT64:  # Its sums pass between workgroups as 64-bit integers.
-        require_compute(backend, INT64, "cumulative_sum of float64")
+def _widened(dtype: DType) -> DType:
+    """The type that holds the running results."""
+    return dtype if dtype.itemsize >= 4 else {"b": INT32, "i": INT32, "u": UINT32}.get(dtype.kind, FLOAT32)
 
 
-def _scan(x: Tensor, axis: int, initial: bool) -> Tensor:
-    shape, run = _prepare(x.backend, x._layout, axis, initial)
-    if not x.size:
-        return allocate(x.backend, shape, x.dtype).fill(0)
-    if run is None:
-        return _scan(x._swapped(axis).copy(), x.ndim - 1, initial)._swapped(axis)
-    result = allocate(x.backend, shape, x.dtype)
-    run(source=x._memory, result=result._memory)
-    return result
-
-
-@functools.lru_cache(MAX_CACHED_SCHEDULES)
-def _prepare(backend: Backend, layout: Layout, axis: int, initial: bool) -> tuple[Shape, Runner | None]:
-    """The result's shape, and the launches. There are none for columns too large to bind where they lie."""
-    before, length, after = layout.shape[:axis], layout.shape[axis], layout.shape[axis + 1 :]
-    shape = (*before, length + initial, *after)
-    outer, inner = math.prod(before), math.prod(after)
-    schedule = Schedule(backend.capabilities.limits)
-    source, result = Region("source", layout.dtype, layout.offset), Region("result", layout.dtype)
-    if not layout.size:
-        return shape, None
-    if inner == 1:
-        scan_rows(schedule, source, result, (outer, length), tuning_for(backend.capabilities), initial)
-    elif columns_fit(length, inner, layout.dtype, schedule.limits):
-        scan_columns(schedule, source, result, (outer, length, inner), initial)
-    else:
-        return shape, None
-    return shape, schedule.runner(backend)
+def _scan(x: Tensor, axis: int, initial: bool, product: bool) -> Tensor:
+    before, length, after = x.shape[:axis], x.shape[axis], x.shape[axis + 1 :]
+    if not x.size or (product and x.dtype.kind == "c"):
+        result = full((*before, length + initial, *after), int(product), x.dtype, backend=x.backend)
+        result[(slice(None),) * axis + (slice(int(initial), None),)] = running(multiply, x, axis)
+        return result
+    if x.dtype.kind == "c":
+        parts = contiguous(_scan(halves(x, np.finfo(x.dtype).dtype), axis, initial, product))
+        return Tensor(parts._memory, dense(parts.shape[:-1], x.dtype))
+    if not columns_fit(length, math.prod(after), x.dtype, x.backend.capabilities.limits):
+        return _scan(x._swapped(axis).copy(), x.ndim - 1, initial, product)._swapped(axis)
+    return run(plan_scan, axis, initial, product, source=x)[0]

@@ -1,78 +1,161 @@
-"""`sort` and `argsort`."""
+"""Sorting, and the indices that sort."""
 
 from __future__ import annotations
 
 import functools
+from collections.abc import Sequence
 from typing import Any
 
-from metalwgsl.runtime.backend import Backend
-from metalwgsl.tensor.dtypes import BOOL, FLOAT16, FLOAT32, INT32, UINT8, UINT32
+import numpy as np
+
+from metalwgsl.errors import ShapeError
+from metalwgsl.tensor.dtypes import INT32
 from metalwgsl.tensor.intake import asarray
-from metalwgsl.tensor.layout import Layout, as_axis
+from metalwgsl.tensor.layout import as_axis
+from metalwgsl.tensor.ops.elementwise.functions import isnan
+from metalwgsl.tensor.ops.elementwise.tracing import home_of
 from metalwgsl.tensor.ops.gathers.functions import take_along_axis
-from metalwgsl.tensor.ops.sorts.plans import plan_sort, plan_split, tuning_for
-from metalwgsl.tensor.ops.sorts.problem import SortProblem
-from metalwgsl.tensor.schedule import MAX_CACHED_SCHEDULES, Region, Runner
+from metalwgsl.tensor.ops.gathers.indices import IndexedAxis, as_indices, halves
+from metalwgsl.tensor.ops.sorts.plans import plan_sort, plan_split
+from metalwgsl.tensor.ops.sorts.problem import key_dtype
+from metalwgsl.tensor.scheduling.running import run
 from metalwgsl.tensor.tensor import Tensor, allocate, contiguous
 
-__all__ = ["argsort", "sort"]
+__all__ = ["argpartition", "argsort", "lexsort", "partition", "sort"]
 
-# The 32-bit type that holds every value of a narrower one.
-WIDENED = {BOOL: UINT32, UINT8: UINT32, FLOAT16: FLOAT32}
+# The indices of a sort are in range, so this need not wait.
+_pick = functools.partial(take_along_axis, mode="clip")
 
 
-def sort(x: Any, /, *, axis: int | None = -1, descending: bool = False, stable: bool = True) -> Tensor:
-    """A copy that is sorted along an axis, or flattened and sorted for `axis=None`.
+def sort(
+    x: Any,
+    /,
+    axis: int | None = -1,
+    *,
+    descending: bool = False,
+    stable: bool = True,
+    kind: str | None = None,
+) -> Tensor:
+    """A copy that is sorted along an axis.
 
-    Equal elements keep their order, in both directions and whatever `stable` says. -0.0 equals 0.0, and
-    NaN counts as larger than infinity, so it comes last, or first if `descending`.
+    -0.0 equals 0.0, and NaN counts as larger than infinity. Complex numbers go by their real parts first.
+
+    Args:
+        x: Any tensor with axes.
+        axis: None sorts the flattened tensor.
+        descending: Put the largest first.
+        stable: Equal elements keep their order, in both directions and whatever this says.
+        kind: NumPy's choice of algorithm, which changes nothing here.
+
+    Returns:
+        A new tensor.
     """
     return _along_axis(asarray(x), axis, bool(descending), False)
 
 
-def argsort(x: Any, /, *, axis: int | None = -1, descending: bool = False, stable: bool = True) -> Tensor:
-    """The int32 indices that put `x` in the order of `sort`. Apply them with `take` or `take_along_axis`."""
+def argsort(
+    x: Any,
+    /,
+    axis: int | None = -1,
+    *,
+    descending: bool = False,
+    stable: bool = True,
+    kind: str | None = None,
+) -> Tensor:
+    """The indices that put `x` in the order of `sort`. Apply them with `take` or `take_along_axis`.
+
+    Args:
+        x: Any tensor with axes.
+        axis: None sorts the flattened tensor.
+        descending: Put the largest first.
+        stable: It always is.
+        kind: NumPy's choice of algorithm, which changes nothing here.
+
+    Returns:
+        An int32 tensor.
+    """
     return _along_axis(asarray(x), axis, bool(descending), True)
+
+
+def lexsort(keys: Any, axis: int = -1) -> Tensor:
+    """The indices that sort by the last key, with ties broken by the one before it, and so on.
+
+    Args:
+        keys: Tensors of one shape, or a tensor with a key at each index of its first axis.
+        axis: The axis of the keys to sort along.
+
+    Returns:
+        An int32 tensor with the shape of a key.
+    """
+    given = list(keys)
+    tensors = [asarray(key, backend=home_of(key, *given)) for key in given]
+    if len({key.shape for key in tensors}) != 1:
+        raise ShapeError(f"lexsort takes keys of one shape, but got {[key.shape for key in tensors]}.")
+    along = as_axis(axis, tensors[0].shape, "lexsort")
+    return contiguous(_order_by([key._swapped(along) for key in tensors], False)._swapped(along))
+
+
+def partition(a: Any, kth: Any, axis: int | None = -1) -> Tensor:
+    """A copy with no larger element before place `kth`, and no smaller one after it. It is sorted in full.
+
+    Args:
+        a: Any tensor with axes.
+        kth: One place, or several.
+        axis: None stands for the flattened tensor.
+
+    Returns:
+        A new tensor.
+    """
+    return sort(_with_places("partition", asarray(a), kth, axis), axis)
+
+
+def argpartition(a: Any, kth: Any, axis: int | None = -1) -> Tensor:
+    """The indices that put `a` in the order of `partition`.
+
+    Args:
+        a: Any tensor with axes.
+        kth: One place, or several.
+        axis: None stands for the flattened tensor.
+
+    Returns:
+        An int32 tensor.
+    """
+    return argsort(_with_places("argpartition", asarray(a), kth, axis), axis)
+
+
+def _with_places(operation: str, x: Tensor, kth: Any, axis: int | None) -> Tensor:
+    shape = (x.size,) if axis is None else x.shape
+    IndexedAxis(operation, shape, as_axis(axis or 0, shape, operation)).from_front(
+        np.asarray(as_indices(operation, kth))
+    )
+    return x
 
 
 def _along_axis(x: Tensor, axis: int | None, descending: bool, wants_indices: bool) -> Tensor:
     if axis is None:
         x, axis = x.reshape(x.size), 0
     along = as_axis(axis, x.shape, "argsort" if wants_indices else "sort")
-    dtype = INT32 if wants_indices else x.dtype
-    if not x.size:
-        return allocate(x.backend, x.shape, dtype)
-    sort_rows = _sort_wide_rows if x.dtype.itemsize == 8 else _sort_rows
-    rows = contiguous(x._swapped(along), WIDENED.get(x.dtype))
-    return contiguous(sort_rows(rows, descending, wants_indices)._swapped(along), dtype)
+    rows = _sort_rows(x._swapped(along), descending, wants_indices)
+    return contiguous(rows._swapped(along), INT32 if wants_indices else x.dtype)
 
 
 def _sort_rows(x: Tensor, descending: bool, wants_indices: bool) -> Tensor:
-    run = _prepare(x.backend, x._layout, descending, wants_indices)
-    result = allocate(x.backend, x.shape, INT32 if wants_indices else x.dtype)
-    run(keys=x._memory, result=result._memory)
-    return result
+    if not x.size:
+        return allocate(x.backend, x.shape, INT32 if wants_indices else x.dtype)
+    if x.dtype.itemsize <= 4:
+        return run(plan_sort, descending, wants_indices, keys=contiguous(x, key_dtype(x.dtype)))[0]
+    if x.dtype.kind == "c":
+        real, imaginary = (halves(x, np.finfo(x.dtype).dtype)[..., half] for half in (0, 1))
+        keys = [imaginary, real, isnan(real).astype(INT32) * 2 + isnan(imaginary)]
+    else:
+        keys = list(run(plan_split, keys=contiguous(x)))
+    order = _order_by(keys, descending)
+    return order if wants_indices else _pick(x, order)
 
 
-def _sort_wide_rows(x: Tensor, descending: bool, wants_indices: bool) -> Tensor:
-    """Two stable sorts, by the low word and then by the high one."""
-    low, high = allocate(x.backend, x.shape, UINT32), allocate(x.backend, x.shape, UINT32)
-    _prepare_split(x.backend, x._layout)(keys=x._memory, low=low._memory, high=high._memory)
-    pick = functools.partial(take_along_axis, mode="clip")  # The indices are in range, so it need not wait.
-    by_low = _sort_rows(low, descending, True)
-    order = pick(by_low, _sort_rows(pick(high, by_low), descending, True))
-    return order if wants_indices else pick(x, order)
-
-
-@functools.lru_cache(MAX_CACHED_SCHEDULES)
-def _prepare(backend: Backend, layout: Layout, descending: bool, wants_indices: bool) -> Runner:
-    length = layout.shape[-1]
-    keys, result = Region("keys", layout.dtype, layout.offset), Region("result", UINT32)
-    problem = SortProblem(layout.size // length, length, keys, result, descending, wants_indices)
-    return plan_sort(problem, backend.capabilities.limits, tuning_for(backend.capabilities)).runner(backend)
-
-
-@functools.lru_cache(MAX_CACHED_SCHEDULES)
-def _prepare_split(backend: Backend, layout: Layout) -> Runner:
-    keys = Region("keys", layout.dtype, layout.offset)
-    return plan_split(layout.size, keys, backend.capabilities.limits).runner(backend)
+def _order_by(keys: Sequence[Tensor], descending: bool) -> Tensor:
+    """A stable sort of the rows by each key in turn."""
+    order = _sort_rows(keys[0], descending, True)
+    for key in keys[1:]:
+        order = _pick(order, _sort_rows(_pick(key, order), descending, True))
+    return order

@@ -7,13 +7,13 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from metalwgsl.tensor.dtypes import UINT32
+from metalwgsl.tensor.ops.gathers.indices import MAX_INDEX
 from metalwgsl.tensor.ops.scans.plans import scan_rows
 from metalwgsl.tensor.ops.sorts.problem import DIGITS, SHIFTS, SortProblem, SortTuning, rank_defines
 from metalwgsl.tensor.planning.dispatch import ceil_div
-from metalwgsl.tensor.schedule import THREADS, Region, Schedule, Window, require_countable, spans
+from metalwgsl.tensor.scheduling.schedule import THREADS, Region, Schedule, Window, require_countable
+from metalwgsl.tensor.scheduling.splitting import spans
 from metalwgsl.tensor.windows import window_capacity
-
-MAX_INDEX = (1 << 31) - 1
 
 # The "keys" and the "indices" between two passes. Either may be missing.
 Stage = dict[str, Region]
@@ -66,7 +66,7 @@ class _Pass:
         self._launch("count", {}, {"keys": before["keys"]}, counts=schedule.window(counts, 0, counters))
         if not self.few_tiles:
             ends = schedule.scratch("ends", counters)
-            scan_rows(schedule, counts, ends, (self.problem.rows, self.row_tiles * DIGITS), self.tuning.scan)
+            scan_rows(schedule, counts, ends, (self.problem.rows, self.row_tiles * DIGITS))
         flags: dict[str, Hashable] = {
             "READS_INDICES": "indices" in before,
             "WRITES_KEYS": "keys" in after,
@@ -74,7 +74,7 @@ class _Pass:
         }
         for start, stop in spans(self.size, self.capacity):
             written = {f"sorted_{name}": schedule.window(at, start, stop) for name, at in after.items()}
-            (window_start,) = {window.start for window in written.values()}
+            window_start = next(iter(written.values())).start  # They all start their allocations.
             goal = start, stop - start, start - window_start
             self._launch("scatter", flags, before, goal, ends=schedule.window(ends, 0, counters), **written)
 
@@ -95,8 +95,23 @@ class _Pass:
         for first, last in spans(self.tiles, window_tiles):
             start, stop = first * tile_size, min(last * tile_size, self.size)
             read = {name: self.schedule.window(at, start, stop) for name, at in sources.items()}
-            starts = read["keys"].start, read.get("indices", read["keys"]).start
-            params = problem.length, self.row_tiles, first, *starts, *goal, problem.flip, self.shift
+            params = {
+                "row_length": problem.length,
+                "row_tiles": self.row_tiles,
+                "first_tile": first,
+                "source_start": read["keys"].start,
+                "indices_start": read.get("indices", read["keys"]).start,
+                **dict(zip(("result_start", "result_size", "result_skip"), goal, strict=True)),
+                "flip": problem.flip,
+                "shift": self.shift,
+            }
             self.schedule.launch(
-                "sort/long_rows.wgsl", entry_point, defines, last - first, params, **read, **others
+                "sort/long_rows.wgsl",
+                entry_point,
+                defines,
+                last - first,
+                params,
+                name=f"sort {entry_point}",
+                **read,
+                **others,
             )

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Hashable
 from typing import NamedTuple
 
-from metalwgsl.tensor.ops.scans.plans import ScanTuning
-from metalwgsl.tensor.schedule import THREADS, Region
+from metalwgsl.tensor.dtypes import FLOAT32, INT32, DType
+from metalwgsl.tensor.scheduling.schedule import THREADS, Region
 
 DIGIT_BITS = 8
 DIGITS = 1 << DIGIT_BITS
@@ -23,7 +23,6 @@ class SortTuning(NamedTuple):
     long_items_with_indices: int
     # Up to this many pairs of tiles in a row, summing each other's counts is quicker than launching a scan.
     max_tile_pairs: int
-    scan: ScanTuning
 
 
 class SortProblem(NamedTuple):
@@ -47,3 +46,8 @@ class SortProblem(NamedTuple):
 
 def rank_defines(items: int, spare_words: int = 0) -> dict[str, Hashable]:
     return {"ITEMS": items, "SCRATCH_WORDS": max(COUNTER_WORDS, items * THREADS + spare_words)}
+
+
+def key_dtype(dtype: DType) -> DType:
+    """A type of at least 32 bits that holds every value of `dtype`."""
+    return dtype if dtype.itemsize >= 4 else INT32 if dtype.kind in "biu" else FLOAT32

@@ -1,4 +1,4 @@
-"""`reduce` and `outer` on the functions that NumPy has as ufuncs, as in `mw.add.outer(a, b)`."""
+"""`reduce`, `accumulate`, `outer` and `at` on the functions that NumPy has as ufuncs, as in `mw.add.at`."""
 
 from __future__ import annotations
 
@@ -9,6 +9,9 @@ from typing import Any
 import numpy as np
 
 from metalwgsl.tensor.intake import as_tensors
+from metalwgsl.tensor.ops.indexing.updates import apply_at
+from metalwgsl.tensor.ops.scans.functions import accumulate
+from metalwgsl.tensor.ops.scatters.functions import ASSOCIATIVE
 from metalwgsl.tensor.registry import PUBLIC
 from metalwgsl.tensor.tensor import Tensor
 
@@ -25,8 +28,13 @@ REDUCTIONS = {
 def attach_ufunc_methods() -> None:
     for name, function in PUBLIC.items():
         ufunc = vars(np).get(name)
-        if isinstance(ufunc, np.ufunc) and ufunc.nin == 2 and ufunc.signature is None:
+        if not isinstance(ufunc, np.ufunc) or ufunc.signature is not None or ufunc.nout != 1:
+            continue
+        function.at = functools.partial(apply_at, function)
+        if ufunc.nin == 2:
             function.outer = functools.partial(_outer, function)
+        if name in ASSOCIATIVE:
+            function.accumulate = functools.partial(accumulate, function)
     for name, reduction in REDUCTIONS.items():
         PUBLIC[name].reduce = functools.partial(_reduce, PUBLIC[reduction])
 

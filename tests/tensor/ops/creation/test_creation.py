@@ -170,11 +170,11 @@ def test_randn_is_standard_normal_and_finite(gpu):
 
 def test_randn_is_finite_for_the_most_extreme_bits(gpu):
     probe = """
-        #include "random.wgsl"
+        #include "random/draw.wgsl"
         @compute @workgroup_size(1) fn probe() {
-            for (var i = 0; i < 2; i++) { result[i] = shaped(result[i]); }
+            for (var i = 0; i < 2; i++) { result[i] = bitcast<vec4u>(normals(result[i])); }
         }"""
-    defines = {"KIND": "normal32", "WIDTH": 1, "COUNTERS": 1, "HAS_U64": False}
+    defines = {"KIND": "normal32", "COUNTERS": 1, "HAS_U64": False}
     bits = np.repeat(np.uint32([[0], [0xFFFFFFFF]]), 4, axis=1)
     mw.Kernel(probe, "probe", defines=defines, include_dirs=[shader_folder()])(1, result=bits)
     np.testing.assert_allclose(bits.view(np.float32)[:, 0], [np.sqrt(64 * np.log(2)), 0], atol=2e-3)

@@ -106,8 +106,8 @@ def test_bad_arguments_are_named(native):
             mw.take_along_axis(x, picks)
     with pytest.raises(mw.ShapeError, match="take: axis 2"):
         mw.take(x, [0], axis=2)
-    with pytest.raises(mw.ShapeError, match="wrap"):
-        mw.take(x, [0], mode="wrap")
+    with pytest.raises(mw.ShapeError, match="reflect"):
+        mw.take(x, [0], mode="reflect")
     for picks in ([0], mw.asarray([0])):
         with pytest.raises(IndexError, match="empty"):
             mw.take(x[:0], picks, axis=0, mode="clip")

@@ -1,3 +1,5 @@
+import dataclasses
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -6,7 +8,7 @@ from hypothesis.extra import numpy as hnp
 from numpy.testing import assert_array_equal
 
 import metalwgsl as mw
-from metalwgsl.tensor.ops.sorts import functions, plans
+from metalwgsl.tensor.ops.sorts import plans
 from tests.backends.metal.opening import shared_stand_in
 from tests.tensor.limited import LARGE_WORKGROUP_MEMORY, SMALL_BINDINGS, WEBGPU_DEFAULTS, limited
 from tests.tensor.sanitized import sanitized
@@ -147,8 +149,8 @@ def test_the_tiles_of_a_gpu_fit_its_limits(limits):
 @pytest.mark.parametrize("max_tile_pairs", [0, 1000])
 def test_tensors_larger_than_a_binding(monkeypatch, max_tile_pairs):
     monkeypatch.setattr(plans, "GPU_TUNING", plans.GPU_TUNING._replace(max_tile_pairs=max_tile_pairs))
-    functions._prepare.cache_clear()
-    with limited(SMALL_BINDINGS):
+    # Other limits make another device, which has no plans yet.
+    with limited(dataclasses.replace(SMALL_BINDINGS, max_uniform_buffers=12 + max_tile_pairs)):
         for shape in ((2500, 9), (45, 500), (4, 4200), (2, 10_001)):
             host = keys(shape)
             check(host[1:], tensor=mw.asarray(host)[1:])

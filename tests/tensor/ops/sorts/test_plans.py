@@ -1,16 +1,15 @@
 import pytest
 
 import metalwgsl as mw
-from metalwgsl.tensor.ops.sorts.plans import GPU_TUNING, plan_sort
-from metalwgsl.tensor.ops.sorts.problem import SortProblem
-from metalwgsl.tensor.schedule import Region
+from metalwgsl.tensor.layout import dense
+from metalwgsl.tensor.ops.sorts.plans import plan_sort
+from tests.tensor.limited import gpu_schedule
 
 
 def plan(rows, length):
-    problem = SortProblem(
-        rows, length, Region("keys", mw.float32), Region("result", mw.float32), False, False
-    )
-    return plan_sort(problem, mw.Limits(), GPU_TUNING)
+    schedule = gpu_schedule()
+    plan_sort(schedule, False, False, dense((rows, length), mw.float32))
+    return schedule
 
 
 @pytest.mark.parametrize(("length", "kernel"), [(3, "sort_tiny_rows"), (4096, "sort_short_rows")])

@@ -1,19 +1,18 @@
 // Fills a contiguous result with elements that `indices` picks along one axis of `source`. Both may be strided.
-// Each invocation writes ITEMS whole words, or pairs of words for 8-byte elements.
-// Defines: RANK; ITEMS; BYTES, of an element; INDEX, one of i32, u32 and i64; CLIP, to clamp an index that is
-// out of range in place of reporting it.
+// Each invocation writes ITEMS whole words, or ITEMS elements that are wider than a word.
+// Defines: those of indices.wgsl; RANK; ITEMS; BYTES, of an element; STRAYS, what becomes of an index that is out
+// of range: report, clip, or trust, for when there is none.
+
+#include "indices.wgsl"
 
 const THREADS = 256u;
 
-#if BYTES == 8
+#if BYTES == 16
+alias Word = vec4u;
+#elif BYTES == 8
 alias Word = vec2u;
 #else
 alias Word = u32;
-#endif
-#if INDEX == i64
-alias Index = vec2u;
-#else
-alias Index = u32;
 #endif
 
 struct Axis {
@@ -46,25 +45,15 @@ struct Params {
 // Whether an index was out of range, and then the low and high words of one that was.
 @group(0) @binding(4) var<storage, read_write> fault: array<atomic<u32>>;
 
-fn widened(index: Index) -> vec2u {
-#if INDEX == i64
-    return index;
-#elif INDEX == i32
-    return vec2u(index, 0u - (index >> 31u));
-#else
-    return vec2u(index, 0u);
-#endif
-}
-
 fn in_range(index: vec2u) -> u32 {
-    let last = params.picked_side - 1u;
-    let from_front = index.y == 0u && index.x <= last;
-#if CLIP
-    return select(select(last, 0u, index.y >= 0x80000000u), index.x, from_front);
+    let place = from_front(index, params.picked_side);
+#if STRAYS == clip
+    return select(min(place, params.picked_side - 1u), 0u, is_negative(index));
+#elif STRAYS == trust
+    return min(place, params.picked_side - 1u);
 #else
-    let from_back = index.y == 0xffffffffu && ~index.x <= last;
-    if from_front || from_back {
-        return select(index.x + params.picked_side, index.x, from_front);
+    if place < params.picked_side {
+        return place;
     }
     if atomicExchange(&fault[0], 1u) == 0u {
         atomicStore(&fault[1], index.x);

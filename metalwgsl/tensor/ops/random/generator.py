@@ -1,0 +1,187 @@
+"""`Generator`: the distributions, each a line or two of a stream's draws."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from metalwgsl.backends.selection import BackendChoice
+from metalwgsl.errors import ShapeError
+from metalwgsl.runtime.buffer import DeviceArray
+from metalwgsl.tensor.dtypes import FLOAT32, INT32, DType
+from metalwgsl.tensor.layout import Shape
+from metalwgsl.tensor.ops.elementwise.functions import ceil, clip, exp, log, log1p, sqrt
+from metalwgsl.tensor.ops.manipulation.functions import broadcast_to, stack
+from metalwgsl.tensor.ops.random.plans import plan_rejection
+from metalwgsl.tensor.ops.random.stream import TOTAL_TOLERANCE, Stream
+from metalwgsl.tensor.ops.reductions.softmax import softmax
+from metalwgsl.tensor.ops.scans.functions import cumulative_sum
+from metalwgsl.tensor.scheduling.running import run
+from metalwgsl.tensor.tensor import Tensor
+
+__all__ = ["Generator", "default_rng"]
+
+# The largest float32 that int32 holds, with room for a Poisson value's spread.
+MAX_COUNT = 2e9
+# A parameter of one of these names is from 0 up to this.
+LARGEST = {"p": 1, "n": MAX_COUNT, "lam": MAX_COUNT}
+LARGEST |= dict.fromkeys(("scale", "shape", "a", "b", "df", "alpha"), np.inf)
+
+
+class Generator(Stream):
+    """Random numbers, as NumPy's `Generator` gives them. Make one with `mw.random.default_rng`.
+
+    Every method takes `size`, the shape of its result. Parameters may be arrays that broadcast to it, and
+    without it they give the shape. Floats are float32, and counts int32.
+    """
+
+    def uniform(self, low: Any = 0.0, high: Any = 1.0, size: Any = None) -> Tensor:
+        """A tensor of shape `size` with uniform values from `low` to `high`."""
+        shape, (low, high) = self._parameters("uniform", size, low=low, high=high)
+        return self.random(shape) * (high - low) + low
+
+    def normal(self, loc: Any = 0.0, scale: Any = 1.0, size: Any = None) -> Tensor:
+        """A tensor of shape `size` with normal values of mean `loc` and deviation `scale`."""
+        shape, (loc, scale) = self._parameters("normal", size, loc=loc, scale=scale)
+        return self.standard_normal(shape) * scale + loc
+
+    def lognormal(self, mean: Any = 0.0, sigma: Any = 1.0, size: Any = None) -> Tensor:
+        """A tensor of shape `size` whose logarithms are normal, with that `mean` and deviation `sigma`."""
+        return exp(self.normal(mean, sigma, size))
+
+    def exponential(self, scale: Any = 1.0, size: Any = None) -> Tensor:
+        """A tensor of shape `size` with exponential values of mean `scale`."""
+        shape, (scale,) = self._parameters("exponential", size, scale=scale)
+        return self._exponential(shape) * scale
+
+    def standard_exponential(self, size: Any = None) -> Tensor:
+        """A tensor of shape `size` with exponential values of mean 1."""
+        return self._exponential(self._shape("standard_exponential", size))
+
+    def laplace(self, loc: Any = 0.0, scale: Any = 1.0, size: Any = None) -> Tensor:
+        """A tensor of shape `size` with Laplace values about `loc`, at the mean distance `scale`."""
+        shape, (loc, scale) = self._parameters("laplace", size, loc=loc, scale=scale)
+        return (self._exponential(shape) - self._exponential(shape)) * scale + loc
+
+    def gumbel(self, loc: Any = 0.0, scale: Any = 1.0, size: Any = None) -> Tensor:
+        """A tensor of shape `size` with Gumbel values of mode `loc` and that `scale`."""
+        shape, (loc, scale) = self._parameters("gumbel", size, loc=loc, scale=scale)
+        return log(self._exponential(shape)) * -scale + loc
+
+    def gamma(self, shape: Any, scale: Any = 1.0, size: Any = None) -> Tensor:
+        """A tensor of shape `size` with gamma values of that `shape` and `scale`."""
+        sides, (shape, scale) = self._parameters("gamma", size, shape=shape, scale=scale)
+        return exp(self._rejecting("log_gamma", sides, shape)) * scale
+
+    def beta(self, a: Any, b: Any, size: Any = None) -> Tensor:
+        """A tensor of shape `size` with beta values of the parameters `a` and `b`."""
+        shape, (a, b) = self._parameters("beta", size, a=a, b=b)
+        return 1 / (1 + exp(self._rejecting("log_gamma", shape, b) - self._rejecting("log_gamma", shape, a)))
+
+    def chisquare(self, df: Any, size: Any = None) -> Tensor:
+        """A tensor of shape `size` with chi-squared values of `df` degrees of freedom."""
+        shape, (df,) = self._parameters("chisquare", size, df=df)
+        return exp(self._rejecting("log_gamma", shape, df / 2)) * 2
+
+    def standard_t(self, df: Any, size: Any = None) -> Tensor:
+        """A tensor of shape `size` with Student's t values of `df` degrees of freedom."""
+        shape, (df,) = self._parameters("standard_t", size, df=df)
+        return self.standard_normal(shape) / sqrt(self.chisquare(df, shape) / df)
+
+    def binomial(self, n: Any, p: Any, size: Any = None) -> Tensor:
+        """A tensor of shape `size` with the successes in `n` trials of chance `p`."""
+        shape, (_, p) = self._parameters("binomial", size, n=n, p=p)
+        return self._rejecting("binomial", shape, p, trials=self._spread(n, shape, INT32))
+
+    def poisson(self, lam: Any = 1.0, size: Any = None) -> Tensor:
+        """A tensor of shape `size` with Poisson counts of mean `lam`."""
+        shape, (lam,) = self._parameters("poisson", size, lam=lam)
+        return self._rejecting("poisson", shape, lam)
+
+    def geometric(self, p: Any, size: Any = None) -> Tensor:
+        """A tensor of shape `size` with the trials of chance `p` up to and including the first success."""
+        shape, (p,) = self._parameters("geometric", size, p=p)
+        trials = ceil(self._exponential(shape) / -log1p(-self._operand(p, FLOAT32)))
+        return clip(trials, 1, MAX_COUNT).astype(INT32)
+
+    def dirichlet(self, alpha: Any, size: Any = None) -> Tensor:
+        """For each element of `size`, a row that sums to 1, with the concentrations `alpha`."""
+        shape = (*self._shape("dirichlet", size), *np.shape(alpha))
+        _, (alpha,) = self._parameters("dirichlet", shape, alpha=alpha)
+        return softmax(self._rejecting("log_gamma", shape, alpha))
+
+    def multinomial(self, n: Any, pvals: Any, size: Any = None) -> Tensor:
+        """For each element of `size`, a row that counts `n` trials among outcomes of chances `pvals`."""
+        chances = self._operand(pvals, FLOAT32)
+        if not chances.ndim or not chances.size:
+            raise ShapeError(f"multinomial: `pvals` is a list of chances, but its shape is {chances.shape}.")
+        shape, _ = self._parameters("multinomial", size, n=n, pvals=chances[..., 0])
+        valid = (chances >= 0).all() & (chances[..., :-1].sum(axis=-1) <= 1 + TOTAL_TOLERANCE)
+        self._require("multinomial", valid, "`pvals` must sum to 1, with none negative or NaN")
+        before = cumulative_sum(chances, axis=-1, include_initial=True)[..., :-1]
+        shares = clip(chances / clip(1 - before, 2.0**-24), 0, 1)  # of the trials that are left
+        left, counts = self._spread(n, shape, INT32), []
+        for outcome in range(chances.shape[-1] - 1):
+            counts.append(self._rejecting("binomial", shape, shares[..., outcome], trials=left))
+            left = left - counts[-1]
+        return stack([*counts, left], axis=-1)
+
+    def multivariate_normal(self, mean: Any, cov: Any, size: Any = None) -> Tensor:
+        """Normal rows with that `mean` and the covariance `cov`, which is factorised on the host.
+
+        The result's shape is `size` and then the mean's.
+        """
+        centre, spread = self._operand(mean, FLOAT32), np.asarray(cov, float)
+        if centre.ndim != 1 or spread.shape != centre.shape * 2:
+            raise ShapeError(
+                f"multivariate_normal takes a vector and a matrix as long and wide, but got shapes "
+                f"{centre.shape} and {spread.shape}."
+            )
+        variances, directions = np.linalg.eigh(spread)
+        slack = TOTAL_TOLERANCE * abs(variances).max(initial=0)
+        valid = (variances >= -slack) & (abs(spread - spread.T) <= slack)
+        self._require("multivariate_normal", valid, "`cov` must be symmetric, with no negative eigenvalue")
+        factor = self._operand((directions * np.sqrt(variances.clip(0))).T, FLOAT32)
+        return (
+            self.standard_normal((*self._shape("multivariate_normal", size), len(spread))) @ factor + centre
+        )
+
+    def _parameters(self, operation: str, size: Any, **given: Any) -> tuple[Shape, list[Any]]:
+        """The result's shape, and each parameter as a number or a float32 tensor. Host ones are checked."""
+        shape, taken = self._shape(operation, size, *given.values()), []
+        for name, value in given.items():
+            if not isinstance(value, DeviceArray):
+                value = np.asarray(value, float)
+                if name in LARGEST:
+                    most = LARGEST[name]
+                    rule = f"`{name}` must be " + (f"from 0 to {most:g}" if most < np.inf else "at least 0")
+                    self._require(operation, (value >= 0) & (value <= most), rule)
+            is_number = isinstance(value, np.ndarray) and not value.ndim
+            taken.append(float(value) if is_number else self._operand(value, FLOAT32))
+        return shape, taken
+
+    def _spread(self, parameter: Any, shape: Shape, dtype: DType) -> Tensor:
+        return broadcast_to(self._operand(parameter, dtype), shape).copy()
+
+    def _rejecting(self, kind: str, shape: Shape, parameter: Any, **trials: Tensor) -> Tensor:
+        parameters = self._spread(parameter, shape, FLOAT32)
+        return run(plan_rejection, kind, state=self._state, parameters=parameters, **trials)[0]
+
+
+def default_rng(seed: Any = None, *, backend: BackendChoice = None) -> Generator:
+    """A generator whose state is on the device, so that each replay of a graph draws new numbers.
+
+    Args:
+        seed: A whole number, a list of them or a NumPy `SeedSequence`. None takes a fresh one,
+            and a Generator is returned as it is. The numbers differ from NumPy's for the same seed.
+        backend: Where it draws.
+
+    Returns:
+        A `Generator`.
+
+    >>> rng = mw.random.default_rng(7)
+    >>> sorted(rng.permutation(4).tolist())
+    [0, 1, 2, 3]
+    """
+    return seed if isinstance(seed, Generator) else Generator(seed, backend=backend)
