@@ -20,6 +20,7 @@ from metalwgsl.kernel.graph import capture as capture
 from metalwgsl.kernel.grids import Workgroups as Workgroups
 from metalwgsl.kernel.kernel import Kernel as Kernel
 from metalwgsl.kernel.kernel import load as load
+from metalwgsl.kernel.module import Module as Module
 from metalwgsl.kernel.timing import Timer as Timer
 from metalwgsl.kernel.timing import timer as timer
 from metalwgsl.runtime.buffer import Buffer as Buffer

@@ -7,6 +7,8 @@ from typing import Any, Literal
 
 import numpy as np
 
+from metalwgsl.errors import DTypeError
+
 HostArray = np.ndarray[Any, Any]
 # Which floats become integers: none, where a float shows a mix-up of bindings; those that are whole; or all,
 # where the user named the dtype and expects what NumPy does.
@@ -98,3 +100,20 @@ def _check_integers(values: HostArray, dtype: np.dtype[Any], floats: Floats, nam
 def _refuse(values: HostArray, faulty: Any, reason: str) -> None:
     if np.any(faulty):
         raise BadNumber(values, int(np.argmax(faulty)), reason)
+
+
+def as_device_dtype(dtype: Any) -> np.dtype[Any]:
+    """`dtype` in the machine's byte order, if it holds nothing but numbers."""
+    try:
+        result: np.dtype[Any] = np.dtype(dtype)
+    except (TypeError, ValueError):
+        raise DTypeError(f"{dtype!r} is not a data type. Pass a NumPy dtype, such as np.float32.") from None
+    if not _is_numeric(result):
+        raise DTypeError(f"A buffer cannot hold {result}. Pass real numbers, or records of them.")
+    return result.newbyteorder("=") if result.base.names or not result.base.isnative else result
+
+
+def _is_numeric(dtype: np.dtype[Any]) -> bool:
+    if dtype.base.names:
+        return all(_is_numeric(dtype.base[name]) for name in dtype.base.names)
+    return dtype.base.kind in "biuf"

@@ -100,6 +100,13 @@ def innermost(type_: Type) -> Type:
     return type_
 
 
+def unwrapped(type_: Type) -> Type:
+    """A struct that holds one array and nothing else stands for that array."""
+    if isinstance(type_, Struct) and len(type_.members) == 1 and isinstance(type_.members[0].type, Array):
+        return type_.members[0].type
+    return type_
+
+
 def value_shape(leaf: Type) -> Shape:
     """The host shape of one scalar, vector or matrix."""
     if isinstance(leaf, Matrix):
@@ -168,7 +175,9 @@ def _fields(struct: Struct, shape: Shape, value: Any) -> Mapping[str, Any]:
     """`value` by member name, for structs in an array of `shape`."""
     names = [member.name for member in struct.members]
     fields: Mapping[str, Any]
-    if isinstance(value, np.ndarray | np.void) and value.dtype.names:
+    if not shape and _is_the_sole_array(struct, value):
+        fields = {names[0]: value}
+    elif isinstance(value, np.ndarray | np.void) and value.dtype.names:
         fields = {name: value[name] for name in value.dtype.names}
     elif isinstance(value, Mapping):
         fields = value
@@ -190,6 +199,21 @@ def _fields(struct: Struct, shape: Shape, value: Any) -> Mapping[str, Any]:
     if problems:
         raise Mismatch(f"{' and '.join(problems)}. Pass exactly the fields {', '.join(names)}.")
     return fields
+
+
+def _is_the_sole_array(struct: Struct, value: Any) -> bool:
+    """Whether `value` is the one array of `struct`, and not a record that holds it."""
+    array, name = unwrapped(struct), struct.members[0].name
+    if array is struct:
+        return False
+    of_records = isinstance(innermost(array), Struct)
+    if isinstance(value, np.ndarray):
+        return value.dtype.names != (name,) or (of_records and not value.dtype[name].shape)
+    if isinstance(value, Mapping):
+        return of_records and name not in value
+    if not isinstance(value, list | tuple) or hasattr(value, "_asdict"):
+        return False
+    return len(value) != 1 or not isinstance(value[0], list | tuple | np.ndarray)
 
 
 def _columns(struct: Struct, shape: Shape, table: HostArray) -> Mapping[str, HostArray]:

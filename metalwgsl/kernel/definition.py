@@ -7,7 +7,7 @@ import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from metalwgsl.backends.selection import BackendChoice, resolve, resolve_device
 from metalwgsl.errors import CompileError, compiling
@@ -17,7 +17,7 @@ from metalwgsl.runtime.buffer import DeviceArray, memory_of
 from metalwgsl.runtime.device import Device
 from metalwgsl.runtime.pipeline import DevicePipeline, pipeline_for
 from metalwgsl.wgsl.info import KernelInfo
-from metalwgsl.wgsl.preprocess.preprocessor import preprocess
+from metalwgsl.wgsl.preprocess.preprocessor import listed_paths, preprocess
 from metalwgsl.wgsl.reflect.program import Program, analyze
 from metalwgsl.wgsl.source import Source
 
@@ -37,6 +37,7 @@ class Definition:
     debug: bool
     source: Source  # after the preprocessor
     trusted: bool = False
+    prelude: tuple[Path, ...] = ()
     backend: Backend | None = None  # if the user chose one
     program: Program = field(init=False)
     debugger: Debugger | None = field(init=False)
@@ -60,10 +61,13 @@ class Definition:
             same._pipelines = {}
             return same
         merged = {**self.defines, **(defines or {})}
-        source = self.source
-        if defines:
-            source = preprocess(self.text, path=self.path, defines=merged, include_dirs=self.include_dirs)
+        source = self.source_with(defines) if defines else self.source
         return replace(self, overrides={**self.overrides, **(overrides or {})}, defines=merged, source=source)
+
+    def source_with(self, defines: Mapping[str, object]) -> Source:
+        """Its source with some defines replaced."""
+        merged = {**self.defines, **defines}
+        return recipe_for(self.text, self.path, None, merged, self.include_dirs, self.prelude, False).source
 
     def compile_on(self, backend: BackendChoice) -> None:
         """Compile it, and tie it to `backend` unless that is None."""
@@ -85,6 +89,34 @@ class Definition:
         return next(homes, None) or resolve_device(None)
 
 
+class Recipe(NamedTuple):
+    """The fields of a Definition that all the entry points of a source share."""
+
+    text: str
+    path: Path | None
+    overrides: dict[str, object]
+    defines: dict[str, object]
+    include_dirs: tuple[Path, ...]
+    prelude: tuple[Path, ...]
+    debug: bool
+    source: Source
+
+
+def recipe_for(
+    text: str,
+    path: Path | None,
+    overrides: Mapping[str, object] | None,
+    defines: Mapping[str, object] | None,
+    include_dirs: Iterable[PathArgument],
+    prelude: Iterable[PathArgument],
+    debug: bool,
+) -> Recipe:
+    overrides, defines = _copied(overrides, "overrides"), _copied(defines, "defines")
+    folders, first = listed_paths(include_dirs, "include_dirs"), listed_paths(prelude, "prelude")
+    source = preprocess(text, path=path, defines=defines, include_dirs=folders, prelude=first)
+    return Recipe(text, path, overrides, defines, tuple(folders), tuple(first), debug, source)
+
+
 def define(
     text: str,
     path: Path | None = None,
@@ -94,12 +126,10 @@ def define(
     include_dirs: Iterable[PathArgument] = (),
     debug: bool = False,
     trusted: bool = False,
+    prelude: Iterable[PathArgument] = (),
 ) -> Definition:
-    overrides, defines = _copied(overrides, "overrides"), _copied(defines, "defines")
-    lone = isinstance(include_dirs, str | os.PathLike)
-    folders: tuple[Any, ...] = (include_dirs,) if lone else tuple(include_dirs or ())
-    source = preprocess(text, path=path, defines=defines, include_dirs=folders)
-    return Definition(text, path, entry_point, overrides, defines, folders, debug, source, trusted)
+    recipe = recipe_for(text, path, overrides, defines, include_dirs, prelude, debug)
+    return Definition(entry_point=entry_point, trusted=trusted, **recipe._asdict())
 
 
 def _copied(values: Mapping[str, object] | None, name: str) -> dict[str, object]:

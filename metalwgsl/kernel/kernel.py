@@ -6,6 +6,7 @@ import os
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
+from types import MappingProxyType
 from typing import Any, Never, TypeVar
 
 from metalwgsl.backends.selection import BackendChoice, resolve_device
@@ -19,13 +20,14 @@ from metalwgsl.runtime.binding_checks import (
     pack_for,
     packed_buffer,
     refuse_handles,
+    zeros_for,
 )
 from metalwgsl.runtime.bounded_cache import BoundedCache
 from metalwgsl.runtime.buffer import Buffer, tokens_of
 from metalwgsl.runtime.commands import Launch
 from metalwgsl.runtime.pending import PENDING, flush_pending
 from metalwgsl.wgsl.info import KernelInfo
-from metalwgsl.wgsl.source import read_source
+from metalwgsl.wgsl.source import names_a_file, read_source
 
 MAX_CACHED_LAUNCHES = 1024
 # The parts of a Definition that a pickle holds.
@@ -39,6 +41,7 @@ PICKLED = (
     "debug",
     "source",
     "trusted",
+    "prelude",
 )
 
 
@@ -50,10 +53,13 @@ class Kernel:
         entry_point: The `@compute` function to run, if there are several.
         overrides: Values for `override` declarations, by name.
         defines: Values for the preprocessor, by name.
-        include_dirs: Folders to search for included files.
+        include_dirs: Folders to search for included files and imported modules.
+        prelude: Files whose text comes before the source.
         backend: Where it runs. By default that is where its device arguments are, or the default backend.
         debug: Whether to run its `//! print` and `//! assert` comments.
     """
+
+    _bound: Mapping[str, object] = MappingProxyType({})  # the arguments that `Module.bind` gave it
 
     def __init__(
         self,
@@ -63,14 +69,17 @@ class Kernel:
         overrides: Mapping[str, object] | None = None,
         defines: Mapping[str, object] | None = None,
         include_dirs: Iterable[PathArgument] = (),
+        prelude: Iterable[PathArgument] = (),
         backend: BackendChoice = None,
         debug: bool = False,
     ) -> None:
-        if not isinstance(source, str) or (source.endswith(".wgsl") and "\n" not in source):
+        if not isinstance(source, str) or (names_a_file(source)):
             raise CompileError(
                 f"Kernel takes WGSL text, but got {source!r:.80}. For a file, use mw.load(path)."
             )
-        self._adopt(define(source, None, entry_point, overrides, defines, include_dirs, debug))
+        self._adopt(
+            define(source, None, entry_point, overrides, defines, include_dirs, debug, prelude=prelude)
+        )
         self._definition.compile_on(backend)
 
     @property
@@ -91,8 +100,9 @@ class Kernel:
             raise BindingError(f"Only the grid goes by position. Pass bindings by name: kernel({names}).")
         if PENDING:
             flush_pending()
-        given = arguments.values()
-        key = (grid, *arguments, *tokens_of(given))
+        key = (grid, *arguments, *tokens_of(arguments.values()))
+        if self._bound:
+            arguments = {**self._bound, **arguments}
         try:
             known = self._launches.get(key)
         except TypeError:  # The grid is a list or an array.
@@ -101,21 +111,24 @@ class Kernel:
             self._check_and_launch(grid, arguments, key)
         else:
             launch, enqueue = known
-            enqueue(launch, launch.values(arguments), given)
+            enqueue(launch, launch.values(arguments), arguments.values())
 
-    def buffer(self, name: str, data: object) -> Buffer:
+    def buffer(self, name: str, data: object = None) -> Buffer:
         """Pack data in the layout of a binding, and keep it on the device.
 
         Args:
             name: The binding.
-            data: What a call would take for it.
+            data: What a call would take for it. For an array, a whole number gives that many zeroed
+                elements. Left out, a binding of fixed size is zeroed.
 
         Returns:
             A Buffer to pass in its place.
         """
         binding = find_binding(self.info, name)
         refuse_handles([binding])
-        return packed_buffer(resolve_device(self._definition.backend), binding, *pack_for(binding, data))
+        device = resolve_device(self._definition.backend)
+        zeros = zeros_for(binding, data, device.capabilities.limits)
+        return packed_buffer(device, binding, *(zeros or pack_for(binding, data)))
 
     def __repr__(self) -> str:
         info = self.info
@@ -129,7 +142,7 @@ class Kernel:
         return others | {f"_{name}": getattr(self._definition, name) for name in PICKLED}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        state = dict(state)
+        state = {"_prelude": (), **state}
         self._adopt(Definition(**{name: state.pop(f"_{name}") for name in PICKLED}))
         vars(self).update(state)
 
@@ -164,6 +177,7 @@ def load(
     overrides: Mapping[str, object] | None = None,
     defines: Mapping[str, object] | None = None,
     include_dirs: Iterable[PathArgument] = (),
+    prelude: Iterable[PathArgument] = (),
     backend: BackendChoice = None,
     debug: bool = False,
 ) -> Kernel:
@@ -174,7 +188,8 @@ def load(
         entry_point: The `@compute` function to run, if there are several.
         overrides: Values for `override` declarations, by name.
         defines: Values for the preprocessor, by name.
-        include_dirs: More folders to search for included files.
+        include_dirs: More folders to search for included files and imported modules.
+        prelude: Files whose text comes before the file's own.
         backend: Where it runs. By default that is where its device arguments are, or the default backend.
         debug: Whether to run its `//! print` and `//! assert` comments.
 
@@ -186,7 +201,9 @@ def load(
             f"load takes a file's path, but got {path!r:.80}. For text, use mw.Kernel(source)."
         )
     file = Path(path)
-    definition = define(read_source(file), file, entry_point, overrides, defines, include_dirs, debug)
+    definition = define(
+        read_source(file), file, entry_point, overrides, defines, include_dirs, debug, prelude=prelude
+    )
     definition.compile_on(backend)
     return kernel_of(definition)
 
@@ -194,10 +211,20 @@ def load(
 AnyKernel = TypeVar("AnyKernel", bound=Kernel)
 
 
-def kernel_of(definition: Definition, kind: type[AnyKernel] = Kernel) -> AnyKernel:  # type: ignore[assignment]
+def kernel_of(
+    definition: Definition,
+    kind: type[AnyKernel] = Kernel,  # type: ignore[assignment]
+    bound: dict[str, object] | None = None,
+) -> AnyKernel:
     kernel = kind.__new__(kind)
     kernel._adopt(definition)
+    if bound:
+        kernel._bound = bound
     return kernel
+
+
+def bound_arguments(kernel: Kernel) -> Mapping[str, object]:
+    return kernel._bound
 
 
 def definition_of(kernel: Kernel) -> Definition:

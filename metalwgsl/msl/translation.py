@@ -7,7 +7,6 @@ import re
 import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Literal, get_args
 
 from metalwgsl.disk_cache import DiskCache
@@ -26,11 +25,11 @@ from metalwgsl.msl.signature import (
 from metalwgsl.msl.sound import apply_sound_fixups, reads_sizes
 from metalwgsl.wgsl.layout import round_up
 from metalwgsl.wgsl.naga_errors import naga_error
-from metalwgsl.wgsl.preprocess.preprocessor import Folders, preprocess
+from metalwgsl.wgsl.preprocess.preprocessor import Paths, preprocess
 from metalwgsl.wgsl.reflect.program import Program, analyze
 from metalwgsl.wgsl.rewrite import rewrite
 from metalwgsl.wgsl.rewrite.editor import Editor
-from metalwgsl.wgsl.source import Source, read_source
+from metalwgsl.wgsl.source import Source, text_and_path
 from metalwgsl.wgsl.syntax import tree
 
 Fixups = Literal["sound", "borsalino", "none"]
@@ -72,19 +71,20 @@ def translate(
     *,
     overrides: Mapping[str, object] | None = None,
     defines: Mapping[str, object] | None = None,
-    include_dirs: Folders = (),
+    include_dirs: Paths = (),
+    prelude: Paths = (),
 ) -> Translation:
     """Translate a compute entry point. A str is WGSL text, and a Path is a file.
 
+    `prelude` has files whose text comes first.
     `fixups` is "sound", "borsalino" (its rules to the letter, with a warning where they do harm) or "none".
     `bounds_checks` clamps each index. Left out, it is on, except under Borsalino's rules, which delete any
     statement that has a check.
     """
     if fixups not in get_args(Fixups):
         raise UnsupportedError(f"There are no fixups {fixups!r}. Choose from {', '.join(get_args(Fixups))}.")
-    path = Path(source) if isinstance(source, os.PathLike) else None
-    text = read_source(source) if isinstance(source, os.PathLike) else source
-    expanded = preprocess(text, path=path, defines=defines, include_dirs=include_dirs)
+    text, path = text_and_path(source, "translate")
+    expanded = preprocess(text, path=path, defines=defines, include_dirs=include_dirs, prelude=prelude)
     with compiling(expanded.name):
         return translate_for_any_host(analyze(expanded, entry_point, overrides), fixups, bounds_checks)
 

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from metalwgsl.errors import BindingError, CompileError, DispatchError, compiling
-from metalwgsl.host.conversion import HostArray
+from metalwgsl.host.conversion import HostArray, as_device_dtype
 from metalwgsl.host.packing import as_bytes
 from metalwgsl.runtime.buffer import Buffer, read_bytes
 from metalwgsl.runtime.capabilities import Capabilities
@@ -21,7 +21,6 @@ from metalwgsl.runtime.driver import Driver
 from metalwgsl.runtime.host_data import (
     RAW_TYPES,
     as_device_array,
-    as_device_dtype,
     as_shape,
     replacement_bytes,
 )

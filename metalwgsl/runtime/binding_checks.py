@@ -11,7 +11,8 @@ import numpy as np
 
 from metalwgsl.errors import BindingError, UnsupportedError
 from metalwgsl.host.conversion import HostArray, Mismatch
-from metalwgsl.host.packing import innermost, layout_of, rows_fit, value_shape
+from metalwgsl.host.differences import first_difference
+from metalwgsl.host.packing import innermost, layout_of, rows_fit, unwrapped, value_shape
 from metalwgsl.runtime.buffer import Buffer
 from metalwgsl.runtime.capabilities import Limits
 from metalwgsl.runtime.device import Device
@@ -19,7 +20,7 @@ from metalwgsl.runtime.memory import uploaded
 from metalwgsl.wgsl.info import Binding, KernelInfo
 from metalwgsl.wgsl.layout import dtype_of, round_up, runtime_array, size_of, stride_of
 from metalwgsl.wgsl.suggestions import did_you_mean
-from metalwgsl.wgsl.types import Struct, Type
+from metalwgsl.wgsl.types import Array, Struct, Type
 
 # A buffer for a fixed-size binding may be padded to this, as uniforms usually are.
 TOLERATED_PADDING = 16
@@ -40,6 +41,25 @@ def pack_for(binding: Binding, value: object) -> tuple[HostArray, int]:
         return layout_of(binding.type).pack(value)
     except Mismatch as mismatch:
         raise mismatch_error(binding, mismatch) from None
+
+
+def zeros_for(binding: Binding, count: object, limits: Limits) -> tuple[HostArray, int] | None:
+    """As `pack_for`, for `count` zeroed elements. None if `count` is data and not a count."""
+    tail, array = runtime_array(binding.type), unwrapped(binding.type)
+    is_count = isinstance(count, int | np.integer) and not isinstance(count, bool)
+    if tail is None:
+        whole = count is None or (is_count and isinstance(array, Array) and 1 < (array.count or 0) == count)
+        return (np.zeros(size_of(binding.type), np.uint8), 0) if whole else None
+    if not is_count and count is not None:
+        return None
+    length = -1 if count is None else int(count)  # type: ignore[call-overload]
+    if length < 0:
+        raise binding_error(
+            binding, f"is {binding.type}, so it needs data or a count of elements, not {count}."
+        )
+    nbytes = tail[0] + length * stride_of(tail[1])
+    check_size(binding, nbytes, limits)
+    return np.zeros(nbytes, np.uint8), length
 
 
 def packed_buffer(device: Device, binding: Binding, packed: HostArray, length: int) -> Buffer:
@@ -98,7 +118,7 @@ def check_buffer(binding: Binding, buffer: Buffer, limits: Limits) -> int | None
     """Check a buffer's type and size, and give the length of the binding's runtime-sized array."""
     if binding.space == "immediate":
         raise binding_error(binding, "is an immediate, which comes from the host. Pass a number or a dict.")
-    if not buffer._raw and not _holds(buffer, binding.type):
+    if not buffer._raw and not any(_holds(buffer, each) for each in {binding.type, unwrapped(binding.type)}):
         raise _type_error(binding, buffer)
     check_size(binding, buffer.nbytes, limits)
     if binding.runtime_sized:
@@ -143,9 +163,10 @@ def _holds(buffer: Buffer, type_: Type) -> bool:
     """Whether the buffer's elements lie where `type_` expects them."""
     shape, dtype = buffer.shape, buffer.dtype
     if buffer._layout is not None:
-        if buffer._layout.type == type_:
+        own = buffer._layout.type if isinstance(type_, Struct) else unwrapped(buffer._layout.type)
+        if own == type_:
             return True
-        exact = dtype_of(buffer._layout.type, buffer._layout.length_in(buffer.nbytes))
+        exact = dtype_of(own, buffer._layout.length_in(buffer.nbytes))
         shape, dtype = exact.shape, exact.base
     leaf = innermost(type_)
     if not isinstance(leaf, Struct):
@@ -188,6 +209,14 @@ def _type_error(binding: Binding, buffer: Buffer) -> BindingError:
     stride = f", {binding.stride} bytes an element" if binding.stride else ""
     return binding_error(
         binding,
-        f"is {binding.type}{stride}, but its argument {found}.\n"
-        f'Upload it with kernel.buffer("{binding.name}", data), convert it, or declare the type that it has.',
+        f"is {binding.type}{stride}, but its argument {found}.{_struct_difference(binding, buffer)}\n"
+        f'Upload it with kernel.buffer("{binding.name}", data), convert it, or declare the type that it has. '
+        "To read the same bytes as another type, use its .view(dtype).",
     )
+
+
+def _struct_difference(binding: Binding, buffer: Buffer) -> str:
+    wanted = dtype_of(unwrapped(binding.type)).base
+    found = buffer.dtype if buffer._layout is None else dtype_of(unwrapped(buffer._layout.type)).base
+    difference = wanted.names and found.names and first_difference(wanted, found)
+    return f" {difference}" if difference else ""

@@ -7,14 +7,16 @@ from collections.abc import Callable, Hashable, Iterable
 from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
+from numpy.typing import DTypeLike
 
-from metalwgsl.errors import BindingError
-from metalwgsl.host.conversion import HostArray
+from metalwgsl.errors import BindingError, ShapeError
+from metalwgsl.host.conversion import HostArray, as_device_dtype
 from metalwgsl.host.packing import HostLayout
 from metalwgsl.runtime.device import Device
 from metalwgsl.runtime.memory import Memory
 from metalwgsl.runtime.pending import flush_pending
 from metalwgsl.wgsl.info import Binding
+from metalwgsl.wgsl.layout import dtype_of
 
 
 class DeviceArray:
@@ -85,6 +87,27 @@ class Buffer(DeviceArray):
     def backend(self) -> Any:
         """The `GpuBackend` that it is on."""
         return self._memory.device.backend
+
+    def view(self, dtype: DTypeLike) -> Buffer:
+        """The same memory as another type, padding included. Nothing is copied or converted.
+
+        Args:
+            dtype: A NumPy dtype, which may be structured, such as `kernel.info.bindings[name].dtype`.
+
+        Returns:
+            A Buffer whose last axis is resized as NumPy does, or a flat one if that axis does not divide.
+        """
+        element, layout = as_device_dtype(dtype), self._layout
+        if not element.itemsize or self._nbytes % element.itemsize:
+            raise ShapeError(
+                f"Cannot view {self!r} as {element}: its {self._nbytes} bytes are not a whole number of "
+                f"{element.itemsize}-byte elements."
+            )
+        own = self._shape if layout is None else dtype_of(layout.type, layout.length_in(self._nbytes)).shape
+        count, rows = self._nbytes // element.itemsize, math.prod(own[:-1])
+        by_rows = rows and not count % rows and not element.shape and not element.names
+        shape = (*own[:-1], count // rows) if by_rows else (count, *element.shape)
+        return Buffer(self._memory, shape if own or count != 1 else element.shape, element.base, self._offset)
 
     def release(self) -> None:
         """Give the memory back at once. Launches that were already made still see it whole."""

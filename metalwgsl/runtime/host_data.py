@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from metalwgsl.errors import DTypeError, ShapeError
-from metalwgsl.host.conversion import HostArray, Mismatch, as_numbers, convert
+from metalwgsl.host.conversion import HostArray, Mismatch, as_device_dtype, as_numbers, convert
 from metalwgsl.host.packing import as_bytes
 from metalwgsl.runtime.buffer import Buffer
 
@@ -24,17 +24,6 @@ def as_shape(shape: Any) -> tuple[int, ...]:
     if any(side < 0 for side in sides):
         raise ShapeError(f"A shape is a whole number or a tuple of them, none negative. Got {shape!r}.")
     return sides
-
-
-def as_device_dtype(dtype: Any) -> np.dtype[Any]:
-    """`dtype` in the machine's byte order, if it holds nothing but numbers."""
-    try:
-        result: np.dtype[Any] = np.dtype(dtype)
-    except (TypeError, ValueError):
-        raise DTypeError(f"{dtype!r} is not a data type. Pass a NumPy dtype, such as np.float32.") from None
-    if not _is_numeric(result):
-        raise DTypeError(f"A buffer cannot hold {result}. Pass real numbers, or records of them.")
-    return result.newbyteorder("=") if result.base.names or not result.base.isnative else result
 
 
 def as_device_array(data: object) -> HostArray:
@@ -83,9 +72,3 @@ def _converted(data: Any, dtype: np.dtype[Any]) -> HostArray:
             raise Mismatch(f"got shape {data.dtype[name].shape}, not {dtype[name].shape}.", name)
         records[name] = _converted(data[name], dtype[name].base)
     return records
-
-
-def _is_numeric(dtype: np.dtype[Any]) -> bool:
-    if dtype.base.names:
-        return all(_is_numeric(dtype.base[name]) for name in dtype.base.names)
-    return dtype.base.kind in "biuf"

@@ -223,3 +223,24 @@ def indexed(layout: Layout, key: Sequence[Any]) -> Layout:
                 raise IndexError(f"Index {index} is out of range for axis {axis} of shape {layout.shape}.")
             axis += 1
     return layout.restrided(shape, strides, shift)
+
+
+def reinterpreted(layout: Layout, dtype: DType) -> Layout:
+    """The same bytes as another type, by NumPy's rules."""
+    old, new = layout.dtype.itemsize, dtype.itemsize
+    if old == new:
+        return strided(layout.shape, dtype, layout.strides, layout.offset, layout.extent)
+    if not layout.shape or not (layout.contiguous or layout.shape[-1] == 1 or layout.strides[-1] == 1):
+        raise ShapeError(
+            f"view: {dtype} is not the size of {layout.dtype}, so the tensor needs a last axis that is "
+            "contiguous. Use reshape or copy first."
+        )
+    counts = (layout.shape[-1], layout.offset, *layout.strides[:-1])
+    if any(count * old % new for count in counts):
+        raise ShapeError(
+            f"view: the rows of this {layout.dtype} tensor of shape {layout.shape} do not start and end on "
+            f"whole {dtype} elements. Copy it, with a last axis that is a multiple of {new} bytes."
+        )
+    length, offset, *strides = (count * old // new for count in counts)
+    extent = -(-layout.extent * old // new)
+    return strided((*layout.shape[:-1], length), dtype, (*strides, 1), offset, extent)

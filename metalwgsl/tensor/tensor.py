@@ -21,8 +21,17 @@ from metalwgsl.runtime.buffer import Buffer, DeviceArray
 from metalwgsl.runtime.commands import WORD_BYTES
 from metalwgsl.runtime.listening import is_capturing
 from metalwgsl.runtime.memory import Memory
-from metalwgsl.tensor.dtypes import DType
-from metalwgsl.tensor.layout import Layout, Shape, as_axes, dense, permuted, reshape_target, reshaped
+from metalwgsl.tensor.dtypes import DType, as_dtype
+from metalwgsl.tensor.layout import (
+    Layout,
+    Shape,
+    as_axes,
+    dense,
+    permuted,
+    reinterpreted,
+    reshape_target,
+    reshaped,
+)
 from metalwgsl.tensor.methods import Methods
 from metalwgsl.tensor.operators import Operators
 from metalwgsl.tensor.registry import operations
@@ -95,8 +104,21 @@ class Tensor(Operators, Methods, DeviceArray):
         layout = reshaped(self._layout, sides)
         return self.copy().view(sides) if layout is None else Tensor(self._memory, layout)
 
-    def view(self, *shape: Any) -> Tensor:
-        """A reshape that shares memory, or raises."""
+    def view(self, *shape: Any, dtype: Any = None) -> Tensor:
+        """The same memory in another shape or as another type. It raises where that would take a copy.
+
+        Args:
+            *shape: The new shape. A dtype may stand here instead.
+            dtype: The type to read the bytes as. If its size differs, the last axis is resized.
+
+        Returns:
+            A Tensor that shares this one's memory.
+        """
+        if dtype is None and len(shape) == 1 and isinstance(shape[0], np.dtype | type | str):
+            shape, dtype = (), shape[0]
+        if dtype is not None:
+            retyped = Tensor(self._memory, reinterpreted(self._layout, as_dtype(dtype)))
+            return retyped.view(*shape) if shape else retyped
         sides = reshape_target(self._layout, _unwrapped(shape), "view")
         layout = reshaped(self._layout, sides)
         if layout is None:

@@ -11,7 +11,6 @@ import numpy as np
 from metalwgsl.errors import CompileError
 from metalwgsl.kernel.kernel import Kernel, definition_of, variant
 from metalwgsl.runtime.backend import Backend
-from metalwgsl.wgsl.preprocess.preprocessor import preprocess
 from metalwgsl.wgsl.suggestions import did_you_mean
 from metalwgsl.wgsl.syntax import tree
 
@@ -71,15 +70,8 @@ class Space:
         return any(self._text(defines) != self._text(defines | {name: other}) for other in (0, 1, name + "_"))
 
     def _text(self, defines: Choices) -> str | None:
-        definition = definition_of(self.kernel)
         try:
-            merged = definition.defines | defines
-            return preprocess(
-                definition.text,
-                path=definition.path,
-                defines=merged,
-                include_dirs=definition.include_dirs,
-            ).text
+            return definition_of(self.kernel).source_with(defines).text
         except CompileError:
             return None
 

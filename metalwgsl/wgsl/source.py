@@ -141,6 +141,20 @@ def user_source(text: str, name: str) -> Source:
     return source
 
 
+def names_a_file(text: str) -> bool:
+    """Whether a str that should be WGSL is a file's name instead."""
+    return text.endswith((".wgsl", ".wesl")) and "\n" not in text
+
+
+def text_and_path(source: str | os.PathLike[str], taker: str) -> tuple[str, Path | None]:
+    """A str is WGSL text, and a Path is a file."""
+    if isinstance(source, os.PathLike):
+        return read_source(source), Path(source)
+    if isinstance(source, str) and names_a_file(source):
+        raise CompileError(f"{taker} takes a str as WGSL text. For a file, pass Path({source!r:.200}).")
+    return source, None
+
+
 def read_source(path: str | os.PathLike[str]) -> str:
     """The text of a UTF-8 or UTF-16 file."""
     name = os.fspath(path)

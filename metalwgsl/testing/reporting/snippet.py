@@ -103,6 +103,7 @@ def _kernel(kernel: Kernel, backend: str) -> str:
         "overrides": dict(definition.program.overrides),
         "defines": {name: _plain(value) for name, value in definition.defines.items()},
         "include_dirs": [str(Path(folder).resolve()) for folder in definition.include_dirs],
+        "prelude": [str(file.resolve() if file.is_file() else file) for file in definition.prelude],
         "debug": definition.debug,
     }
     given = "".join(f", {name}={value!r}" for name, value in options.items() if value)

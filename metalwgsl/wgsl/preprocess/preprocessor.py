@@ -19,7 +19,6 @@ from metalwgsl.wgsl.syntax.attributes import STAGES
 from metalwgsl.wgsl.syntax.lexer import without_comments
 
 Paths = Iterable[str | os.PathLike[str]] | str | os.PathLike[str]
-Folders = Paths
 
 _MODULE_SYNTAX = re.compile(r"::|@(?:if|elif|else)\b|\bimport\s+\w+[^;:=]{0,200};|\bvirtual\s+fn\b")
 _MODULE_MARKS = ("::", "@if", "@el", "import", "virtual")

@@ -4,13 +4,12 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping
-from pathlib import Path
 
-from metalwgsl.errors import CompileError, compiling
+from metalwgsl.errors import compiling
 from metalwgsl.wgsl.info import KernelInfo
-from metalwgsl.wgsl.preprocess.preprocessor import Folders, preprocess
+from metalwgsl.wgsl.preprocess.preprocessor import Paths, preprocess
 from metalwgsl.wgsl.reflect.program import survey
-from metalwgsl.wgsl.source import read_source
+from metalwgsl.wgsl.source import text_and_path
 
 
 def reflect(
@@ -19,17 +18,23 @@ def reflect(
     *,
     overrides: Mapping[str, object] | None = None,
     defines: Mapping[str, object] | None = None,
-    include_dirs: Folders = (),
+    include_dirs: Paths = (),
+    prelude: Paths = (),
 ) -> KernelInfo:
     """The bindings, layouts, workgroup size, overrides and features of an entry point. It needs no device.
 
-    A str is WGSL text, and a Path is a file. `entry_point` may be left out if there is only one. An override
-    with no default needs a value only if a size depends on it.
+    Args:
+        source: WGSL text as a str, or a file as a Path.
+        entry_point: The `@compute` function, if there are several.
+        overrides: Values by name. An override with no default needs one only if a size depends on it.
+        defines: Values for the preprocessor, by name.
+        include_dirs: Folders to search for included files and imported modules.
+        prelude: Files whose text comes before the source.
+
+    Returns:
+        The same record as `kernel.info`.
     """
-    if isinstance(source, str) and source.endswith(".wgsl") and "\n" not in source:
-        raise CompileError(f"reflect takes a str as WGSL text. For a file, pass Path({source!r:.200}).")
-    path = Path(source) if isinstance(source, os.PathLike) else None
-    text = read_source(source) if isinstance(source, os.PathLike) else source
-    expanded = preprocess(text, path=path, defines=defines, include_dirs=include_dirs)
+    text, path = text_and_path(source, "reflect")
+    expanded = preprocess(text, path=path, defines=defines, include_dirs=include_dirs, prelude=prelude)
     with compiling(expanded.name):
         return survey(expanded, entry_point, overrides).info
