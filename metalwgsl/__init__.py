@@ -2,6 +2,10 @@
 
 import typing as _typing
 
+from metalwgsl.pickling import open_version_1 as _open_version_1
+
+_open_version_1()
+
 __version__ = "0.1.0"
 __array_api_version__ = "2025.12"
 

@@ -10,17 +10,26 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from numbers import Integral
+from typing import Protocol
 
 from metalwgsl.backends.choosing import GET_A_DRIVER, NoAdapterError
-from metalwgsl.backends.protocol import GpuBackend
 from metalwgsl.errors import GpuWarning, InitError
 from metalwgsl.runtime.backend import Backend, device_of
+from metalwgsl.runtime.capabilities import Capabilities
 from metalwgsl.runtime.device import Device
 
 # Backends are imported on first use, because importing wgpu takes most of a second.
 BACKEND_CLASSES = {"wgpu": "WgpuBackend", "metal": "MetalBackend", "interpreter": "InterpreterBackend"}
 
-BackendChoice = GpuBackend | str | None
+
+class Opened(Protocol):
+    """Enough of `GpuBackend` to tell one from a name."""
+
+    @property
+    def capabilities(self) -> Capabilities: ...
+
+
+BackendChoice = Opened | str | None
 
 _chosen: ContextVar[Backend | None] = ContextVar("backend", default=None)
 _opened: dict[tuple[str | None, int | str | None], Backend] = {}
@@ -28,9 +37,14 @@ _opening = threading.RLock()
 
 
 def init(backend: str | None = None, adapter: int | str | None = None) -> Backend:
-    """Open "wgpu", "metal" or "interpreter", or the best backend here. Each adapter is opened once.
+    """Open a backend. Each adapter is opened once.
 
-    `adapter` is an index or part of a name, as `metalwgsl devices` lists them.
+    Args:
+        backend: "wgpu", "metal" or "interpreter". By default it is the best one here.
+        adapter: An index or part of a name, as `metalwgsl devices` lists them.
+
+    Returns:
+        The `GpuBackend`.
     """
     if backend is None and adapter is None and (chosen := _chosen.get()) is not None:
         return chosen
@@ -62,7 +76,14 @@ def opened() -> list[Backend]:
 
 @contextmanager
 def use(backend: BackendChoice) -> Iterator[Backend]:
-    """Make a backend the default in this block, for this thread."""
+    """Make a backend the default in this block, for this thread.
+
+    Args:
+        backend: A result of `init`, or a backend's name.
+
+    Returns:
+        A context manager that gives the backend.
+    """
     chosen = resolve(backend)
     token = _chosen.set(chosen)
     try:

@@ -6,10 +6,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from metalwgsl.errors import DispatchError
+from metalwgsl.pickling import pickled
 from metalwgsl.runtime.grid import Grid, as_grid
 from metalwgsl.wgsl.info import KernelInfo
 
 
+@pickled
 @dataclass(frozen=True, slots=True, init=False)
 class Workgroups:
     """A grid counted in workgroups, not in threads."""

@@ -14,6 +14,7 @@ from metalwgsl.errors import BindingError, CompileError
 from metalwgsl.kernel.arguments import StagedArguments
 from metalwgsl.kernel.definition import Definition, PathArgument, define
 from metalwgsl.kernel.grids import GridArgument, workgroups_for
+from metalwgsl.pickling import pickled
 from metalwgsl.runtime.binding_checks import (
     check_names,
     find_binding,
@@ -45,6 +46,7 @@ PICKLED = (
 )
 
 
+@pickled
 class Kernel:
     """A compute entry point. Call it with an optional grid, and its bindings by name.
 

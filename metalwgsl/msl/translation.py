@@ -23,6 +23,7 @@ from metalwgsl.msl.signature import (
     read_variables,
 )
 from metalwgsl.msl.sound import apply_sound_fixups, reads_sizes
+from metalwgsl.pickling import pickled
 from metalwgsl.wgsl.layout import round_up
 from metalwgsl.wgsl.naga_errors import naga_error
 from metalwgsl.wgsl.preprocess.preprocessor import Paths, preprocess
@@ -49,6 +50,7 @@ _CLEARING = re.compile(
 _naga_output = DiskCache("msl-1")
 
 
+@pickled
 @dataclass(frozen=True)
 class Translation:
     """MSL source, and how to launch it."""

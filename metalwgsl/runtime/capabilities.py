@@ -5,7 +5,10 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Literal
 
+from metalwgsl.pickling import pickled
 
+
+@pickled
 @dataclass(frozen=True)
 class Limits:
     """An adapter's limits. Sizes are in bytes, and the defaults are the ones that WebGPU guarantees."""
@@ -26,6 +29,7 @@ class Limits:
     max_buffers: int | None = None  # storage, uniform and immediate together, where they share their slots
 
 
+@pickled
 @dataclass(frozen=True)
 class Capabilities:
     """An adapter's identity, limits and features. Whatever it does not report is None.

@@ -15,6 +15,7 @@ import numpy as np
 from metalwgsl.errors import DTypeError, ShapeError
 from metalwgsl.host.conversion import HostArray
 from metalwgsl.host.packing import as_bytes
+from metalwgsl.pickling import restored_by
 from metalwgsl.runtime.backend import Backend, device_of
 from metalwgsl.runtime.binding_checks import binding_error
 from metalwgsl.runtime.buffer import Buffer, DeviceArray
@@ -196,7 +197,7 @@ class Tensor(Operators, Methods, DeviceArray):
 
     def __reduce__(self) -> tuple[Any, ...]:
         """It pickles by value, and lands on the default backend of the process that loads it."""
-        return operations.asarray, (self.numpy(),)
+        return restored_by("asarray", self.numpy())
 
     def __copy__(self) -> Tensor:
         return self.copy()

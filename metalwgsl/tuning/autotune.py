@@ -15,6 +15,7 @@ from metalwgsl.disk_cache import DiskCache
 from metalwgsl.errors import CompileError, DispatchError, GpuWarning, UnsupportedError
 from metalwgsl.kernel.grids import Workgroups
 from metalwgsl.kernel.kernel import Kernel, definition_of, kernel_of
+from metalwgsl.pickling import pickled
 from metalwgsl.runtime.backend import Backend
 from metalwgsl.runtime.grid import as_grid
 from metalwgsl.runtime.listening import refuse_while_capturing
@@ -26,6 +27,7 @@ from metalwgsl.tuning.space import Choices, Space, spell
 CACHE = DiskCache("autotune")
 
 
+@pickled
 class TunedKernel(Kernel):
     """A Kernel that knows what `autotune` chose for it."""
 

@@ -8,12 +8,14 @@ from typing import Any, Literal
 
 import numpy as np
 
+from metalwgsl.pickling import pickled
 from metalwgsl.wgsl.layout import dtype_of, element_dtype, runtime_array, size_of, stride_of
 from metalwgsl.wgsl.types import Array, Handle, TextureType, Type
 
 OverrideValue = bool | int | float
 
 
+@pickled
 @dataclass(frozen=True)
 class Binding:
     """A module-scope variable that the host supplies."""
@@ -78,6 +80,7 @@ class Binding:
         return dtype_of(self.type)
 
 
+@pickled
 @dataclass(frozen=True)
 class Override:
     """A pipeline-overridable constant."""
@@ -90,6 +93,7 @@ class Override:
     used: bool
 
 
+@pickled
 @dataclass(frozen=True)
 class KernelInfo:
     """All that the host needs to know to launch an entry point."""

@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 from metalwgsl.decoding import decode, plain_lines
 from metalwgsl.errors import CompileError
+from metalwgsl.pickling import pickled
 from metalwgsl.wgsl.limits import MAX_SOURCE_CHARACTERS
 
 # An error shows this many characters of a long line, around its column.
@@ -35,6 +36,7 @@ class Edit(NamedTuple):
     text: str
 
 
+@pickled
 class Piece(NamedTuple):
     """The origin of a run of text: copied from `offset` of `parent`, or made up on behalf of that place."""
 
@@ -43,6 +45,7 @@ class Piece(NamedTuple):
     copied: bool
 
 
+@pickled
 @dataclass(frozen=True, eq=False)
 class Source:
     """Text with a source map. `Source(text, name)` is a user's file as it stands."""

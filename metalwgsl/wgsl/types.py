@@ -4,7 +4,10 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+from metalwgsl.pickling import pickled
 
+
+@pickled
 @dataclass(frozen=True)
 class Scalar:
     name: str
@@ -19,6 +22,7 @@ F16, F32, F64 = Scalar("f16"), Scalar("f32"), Scalar("f64")
 ABSTRACT_INT, ABSTRACT_FLOAT = Scalar("abstract-int"), Scalar("abstract-float")
 
 
+@pickled
 @dataclass(frozen=True)
 class Vector:
     size: int
@@ -29,6 +33,7 @@ class Vector:
         return f"vec{self.size}{suffix}"
 
 
+@pickled
 @dataclass(frozen=True)
 class Matrix:
     columns: int
@@ -40,6 +45,7 @@ class Matrix:
         return f"mat{self.columns}x{self.rows}{suffix}"
 
 
+@pickled
 @dataclass(frozen=True)
 class Atomic:
     scalar: Scalar
@@ -48,6 +54,7 @@ class Atomic:
         return f"atomic<{self.scalar}>"
 
 
+@pickled
 @dataclass(frozen=True)
 class Array:
     element: Type
@@ -57,6 +64,7 @@ class Array:
         return f"array<{self.element}>" if self.count is None else f"array<{self.element}, {self.count}>"
 
 
+@pickled
 @dataclass(frozen=True)
 class Member:
     name: str
@@ -64,6 +72,7 @@ class Member:
     offset: int
 
 
+@pickled
 @dataclass(frozen=True)
 class Struct:
     name: str
@@ -85,6 +94,7 @@ class Pointer:
         return f"ptr<{self.space}, {self.target}>"
 
 
+@pickled
 @dataclass(frozen=True)
 class Handle:
     """An opaque resource. A plain Handle is an extension that cannot run, such as a binding array."""
@@ -95,6 +105,7 @@ class Handle:
         return self.spelling
 
 
+@pickled
 @dataclass(frozen=True)
 class TextureType(Handle):
     kind: str  # "sampled", "depth", "storage", "multisampled", "depth-multisampled" or "external"
@@ -113,6 +124,7 @@ class TextureType(Handle):
         return {"1d": 1, "3d": 3}.get(self.dimension, 2)
 
 
+@pickled
 @dataclass(frozen=True)
 class SamplerType(Handle):
     comparison: bool

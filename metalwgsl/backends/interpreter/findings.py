@@ -8,11 +8,13 @@ from dataclasses import dataclass, field
 from pathlib import PurePath
 from typing import Literal, get_args
 
+from metalwgsl.pickling import pickled
 from metalwgsl.wgsl.suggestions import did_you_mean
 
 Kind = Literal["race", "out-of-bounds", "divergent-barrier", "uninitialized", "undefined", "nontermination"]
 
 
+@pickled
 @dataclass(frozen=True)
 class Finding:
     """One fault in a kernel. The details are those of the first time that it happened."""

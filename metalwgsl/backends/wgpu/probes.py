@@ -5,10 +5,12 @@ from __future__ import annotations
 import contextvars
 import dataclasses
 import functools
+from typing import Any
 
 import numpy as np
 
 from metalwgsl.backends.wgpu.adapters import Adapter
+from metalwgsl.pickling import restored_by
 from metalwgsl.runtime.backend import Backend, device_of
 from metalwgsl.runtime.capabilities import Capabilities
 from metalwgsl.runtime.commands import WORD_BYTES, Read
@@ -64,8 +66,9 @@ class ProbedCapabilities(Capabilities):
     def subgroup_size(self, size: int | None) -> None:
         self._given_size = size
 
-    def __reduce__(self) -> tuple[type[Capabilities], tuple[object, ...]]:
-        return Capabilities, tuple(getattr(self, field.name) for field in dataclasses.fields(self))
+    def __reduce__(self) -> tuple[Any, ...]:
+        state = {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
+        return *restored_by("Capabilities"), state
 
 
 def loop_cap_caveat(backend: Backend, program: Program) -> str | None:

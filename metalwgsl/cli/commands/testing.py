@@ -28,7 +28,7 @@ from metalwgsl.testing.harness import DEFAULT_TIMEOUT
 from metalwgsl.testing.inputs.distributions import Distribution, numbers
 from metalwgsl.testing.inputs.fields import Parts
 from metalwgsl.testing.inputs.formulas import Formula
-from metalwgsl.testing.reporting.mismatch import KernelMismatch
+from metalwgsl.testing.reporting.mismatch import KernelMismatch, left_device_stuck
 from metalwgsl.testing.reporting.report import Spelling
 from metalwgsl.testing.trial import Trial, WorkgroupsFormula
 from metalwgsl.tuning.progress import progress_line
@@ -95,7 +95,7 @@ class KernelTest:
                     passed = trial.run(progress)
         except KernelMismatch as mismatch:
             complain(str(mismatch))
-            raise (AbruptExit if mismatch._device_is_stuck else SystemExit)(KERNEL_FAULT) from None
+            raise (AbruptExit if left_device_stuck(mismatch) else SystemExit)(KERNEL_FAULT) from None
         seconds = format_seconds(time.monotonic() - start)
         say(
             f"Passed {counted(passed.examples, 'example')} in {seconds}, with --seed {trial.seed}.", bold=True

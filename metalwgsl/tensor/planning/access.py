@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from metalwgsl.pickling import pickled
 from metalwgsl.runtime.capabilities import Limits
 from metalwgsl.tensor.layout import coalesce, dense_strides
 from metalwgsl.tensor.planning.dispatch import (
@@ -32,6 +33,7 @@ TILE_INVOCATIONS = 256
 MIN_TILED_SIDE = 16
 
 
+@pickled
 @dataclass(frozen=True)
 class AccessPlan:
     """How to walk some operands together. Strides count elements, and the result's come first.

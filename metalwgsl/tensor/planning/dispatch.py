@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass
 
+from metalwgsl.pickling import pickled
 from metalwgsl.runtime.capabilities import Limits
 from metalwgsl.runtime.grid import Grid, fold
 
@@ -18,6 +19,7 @@ MIN_WORKGROUP_INVOCATIONS = 32
 ROW_INVOCATIONS = 32
 
 
+@pickled
 @dataclass(frozen=True)
 class DispatchPlan:
     """How to cover a shape. x runs along its last axis, y along the one before, and z along all the rest.

@@ -37,3 +37,8 @@ class KernelMismatch(GpuError, AssertionError):
         self.snippet = snippet
         self.kind = kind
         self._device_is_stuck = False
+
+
+def left_device_stuck(mismatch: KernelMismatch) -> bool:
+    """Whether the kernel still runs, so that an ordinary exit would wait for it."""
+    return mismatch._device_is_stuck
