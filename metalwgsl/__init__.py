@@ -35,7 +35,8 @@ else:
             globals().update(public, __all__=sorted(public))
         if name not in globals():
             advice = "" if name.startswith("_") else _advice(name)
-            raise AttributeError(f"module {__name__!r} has no attribute {name!r}.{advice}")
+            # With no `name`, Python adds no suggestion of its own.
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}.{advice}", name=None)
         return globals()[name]
 
     def _advice(name):

@@ -34,15 +34,15 @@ class BadNumber(Mismatch):
         self.sentence = f"{number} {reason}"
 
 
-def as_numbers(value: object) -> HostArray:
-    """`value` as an array of real numbers or booleans."""
+def as_numbers(value: object, kinds: str = "biuf") -> HostArray:
+    """`value` as an array of one of NumPy's `kinds`: by default, of real numbers or booleans."""
     if isinstance(value, np.ma.MaskedArray) and np.ma.is_masked(value):
         raise Mismatch("got a masked array, and a device has no masks. Call .filled() on it first.")
     try:
         array = np.asarray(value)
     except (TypeError, ValueError) as error:
         raise Mismatch(f"got data that is not a regular array of numbers ({error})") from None
-    if array.dtype.kind in "biuf":
+    if array.dtype.kind in kinds:
         return array
     if array.dtype.kind == "O" and array.size and all(type(item) in (int, float) for item in array.flat):
         if max(abs(item) for item in array.flat) < 1e308:

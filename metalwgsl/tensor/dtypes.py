@@ -40,11 +40,14 @@ WGSL_TYPES: dict[DType, str] = {
     FLOAT16: "f16",
     FLOAT32: "f32",
     FLOAT64: "f64",
+    COMPLEX64: "vec2f",
+    COMPLEX128: "vec2<f64>",
 }
 # The feature that arithmetic on a type needs, and the type to use without it.
 FEATURES: dict[DType, tuple[str, DType]] = {
     FLOAT16: ("f16", FLOAT32),
     FLOAT64: ("f64", FLOAT32),
+    COMPLEX128: ("f64", COMPLEX64),
     INT64: ("i64", INT32),
 }
 PYTHON_DTYPES: dict[type, DType] = {bool: BOOL, int: INT32, float: FLOAT32}

@@ -15,7 +15,18 @@ from metalwgsl.host.packing import as_bytes
 from metalwgsl.runtime.backend import device_of
 from metalwgsl.runtime.buffer import Buffer, DeviceArray, memory_of, place_of
 from metalwgsl.runtime.memory import uploaded
-from metalwgsl.tensor.dtypes import BOOL, FLOAT32, INT32, INT64, UINT8, DType, as_dtype, as_floating, is_wide
+from metalwgsl.tensor.dtypes import (
+    BOOL,
+    COMPLEX64,
+    FLOAT32,
+    INT32,
+    INT64,
+    UINT8,
+    DType,
+    as_dtype,
+    as_floating,
+    is_wide,
+)
 from metalwgsl.tensor.layout import dense
 from metalwgsl.tensor.registry import operations
 from metalwgsl.tensor.tensor import Tensor, contiguous
@@ -37,7 +48,8 @@ def asarray(
     Args:
         obj: An array, a nested list, a number, a Buffer or raw bytes.
         dtype: The result's type, in whose range host values must be. By default an array keeps its own,
-            bytes are uint8, Python's floats become float32, and its integers int32 if all fit, else int64.
+            bytes are uint8, Python's floats float32, its complex numbers complex64, and
+            its integers int32 if all fit, else int64.
         copy: True always copies, and False raises if it would have to.
         backend: Where it goes. By default a tensor stays where it is.
         device: The array API's name for `backend`.
@@ -165,7 +177,7 @@ def host_values(data: Any, dtype: DType | None) -> HostArray:
         _check_whole_elements(len(raw), element)
         return _with_clean_truth(np.frombuffer(raw, element))
     try:
-        values = as_numbers(data)
+        values = as_numbers(data, "biufc" if dtype is None or dtype.kind in "bc" else "biuf")
     except Mismatch as mismatch:
         raise DTypeError(f"asarray {mismatch.problem}") from None
     if is_python_data(data):
@@ -187,13 +199,15 @@ def is_python_data(data: Any) -> bool:
     """Whether it has no dtype of its own to keep."""
     if isinstance(data, list | tuple):
         kinds = set(map(type, data))
-        return kinds <= {bool, int, float} or all(map(is_python_data, data))
-    return isinstance(data, int | float | range) and not isinstance(data, np.generic)
+        return kinds <= {bool, int, float, complex} or all(map(is_python_data, data))
+    return isinstance(data, int | float | complex | range) and not isinstance(data, np.generic)
 
 
 def _default_dtype(data: Any, values: HostArray) -> DType:
     if values.dtype.kind == "b":
         return BOOL
+    if values.dtype.kind == "c":
+        return COMPLEX64
     # NumPy turns integers that are too wide for it into floats.
     if not values.size or (values.dtype.kind == "f" and _has_float(data)):
         return FLOAT32

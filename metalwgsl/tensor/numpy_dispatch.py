@@ -10,7 +10,6 @@ import importlib
 import inspect
 import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from types import ModuleType
 from typing import Any
 
 import numpy as np
@@ -60,11 +59,11 @@ def call_ufunc(ufunc: np.ufunc, method: str, inputs: Sequence[Any], options: Opt
     return _on_host(getattr(ufunc, method), inputs, options, f"{name} {reason}")
 
 
-def advice_for_missing(name: str, known: Iterable[str], numpy: ModuleType = np) -> str:
-    """What to use in place of a name that a namespace lacks."""
+def advice_for_missing(name: str, known: Iterable[str]) -> str:
+    """What to use in place of a name that `metalwgsl` lacks."""
     advice = did_you_mean(name, known)
-    if name in dir(numpy) and callable(getattr(numpy, name)):
-        advice += f" NumPy's own {numpy.__name__}.{name} takes tensors, and runs on the host."
+    if name in dir(np) and callable(getattr(np, name)):
+        advice += f" NumPy's own numpy.{name} takes tensors, and runs on the host."
     return advice
 
 

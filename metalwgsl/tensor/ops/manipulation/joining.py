@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 import operator
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,7 @@ from metalwgsl.runtime.host_data import as_shape
 from metalwgsl.tensor.intake import asarray
 from metalwgsl.tensor.layout import as_axis
 from metalwgsl.tensor.ops.creation.functions import empty
+from metalwgsl.tensor.ops.creation.patterns import mgrid
 from metalwgsl.tensor.ops.gathers.functions import take
 from metalwgsl.tensor.ops.inspection.functions import in_one_dtype
 from metalwgsl.tensor.ops.manipulation.axes import Axes, along, atleast_1d, atleast_2d, atleast_3d, moveaxis
@@ -21,8 +22,8 @@ from metalwgsl.tensor.ops.manipulation.functions import broadcast_to, concat
 from metalwgsl.tensor.tensor import Tensor
 
 __all__ = [
-    "append", "array_split", "column_stack", "delete", "dstack", "hsplit", "hstack", "insert", "pad", "roll",
-    "split", "tile", "unstack", "vsplit", "vstack",
+    "append", "array_split", "c_", "column_stack", "delete", "dstack", "hsplit", "hstack", "insert", "pad",
+    "r_", "roll", "split", "tile", "unstack", "vsplit", "vstack",
 ]  # fmt: skip
 
 # For each mode of `pad`, the index that a place outside an axis of length n takes its value from.
@@ -81,6 +82,23 @@ def column_stack(arrays: Sequence[Any], /) -> Tensor:
         Them, joined along the second axis.
     """
     return concat([each.reshape(-1, 1) if each.ndim < 2 else each for each in in_one_dtype(*arrays)], axis=1)
+
+
+class Joiner:
+    """`r_[0, x, 2:5]` joins along the first axis, with slices as in `mgrid`. `c_[x, y]` joins as columns."""
+
+    def __init__(self, join: Callable[[Sequence[Any]], Tensor]) -> None:
+        self._join = join
+
+    def __getitem__(self, key: Any) -> Tensor:
+        parts = key if isinstance(key, tuple) else (key,)
+        if any(isinstance(part, str) for part in parts):
+            raise UnsupportedError("r_ and c_ take no strings. Use concat, which has `axis`.")
+        tensors = in_one_dtype(*(mgrid[part] if isinstance(part, slice) else part for part in parts))
+        return self._join([atleast_1d(each) for each in tensors])
+
+
+r_, c_ = Joiner(concat), Joiner(lambda arrays: concat([x[:, None] if x.ndim < 2 else x for x in arrays], -1))
 
 
 def append(x: Any, /, values: Any, axis: int | None = None) -> Tensor:

@@ -7,21 +7,20 @@ from collections.abc import Sequence
 from typing import Any
 
 from metalwgsl.backends.selection import use
-from metalwgsl.errors import ShapeError
+from metalwgsl.errors import DTypeError, ShapeError
 from metalwgsl.tensor.dtypes import part_of
 from metalwgsl.tensor.intake import as_inexact, as_tensors, asarray
-from metalwgsl.tensor.layout import strided
 from metalwgsl.tensor.ops.creation.functions import zeros
 from metalwgsl.tensor.ops.elementwise import functions as each
 from metalwgsl.tensor.ops.elementwise.functions import isinf, isnan, where
-from metalwgsl.tensor.ops.inspection.functions import finfo, in_one_dtype, shape
+from metalwgsl.tensor.ops.inspection.functions import finfo, iinfo, in_one_dtype, shape
 from metalwgsl.tensor.ops.manipulation.functions import broadcast_to
 from metalwgsl.tensor.tensor import Tensor
 
 __all__ = [
     "allclose", "angle", "array_equal", "cbrt", "copyto", "deg2rad", "divmod", "exp2", "fmax", "fmin", "fmod",
-    "heaviside", "imag", "isclose", "isneginf", "isposinf", "modf", "nan_to_num", "rad2deg", "real", "round",
-    "select", "sinc",
+    "heaviside", "imag", "isclose", "isneginf", "isposinf", "modf", "nan_to_num", "nextafter", "rad2deg",
+    "real", "round", "select", "sinc",
 ]  # fmt: skip
 
 
@@ -35,7 +34,7 @@ def real(x: Any, /) -> Tensor:
         A view of them.
     """
     tensor = asarray(x)
-    return _part(tensor, 0) if tensor.dtype.kind == "c" else tensor
+    return tensor[..., None].view(part_of(tensor.dtype))[..., 0] if tensor.dtype.kind == "c" else tensor
 
 
 def imag(x: Any, /) -> Tensor:
@@ -49,7 +48,7 @@ def imag(x: Any, /) -> Tensor:
     """
     tensor = asarray(x)
     if tensor.dtype.kind == "c":
-        return _part(tensor, 1)
+        return tensor[..., None].view(part_of(tensor.dtype))[..., 1]
     return broadcast_to(zeros((), tensor.dtype, backend=tensor.backend), tensor.shape)
 
 
@@ -131,6 +130,27 @@ def modf(x: Any, /) -> tuple[Tensor, Tensor]:
     tensor = as_inexact(x)
     whole = each.trunc(tensor)
     return each.copysign(where(isinf(tensor), 0, tensor - whole), tensor), whole
+
+
+def nextafter(x1: Any, x2: Any, /) -> Tensor:
+    """Step to a neighbouring float.
+
+    Args:
+        x1: The numbers to step from.
+        x2: The numbers to step towards.
+
+    Returns:
+        The next number that the dtype has, or x2 if the two are equal.
+    """
+    start, goal = map(as_inexact, in_one_dtype(x1, x2))
+    if start.dtype.kind == "c":
+        raise DTypeError("nextafter takes real numbers, since complex ones have no order.")
+    # In bits, since an adapter may take subnormal numbers for 0. A float's magnitude rises with its bits.
+    here, there = (part.view(f"i{start.itemsize}") for part in (start, goal))
+    size, aim = (part & iinfo(here).max for part in (here, there))
+    stepped = where(((here ^ there) >= 0) & (aim > size), here + 1, here - 1)
+    stepped = where(size == 0, there - aim + each.sign(aim), where(here == there, there, stepped))
+    return where(isnan(start) | isnan(goal), math.nan, stepped.view(start.dtype))
 
 
 def exp2(x: Any, /) -> Tensor:
@@ -375,12 +395,3 @@ def copyto(destination: Tensor, source: Any, /, *, where: Any = True) -> None:
         where: A mask of the elements to change.
     """
     destination[...] = source if where is True else each.where(where, source, destination)
-
-
-def _part(tensor: Tensor, which: int) -> Tensor:
-    old = tensor._layout
-    strides = tuple(2 * stride for stride in old.strides)
-    return Tensor(
-        tensor._memory,
-        strided(old.shape, part_of(old.dtype), strides, 2 * old.offset + which, 2 * old.extent),
-    )

@@ -34,12 +34,12 @@ from metalwgsl.tensor.tensor import Tensor
 
 __all__ = [
     "absolute", "amax", "amin", "arccos", "arccosh", "arcsin", "arcsinh", "arctan", "arctan2", "arctanh",
-    "around", "bitwise_not", "bool", "bool_", "complexfloating", "concatenate", "degrees", "dtype", "e",
-    "errstate", "euler_gamma", "fabs", "fix", "float16", "float32", "float64", "floating", "generic",
-    "get_printoptions", "inexact", "inf", "int32", "int64", "int_", "integer", "intp", "invert", "isscalar",
-    "issubdtype", "left_shift", "mod", "nan", "ndarray", "ndindex", "newaxis", "number", "pi", "power",
-    "printoptions", "promote_types", "radians", "right_shift", "rint", "s_", "set_printoptions", "seterr",
-    "signedinteger", "true_divide", "uint8", "uint32", "unsignedinteger",
+    "around", "bitwise_not", "bool", "bool_", "complex64", "complex128", "complexfloating", "concatenate",
+    "degrees", "dtype", "e", "errstate", "euler_gamma", "fabs", "fix", "float16", "float32", "float64",
+    "floating", "generic", "get_printoptions", "inexact", "inf", "int32", "int64", "int_", "integer", "intp",
+    "invert", "isscalar", "issubdtype", "left_shift", "mod", "nan", "ndarray", "ndindex", "newaxis", "number",
+    "pi", "power", "printoptions", "promote_types", "radians", "right_shift", "rint", "s_",
+    "set_printoptions", "seterr", "signedinteger", "true_divide", "uint8", "uint32", "unsignedinteger",
 ]  # fmt: skip
 
 newaxis = None
@@ -50,6 +50,7 @@ uint8, uint32 = dtypes.UINT8, dtypes.UINT32
 int32 = int_ = intp = dtypes.INT32
 int64 = dtypes.INT64
 float16, float32, float64 = dtypes.FLOAT16, dtypes.FLOAT32, dtypes.FLOAT64
+complex64, complex128 = dtypes.COMPLEX64, dtypes.COMPLEX128
 
 absolute = fabs = elementwise.abs
 power, mod, true_divide = elementwise.pow, elementwise.remainder, elementwise.divide
