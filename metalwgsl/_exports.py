@@ -21,6 +21,7 @@ from metalwgsl.kernel.grids import Workgroups as Workgroups
 from metalwgsl.kernel.kernel import Kernel as Kernel
 from metalwgsl.kernel.kernel import load as load
 from metalwgsl.kernel.module import Module as Module
+from metalwgsl.kernel.textures.texture import Texture as Texture
 from metalwgsl.kernel.timing import Timer as Timer
 from metalwgsl.kernel.timing import timer as timer
 from metalwgsl.runtime.buffer import Buffer as Buffer
@@ -28,6 +29,7 @@ from metalwgsl.runtime.capabilities import Capabilities as Capabilities
 from metalwgsl.runtime.capabilities import Limits as Limits
 from metalwgsl.runtime.dispatch_spec import DispatchSpec as DispatchSpec
 from metalwgsl.runtime.dispatch_spec import Pipeline as Pipeline
+from metalwgsl.runtime.textures.sampler import Sampler as Sampler
 from metalwgsl.tensor.namespace import *
 from metalwgsl.tensor.planning.access import AccessPlan as AccessPlan
 from metalwgsl.tensor.planning.dispatch import DispatchPlan as DispatchPlan

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Callable, Mapping
+from typing import Any
 
 import numpy as np
 
 from metalwgsl.host.conversion import HostArray, Mismatch, convert
 from metalwgsl.host.packing import layout_of
+from metalwgsl.kernel.textures.arguments import stand_in
 from metalwgsl.runtime.binding_checks import (
     binding_error,
     check_size,
@@ -17,9 +19,10 @@ from metalwgsl.runtime.binding_checks import (
     pack_for,
     packed_buffer,
 )
-from metalwgsl.runtime.buffer import Buffer, DeviceArray, buffer_for, memory_of, read_bytes
+from metalwgsl.runtime.buffer import DeviceArray, buffer_for, memory_of, read_bytes
 from metalwgsl.runtime.listening import is_capturing
 from metalwgsl.runtime.pipeline import DevicePipeline
+from metalwgsl.runtime.textures.levels import DeviceTexture
 from metalwgsl.wgsl.info import Binding, is_stored
 
 
@@ -27,7 +30,7 @@ class StagedArguments:
     """A buffer for each used binding that does not take its value with the launch."""
 
     def __init__(self, pipeline: DevicePipeline, arguments: Mapping[str, object]) -> None:
-        self.buffers: dict[str, Buffer] = {}
+        self.buffers: dict[str, Any] = {}  # with the textures and samplers
         self.reusable = True  # whether they are the arguments' own memory, so that a later call has the same
         self._device = pipeline.device
         self._arguments = arguments
@@ -35,8 +38,10 @@ class StagedArguments:
         self._host_outputs: list[tuple[Binding, list[HostArray]]] = []
         on_device = []
         for binding in pipeline.used:
-            argument = arguments[binding.name]
-            if isinstance(argument, DeviceArray):
+            argument = arguments.get(binding.name)
+            if binding.space == "handle":
+                self._stage_handle(binding, argument)
+            elif isinstance(argument, DeviceArray):
                 on_device.append((binding, argument))
                 self._stage_device_array(binding, argument, copy=False)
             elif binding.name not in pipeline.packers:
@@ -48,9 +53,20 @@ class StagedArguments:
         for write_back in self._write_backs.values():
             write_back()
         # All are converted before any is stored, so that a refusal changes none.
-        results = [pair for binding, _ in self._host_outputs for pair in self._results(binding)]
+        buffers = (binding for binding, _ in self._host_outputs if binding.space != "handle")
+        results = [pair for binding in buffers for pair in self._results(binding)]
         for result, target in results:
             target[...] = result
+
+    def _stage_handle(self, binding: Binding, argument: object) -> None:
+        if binding.dimension is not None and not isinstance(argument, DeviceTexture):
+            if isinstance(argument, np.ndarray) and is_stored(binding):
+                self._claim(binding, [argument])
+            argument, write_back = stand_in(self._device, binding, argument)
+            self.reusable = False
+            if write_back is not None:
+                self._write_backs[binding.name] = write_back
+        self.buffers[binding.name] = argument
 
     def _stage_device_array(self, binding: Binding, argument: DeviceArray, copy: bool) -> None:
         buffer, write_back = buffer_for(argument, binding, copy)
@@ -89,7 +105,9 @@ class StagedArguments:
                     f"is {binding.type} and writable, but its array is {target.dtype}, which would truncate "
                     f"the results. Pass an array of {result.dtype}.",
                 )
-        targets = [target for _, target in pairs]
+        self._claim(binding, [target for _, target in pairs])
+
+    def _claim(self, binding: Binding, targets: list[HostArray]) -> None:
         for other, others in self._host_outputs:
             if any(np.shares_memory(a, b) for a, b in itertools.product(targets, others)):
                 raise binding_error(

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from metalwgsl.errors import DispatchError
 from metalwgsl.pickling import pickled
 from metalwgsl.runtime.grid import Grid, as_grid
-from metalwgsl.wgsl.info import KernelInfo
+from metalwgsl.wgsl.info import KernelInfo, is_stored
 
 
 @pickled
@@ -29,17 +29,21 @@ class Workgroups:
 GridArgument = int | Sequence[int] | Workgroups | None
 
 
-def workgroups_for(info: KernelInfo, grid: GridArgument, lengths: Mapping[str, int]) -> Grid:
-    """`lengths` has the length of each runtime-sized array."""
+def workgroups_for(info: KernelInfo, grid: GridArgument, lengths: Mapping[str, int | Grid]) -> Grid:
+    """`lengths` has the length of each runtime-sized array, and the size of each texture."""
     if isinstance(grid, Workgroups):
         return grid.x, grid.y, grid.z
     size = info.workgroup_size
     if grid is None:
+        written = (name for name, binding in info.bindings.items() if binding.format and is_stored(binding))
+        grid = next((lengths[name] for name in written if name in lengths), None)
+    if grid is None:
+        counts = [length for length in lengths.values() if isinstance(length, int)]
         if size[1:] != (1, 1):
             raise _needs_grid(info, f"its workgroup is {size}", "kernel((width, height), ...)")
-        if not lengths:
+        if not counts:
             raise _needs_grid(info, "it has no runtime-sized array", "kernel(n, ...)")
-        grid = max(lengths.values())
+        grid = max(counts)
     x, y, z = (-(-threads // side) for threads, side in zip(as_grid(grid, "threads"), size, strict=True))
     return x, y, z
 

@@ -14,13 +14,15 @@ from metalwgsl.errors import BindingError, CompileError
 from metalwgsl.kernel.arguments import StagedArguments
 from metalwgsl.kernel.definition import Definition, PathArgument, define
 from metalwgsl.kernel.grids import GridArgument, workgroups_for
+from metalwgsl.kernel.textures.arguments import texture_for
+from metalwgsl.kernel.textures.texture import Texture
 from metalwgsl.pickling import pickled
 from metalwgsl.runtime.binding_checks import (
+    binding_error,
     check_names,
     find_binding,
     pack_for,
     packed_buffer,
-    refuse_handles,
     zeros_for,
 )
 from metalwgsl.runtime.bounded_cache import BoundedCache
@@ -94,7 +96,8 @@ class Kernel:
 
         Args:
             grid: One to three counts of threads, or `Workgroups`. By default there is a thread for each
-                element of the longest runtime-sized array.
+                texel of the first storage texture that it writes, or else for each element of the longest
+                runtime-sized array.
             **arguments: A value for each binding that it uses.
         """
         if unnamed:
@@ -127,10 +130,29 @@ class Kernel:
             A Buffer to pass in its place.
         """
         binding = find_binding(self.info, name)
-        refuse_handles([binding])
+        if binding.space == "handle":
+            raise binding_error(
+                binding, f"is {binding.type}, not a buffer. Use kernel.texture or mw.Sampler."
+            )
         device = resolve_device(self._definition.backend)
         zeros = zeros_for(binding, data, device.capabilities.limits)
         return packed_buffer(device, binding, *(zeros or pack_for(binding, data)))
+
+    def texture(self, name: str, data: object, *, format: str | None = None, mip_levels: int = 1) -> Texture:
+        """Make a texture in the dimension and format of a binding.
+
+        Args:
+            name: The binding.
+            data: A size as a tuple, such as (width, height), for a texture of zeros. Or an array to fill it.
+            format: For a sampled texture, whose binding names none. By default it follows the array, and
+                for a size it is "rgba16float", or the 32-bit format of the binding's integers or depths.
+            mip_levels: How many levels it has.
+
+        Returns:
+            A Texture to pass in its place.
+        """
+        device = self._definition.device_for({name: data})
+        return texture_for(device, find_binding(self.info, name), data, format, mip_levels)
 
     def __repr__(self) -> str:
         info = self.info

@@ -20,7 +20,7 @@ from metalwgsl.runtime.memory import uploaded
 from metalwgsl.wgsl.info import Binding, KernelInfo
 from metalwgsl.wgsl.layout import dtype_of, round_up, runtime_array, size_of, stride_of
 from metalwgsl.wgsl.suggestions import did_you_mean
-from metalwgsl.wgsl.types import Array, Struct, Type
+from metalwgsl.wgsl.types import Array, SamplerType, Struct, Type
 
 # A buffer for a fixed-size binding may be padded to this, as uniforms usually are.
 TOLERATED_PADDING = 16
@@ -91,8 +91,11 @@ def refuse_handles(bindings: Iterable[Binding]) -> None:
 
 
 def check_names(info: KernelInfo, names: Collection[str]) -> None:
-    used = [binding for binding in info.bindings.values() if binding.used]
-    refuse_handles(used)
+    used = [
+        binding
+        for binding in info.bindings.values()
+        if binding.used and not isinstance(binding.type, SamplerType)
+    ]
     for name in names:
         find_binding(info, name)
     if missing := [binding for binding in used if binding.name not in names]:
@@ -116,6 +119,8 @@ def check_size(binding: Binding, nbytes: int, limits: Limits) -> None:
 
 def check_buffer(binding: Binding, buffer: Buffer, limits: Limits) -> int | None:
     """Check a buffer's type and size, and give the length of the binding's runtime-sized array."""
+    if binding.space == "handle":
+        raise binding_error(binding, f"is {binding.type}, but got a Buffer.")
     if binding.space == "immediate":
         raise binding_error(binding, "is an immediate, which comes from the host. Pass a number or a dict.")
     if not buffer._raw and not any(_holds(buffer, each) for each in {binding.type, unwrapped(binding.type)}):

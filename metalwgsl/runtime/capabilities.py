@@ -26,6 +26,13 @@ class Limits:
     max_immediate_size: int = 0
     storage_offset_alignment: int = 256
     uniform_offset_alignment: int = 256
+    max_texture_size_1d: int = 8192  # in texels along a side, as are the next two
+    max_texture_size_2d: int = 8192
+    max_texture_size_3d: int = 2048
+    max_texture_layers: int = 256
+    max_sampled_textures: int = 16
+    max_storage_textures: int = 4
+    max_samplers: int = 16
     max_buffers: int | None = None  # storage, uniform and immediate together, where they share their slots
 
 

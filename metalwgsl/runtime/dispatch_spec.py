@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from metalwgsl.errors import BindingError, DispatchError
 from metalwgsl.runtime.binding_checks import (
@@ -11,7 +11,6 @@ from metalwgsl.runtime.binding_checks import (
     check_names,
     pack_for,
     packed_buffer,
-    refuse_handles,
 )
 from metalwgsl.runtime.buffer import Buffer, DeviceArray
 from metalwgsl.runtime.commands import Launch
@@ -56,17 +55,17 @@ class DispatchSpec(NamedTuple):
 
 def check_dispatch(
     device: Device, public: Pipeline, arguments: Arguments, workgroups: Counts
-) -> tuple[Launch, list[bytes], Iterable[Buffer]]:
+) -> tuple[Launch, list[bytes], Iterable[object]]:
     """The arguments for `enqueue`."""
     if not isinstance(public, Pipeline) or public._compiled.device is not device:
         raise DispatchError(f"{public!r} was not compiled by {device!r}. Pass the result of its compile().")
     pipeline = public._compiled
     named = _by_name(pipeline, arguments)
     check_names(pipeline.info, named)
-    buffers = {}
+    buffers: dict[str, Any] = {}
     for binding in pipeline.used:
-        argument = named[binding.name]
-        if isinstance(argument, Buffer):
+        argument = named.get(binding.name)
+        if isinstance(argument, Buffer) or binding.space == "handle":
             buffers[binding.name] = argument
         elif binding.space == "storage" or isinstance(argument, DeviceArray):
             raise binding_error(
@@ -83,14 +82,15 @@ def check_dispatch(
 def _by_name(pipeline: DevicePipeline, arguments: Arguments) -> Mapping[str, object]:
     if isinstance(arguments, Mapping):
         return arguments
-    refuse_handles(pipeline.used)
-    declared = [binding for binding in pipeline.info.bindings.values() if binding.space != "handle"]
+    declared = list(pipeline.info.bindings.values())
+    # Textures and samplers that the entry point does not use may be left out alone.
+    needed = [binding for binding in declared if binding.used or binding.space != "handle"]
     given = len(arguments) if isinstance(arguments, list | tuple) else None
-    for bindings in (declared, pipeline.used):
+    for bindings in (needed, pipeline.used, declared):
         if given == len(bindings):
             return {binding.name: argument for binding, argument in zip(bindings, arguments, strict=True)}
     raise BindingError(
-        f"The kernel `{pipeline.info.entry_point}` takes a list of {len(declared)} buffers "
-        f"({', '.join(f'`{binding.name}`' for binding in declared)}) or a dict by name, "
+        f"The kernel `{pipeline.info.entry_point}` takes a list of {len(needed)} buffers "
+        f"({', '.join(f'`{binding.name}`' for binding in needed)}) or a dict by name, "
         f"but got {type(arguments).__name__ if given is None else given}."
     )

@@ -12,9 +12,12 @@ from metalwgsl.host.conversion import HostArray
 from metalwgsl.runtime.backlog import Backlog
 from metalwgsl.runtime.capabilities import Capabilities
 from metalwgsl.runtime.pacing import MAX_WATCHED_BATCH_WORK
+from metalwgsl.runtime.textures.shapes import SamplerState, TexelCopy, TextureShape, TextureView
 from metalwgsl.wgsl.reflect.program import Program
 from metalwgsl.wgsl.rewrite import rewrite
 from metalwgsl.wgsl.source import Source
+from metalwgsl.wgsl.texels import TexelFormat
+from metalwgsl.wgsl.types import Handle
 
 
 class Slot(NamedTuple):
@@ -27,6 +30,8 @@ class Slot(NamedTuple):
     writable: bool
     min_size: int
     takes_value: bool  # whether launches may fill it with bytes instead of a buffer
+    handle_type: Handle | None = None  # of a texture or a sampler
+    filtering: bool = False  # whether it is a sampler that blends texels, or a texture that one reads
 
 
 class Range(NamedTuple):
@@ -38,7 +43,7 @@ class Range(NamedTuple):
 
 
 # What fills a slot. One with None gets bytes from each launch.
-Resource = Range | None
+Resource = Range | TextureView | SamplerState | None
 
 
 @dataclass(frozen=True)
@@ -123,6 +128,22 @@ class Driver(ABC):
     @abstractmethod
     def read(self, handle: Any, offset: int, out: HostArray) -> None:
         """Submit the backlog, wait, and fill `out` with bytes. The offset is a whole word."""
+
+    def allocate_texture(self, shape: TextureShape) -> Any:
+        """A handle, as from `allocate`. A driver with no textures may leave this and the next three."""
+        raise NotImplementedError
+
+    def copy_texels(self, copy: TexelCopy) -> None:
+        """Copy between a texture and a buffer after the submitted work. It need not wait."""
+        raise NotImplementedError
+
+    def can_use_texels(self, format_: TexelFormat, use: str) -> bool:
+        """`use` is "filter", or the access mode of a storage texture."""
+        return False
+
+    def texture_problem(self, shape: TextureShape) -> str | None:
+        """Why it cannot make such a texture, as a sentence that lacks its subject, the adapter."""
+        return "has no textures. Keep the pixels in a storage array."
 
     def is_busy(self) -> bool:
         """Whether submitted work may still be running. It does not wait."""

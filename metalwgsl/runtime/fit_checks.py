@@ -7,6 +7,7 @@ from collections.abc import Iterator
 
 from metalwgsl.errors import CompileError, UnsupportedError
 from metalwgsl.runtime.capabilities import Capabilities, Limits
+from metalwgsl.runtime.textures.binding import count_errors
 from metalwgsl.wgsl.layout import size_of
 from metalwgsl.wgsl.reflect.program import Program
 
@@ -52,6 +53,7 @@ def limit_errors(program: Program, limits: Limits, owner: str = "this adapter's"
             f"all, but {owner} limit is {limits.max_workgroup_memory}. Use a smaller tile, or storage.",
         )
 
+    yield from count_errors(info, limits, owner)
     counts = {"storage": limits.max_storage_buffers, "uniform": limits.max_uniform_buffers}
     sizes = {
         "storage": limits.max_storage_binding_size,

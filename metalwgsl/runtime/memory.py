@@ -12,6 +12,7 @@ from metalwgsl.runtime.commands import PROMISED, WORD_BYTES, Block, Read, Write
 from metalwgsl.runtime.device import Device
 from metalwgsl.runtime.listening import is_capturing, refuse_while_capturing, unreplayed_error
 from metalwgsl.runtime.pending import PENDING, flush_pending
+from metalwgsl.runtime.textures.shapes import TextureShape
 
 # A lease ends with its ticket. The cycle collector does not track arrays, so a ticket outlasts every
 # finalizer that might still read the memory. A `__del__` here would not, and could swallow a Ctrl-C.
@@ -25,7 +26,7 @@ class Memory:
     _ticket: object
     block: Block | None  # None before it is allocated, and after it is released
 
-    def __init__(self, device: Device, nbytes: int | None = None) -> None:
+    def __init__(self, device: Device, nbytes: int | TextureShape | None = None) -> None:
         self.device = device
         if nbytes is None:
             self.block = None

@@ -19,11 +19,15 @@ from metalwgsl.runtime.fit_checks import check_fit
 from metalwgsl.runtime.grid import Grid, check_grid, fold
 from metalwgsl.runtime.listening import is_capturing, unreplayed_error
 from metalwgsl.runtime.pacing import guess_operations, work_of
+from metalwgsl.runtime.textures.binding import TextureBindings
+from metalwgsl.runtime.textures.levels import DeviceTexture
+from metalwgsl.runtime.textures.sampler import Sampler
 from metalwgsl.runtime.values import pack_words, value_packer
 from metalwgsl.wgsl.conformance.verdict import warn_of_lapses
 from metalwgsl.wgsl.info import Binding
 from metalwgsl.wgsl.layout import round_up, size_of
 from metalwgsl.wgsl.reflect.program import Program
+from metalwgsl.wgsl.types import Handle
 
 # Uniforms within these bounds travel with the launch; others are uploaded. Metal's setBytes takes 4 KiB,
 # and WebGPU guarantees eight dynamic uniforms, of which the hidden one may need one.
@@ -31,6 +35,12 @@ MAX_VALUE_BYTES = 4096
 MAX_VALUE_UNIFORMS = 7
 
 _warned: dict[Any, Any] = {}
+
+Bindable = Buffer | DeviceTexture | Sampler
+# The length of each runtime-sized array, and the size of each texture.
+Lengths = dict[str, int | Grid]
+# What fills a slot, and the block that it lies in. A sampler has none.
+Part = tuple[Block | None, Resource]
 
 
 class DevicePipeline:
@@ -57,20 +67,20 @@ class DevicePipeline:
         # A guess errs toward short batches, which pays only where a long one would be killed.
         watched = device.driver.backlog.max_batch_work is not None
         self._operations = guess_operations(program.loop_passes) if watched and not trusted else 0
-        self._variants: dict[tuple[bool, tuple[str, ...]], Any] = {}
+        self._variants: dict[tuple[bool, tuple[str, ...], frozenset[str]], Any] = {}
+        self._textures = TextureBindings(device, program)
         self._caveat = None if trusted else device.caveat(program)
-        if all(binding.space != "handle" for binding in self.used):
-            self.variant(False, ())
+        self.variant(False, (), self._textures.usual_filtering)
 
     def warn(self) -> None:
         if self._caveat is not None:
             place = self.program.source.locate(self.program.entry.start)
             warnings.warn_explicit(self._caveat, GpuWarning, place.file, place.line, registry=_warned)
 
-    def measure(self, buffers: Mapping[str, Buffer]) -> dict[str, int]:
-        """Check the buffers, and give the length of each runtime-sized array."""
-        pairs = [(binding, buffers[binding.name]) for binding in self.used if binding.name in buffers]
-        lengths = {}
+    def measure(self, buffers: Mapping[str, Bindable]) -> Lengths:
+        """Check the arguments, and give each runtime-sized array's length and each texture's size."""
+        lengths: Lengths = {**self._textures.sizes(buffers)}
+        pairs = [(b, buffer) for b in self.used if isinstance(buffer := buffers.get(b.name), Buffer)]
         for binding, buffer in pairs:
             if buffer._memory.device is not self.device:
                 raise binding_error(
@@ -86,26 +96,32 @@ class DevicePipeline:
         check_aliases(pairs)
         return lengths
 
-    def prepare(self, buffers: Mapping[str, Buffer], lengths: Mapping[str, int], workgroups: Grid) -> Launch:
+    def prepare(self, buffers: Mapping[str, Bindable], lengths: Lengths, workgroups: Grid) -> Launch:
         """A launch on buffers that `measure` has checked. Used bindings with no buffer will take a value."""
         self.warn()
-        parts, inexact = {}, {}
+        handles = self._textures.fill(buffers)
+        parts: dict[str, Part] = {**handles.parts}
+        inexact = {}
         for binding in self.used:
-            if (buffer := buffers.get(binding.name)) is not None:
+            if isinstance(buffer := buffers.get(binding.name), Buffer):
                 bound = self._range(binding, buffer)
                 parts[binding.name] = buffer._memory.live_block(), bound
-                if binding.name in lengths and not self.device.driver.binds_any_size:
+                if (
+                    isinstance(length := lengths.get(binding.name), int)
+                    and not self.device.driver.binds_any_size
+                ):
                     reported = (bound.size - size_of(binding.type)) // (binding.stride or 1) + 1
-                    if reported != lengths[binding.name]:
-                        inexact[binding.name] = lengths[binding.name]
-        return self.bind(self.name, parts, workgroups, inexact)
+                    if reported != length:
+                        inexact[binding.name] = length
+        return self.bind(self.name, parts, workgroups, inexact, handles.filtering)
 
     def bind(
         self,
         name: str,
-        parts: Mapping[str, tuple[Block, Range]],
+        parts: Mapping[str, Part],
         workgroups: Grid,
         exact_lengths: Mapping[str, int] | None = None,
+        filtering: frozenset[str] = frozenset(),
     ) -> Launch:
         """A launch on these parts of blocks. `exact_lengths` has those that a part's size would misstate."""
         size = self.info.workgroup_size
@@ -124,8 +140,10 @@ class DevicePipeline:
                 continue
             block, part = parts[binding.name]
             resources.append(part)
+            if block is None:
+                continue
             serials.append((block, block.serial))
-            nbytes += part.size
+            nbytes += part.size if type(part) is Range else block.capacity
             if binding.writable:
                 outputs.append(block)
             elif block.contents is PROMISED and not is_capturing():
@@ -136,7 +154,7 @@ class DevicePipeline:
             hidden.append(pack_words(words).ljust(round_up(4 * len(words), 16), b"\0"))
             resources.append(None)
 
-        bound = self.device.bind(self.variant(folded, tuple(lengths)), tuple(resources))
+        bound = self.device.bind(self.variant(folded, tuple(lengths), filtering), tuple(resources))
         grid = fold(workgroups, limit) if folded else workgroups
         return Launch(
             name,
@@ -164,14 +182,19 @@ class DevicePipeline:
             )
         return Range(block.handle, buffer._offset, size)
 
-    def variant(self, folded: bool, exact_lengths: tuple[str, ...]) -> Any:
+    def _slot(self, binding: Binding, filtering: bool) -> Slot:
+        place = binding.name, binding.group, binding.binding, binding.space, binding.writable
+        if isinstance(binding.type, Handle):
+            return Slot(*place, 0, False, binding.type, filtering)
+        return Slot(*place, size_of(binding.type), binding.name in self.packers)
+
+    def variant(
+        self, folded: bool, exact_lengths: tuple[str, ...], filtering: frozenset[str] = frozenset()
+    ) -> Any:
         """The driver's compiled shader."""
-        key = folded, exact_lengths
+        key = folded, exact_lengths, filtering
         if key not in self._variants:
-            slots = [
-                Slot(b.name, b.group, b.binding, b.space, b.writable, size_of(b.type), b.name in self.packers)
-                for b in self.used
-            ]
+            slots = [self._slot(binding, binding.name in filtering) for binding in self.used]
             launch_slot = None
             if folded or exact_lengths:
                 taken = {binding.binding for binding in self.info.bindings.values() if binding.group == 0}

@@ -11,6 +11,7 @@ from metalwgsl.errors import AllocationError
 from metalwgsl.runtime.bounded_cache import BoundedCache
 from metalwgsl.runtime.command_queue import CommandQueue
 from metalwgsl.runtime.commands import ARBITRARY, Block
+from metalwgsl.runtime.textures.shapes import TextureShape
 from metalwgsl.wgsl.layout import round_up
 
 # wgpu aborts the process on an empty binding, so an empty buffer still owns this much.
@@ -23,9 +24,10 @@ MAX_REMEMBERED_SIZES = 4096
 
 
 class SizeClass:
-    __slots__ = ("blocks", "capacity", "idle")
+    __slots__ = ("blocks", "capacity", "idle", "texture")
 
-    def __init__(self, capacity: int) -> None:
+    def __init__(self, capacity: int, texture: TextureShape | None = None) -> None:
+        self.texture = texture  # Only a texture of the very same shape can stand for another.
         self.capacity = capacity
         self.blocks: set[Block] = set()
         self.idle: dict[Block, object] = {}  # The last to come back is the first to go out.
@@ -38,7 +40,7 @@ class Pool:
         self._queue = queue
         self._driver = queue.driver
         self._reuse = queue.driver.reuses_memory
-        self._classes: dict[int, SizeClass] = {}
+        self._classes: dict[int | TextureShape, SizeClass] = {}
         self._class_by_size: BoundedCache[SizeClass] = BoundedCache(MAX_REMEMBERED_SIZES)
         self._doomed: dict[Block, object] = {}  # no longer idle, and perhaps already freed
         self._peak_in_use = 0
@@ -51,7 +53,7 @@ class Pool:
     def idle_bytes(self) -> int:
         return sum(each.capacity * len(each.idle) for each in list(self._classes.values()))
 
-    def lease(self, nbytes: int, ticket: object) -> Block:
+    def lease(self, nbytes: int | TextureShape, ticket: object) -> Block:
         """A block that comes back when `ticket` is destroyed, on any thread, with no Python code run."""
         size_class = self._class_by_size.get(nbytes) or self._class_by_size.put(
             nbytes, self._class_of(nbytes)
@@ -72,7 +74,9 @@ class Pool:
         """Give every idle block back to the driver."""
         self._queue.locked(self._trim)
 
-    def _class_of(self, nbytes: int) -> SizeClass:
+    def _class_of(self, nbytes: int | TextureShape) -> SizeClass:
+        if isinstance(nbytes, TextureShape):
+            return self._classes.setdefault(nbytes, SizeClass(nbytes.nbytes, nbytes))
         capabilities = self._driver.capabilities
         largest = capabilities.limits.max_buffer_size // 4 * 4
         if nbytes > largest:
@@ -95,8 +99,9 @@ class Pool:
         if blocks := list(self._doomed):
             self._queue.submit()  # Launches that wait for submission may still use them.
             self._driver.free([block.handle for block in blocks])
+            for size_class in list(self._classes.values()):
+                size_class.blocks.difference_update(size_class.blocks and blocks)
             for block in blocks:
-                self._classes[block.capacity].blocks.discard(block)
                 self._doomed.pop(block, None)
 
     def _new_block(self, size_class: SizeClass) -> Block:
@@ -106,21 +111,27 @@ class Pool:
         if not self._reuse or idle_bytes > max(MIN_IDLE_BUDGET_BYTES, peak):
             self._trim()
         try:
-            handle = self._driver.allocate(size_class.capacity)
+            handle = self._allocate(size_class)
         except (AllocationError, MemoryError):
-            handle = self._allocate_after_freeing(size_class.capacity)
+            handle = self._allocate_after_freeing(size_class)
         self._peak_in_use = max(peak, in_use + size_class.capacity)
         block = Block(handle, size_class.capacity)
         block.give_back = partial(size_class.idle.__setitem__, block)
         size_class.blocks.add(block)
         return block
 
-    def _allocate_after_freeing(self, capacity: int) -> Any:
+    def _allocate(self, size_class: SizeClass) -> Any:
+        if size_class.texture is not None:
+            return self._driver.allocate_texture(size_class.texture)
+        return self._driver.allocate(size_class.capacity)
+
+    def _allocate_after_freeing(self, size_class: SizeClass) -> Any:
+        capacity = size_class.capacity
         gc.collect()  # Buffers caught in reference cycles hold memory too.
         self._trim()
         self._queue.wait()  # A driver frees a block only when the work that uses it is done.
         try:
-            return self._driver.allocate(capacity)
+            return self._allocate(size_class)
         except (AllocationError, MemoryError):
             raise AllocationError(
                 f"Out of memory on {self._driver.capabilities.adapter}: cannot allocate {capacity:,} bytes "

@@ -12,9 +12,11 @@ from metalwgsl.backends.selection import BackendChoice, resolve
 from metalwgsl.errors import DTypeError, ShapeError
 from metalwgsl.host.conversion import BadNumber, HostArray, Mismatch, as_numbers, convert
 from metalwgsl.host.packing import as_bytes
+from metalwgsl.kernel.textures.arrays import namespace_of, read_array
 from metalwgsl.runtime.backend import device_of
 from metalwgsl.runtime.buffer import Buffer, DeviceArray, memory_of, place_of
-from metalwgsl.runtime.memory import uploaded
+from metalwgsl.runtime.memory import Memory, uploaded
+from metalwgsl.runtime.textures.levels import DeviceTexture, levels_of
 from metalwgsl.tensor.dtypes import (
     BOOL,
     COMPLEX64,
@@ -61,6 +63,8 @@ def asarray(
     if type(obj) is Tensor and dtype is None and backend is None and not copy:
         return obj
     wanted = None if dtype is None else as_dtype(dtype)
+    if isinstance(obj, DeviceTexture) and copy is not False:
+        obj, copy = _from_texture(obj, wanted), None
     if isinstance(obj, Buffer):
         obj = _over_buffer(obj, wanted)
     if isinstance(obj, Tensor) and (backend is None or resolve(backend) is obj.backend):
@@ -224,6 +228,15 @@ def _with_clean_truth(values: HostArray) -> HostArray:
     if values.dtype == BOOL and values.size and values.view(UINT8).max() > 1:
         return np.asarray(values.view(UINT8) != 0)
     return values
+
+
+def _from_texture(texture: DeviceTexture, dtype: DType | None) -> Any:
+    """As `Texture.numpy`, on the device."""
+    anchor = Tensor(Memory(memory_of(texture).device, 0), dense((0,), UINT8))
+    try:
+        return read_array(levels_of(texture), dtype, namespace_of(anchor))
+    except Mismatch as mismatch:
+        raise DTypeError(f"asarray {mismatch.problem}") from None
 
 
 def _over_buffer(buffer: Buffer, dtype: DType | None) -> Tensor:

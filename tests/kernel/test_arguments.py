@@ -300,16 +300,6 @@ def test_a_repeated_launch_still_checks_what_changed(gpu):
     assert gpu.read_buffer(other)[0] == 0
 
 
-def test_a_texture_is_reflected_but_cannot_be_bound(gpu):
-    kernel = mw.Kernel(
-        "@group(0) @binding(0) var image: texture_2d<f32>;\n"
-        "@compute @workgroup_size(1) fn main() { let size = textureDimensions(image); }"
-    )
-    assert kernel.info.bindings["image"].space == "handle"
-    with pytest.raises(mw.UnsupportedError, match="`image`"):
-        kernel(1, image=np.zeros((2, 2)))
-
-
 def test_bindings_given_by_position_are_refused_with_their_names(native):
     with pytest.raises(mw.BindingError, match=r"by name: kernel\(x=\.\.\., y=\.\.\.\)"):
         mw.Kernel(DOUBLE)(np.ones(4, np.float32), np.ones(4, np.float32))

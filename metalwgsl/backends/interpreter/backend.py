@@ -9,11 +9,12 @@ from typing import ClassVar, NamedTuple, Self
 import numpy as np
 
 from metalwgsl.backends.choosing import pick_adapter
-from metalwgsl.backends.interpreter.executable import Bytes, Executable
+from metalwgsl.backends.interpreter.executable import Bytes, Executable, Filling
 from metalwgsl.backends.interpreter.findings import Finding, Ignored
 from metalwgsl.backends.interpreter.memory import UNWRITTEN_BYTE, WRITTEN_BY_HOST
 from metalwgsl.backends.interpreter.ordering import ORDERS, Order
 from metalwgsl.backends.interpreter.sanitizer import Watch
+from metalwgsl.backends.interpreter.textures.texels import BoundTexture, Texels
 from metalwgsl.errors import AllocationError, InitError, UnsupportedError
 from metalwgsl.host.conversion import HostArray
 from metalwgsl.runtime.backend import Backend, device_of
@@ -21,7 +22,9 @@ from metalwgsl.runtime.capabilities import Capabilities, Limits
 from metalwgsl.runtime.commands import Launch, Values
 from metalwgsl.runtime.driver import Driver, Resource, Shader
 from metalwgsl.runtime.grid import Grid
+from metalwgsl.runtime.textures.shapes import SamplerState, TexelCopy, TextureShape, TextureView
 from metalwgsl.runtime.worker import Worker
+from metalwgsl.wgsl.texels import TexelFormat
 
 ADAPTER = "NumPy interpreter"
 SUBGROUP_SIZES = (4, 8, 16, 32, 64, 128)
@@ -44,6 +47,12 @@ LIMITS = Limits(
     max_uniform_buffers=32,
     max_bind_groups=8,
     max_immediate_size=256,
+    max_texture_size_1d=32768,
+    max_texture_size_2d=32768,
+    max_texture_layers=2048,
+    max_sampled_textures=128,
+    max_storage_textures=128,
+    max_samplers=128,
 )
 
 
@@ -102,7 +111,28 @@ class InterpreterDriver(Driver):
     def allocate(self, nbytes: int) -> Allocation:
         return Allocation(nbytes, self.watch is not None)
 
-    def free(self, handles: Sequence[Allocation]) -> None:
+    def allocate_texture(self, shape: TextureShape) -> Texels:
+        return Texels(shape)
+
+    def texture_problem(self, shape: TextureShape) -> None:
+        return None
+
+    def can_use_texels(self, format_: TexelFormat, use: str) -> bool:
+        return True
+
+    def copy_texels(self, copy: TexelCopy) -> None:
+        self.wait()
+        texels, shape = copy.texture.level_bytes(copy.level), copy.texture.shape
+        data, states = copy.buffer.part(0, shape.copy_bytes(copy.level))
+        rows = data.reshape(len(texels), -1)[:, : texels.shape[1]]
+        if copy.to_texture:
+            texels[:] = rows
+        else:
+            rows[:] = texels
+            if states is not None:
+                states[:] = WRITTEN_BY_HOST
+
+    def free(self, handles: Sequence[Allocation | Texels]) -> None:
         for handle in handles:
             handle.contents = None
 
@@ -139,17 +169,22 @@ class InterpreterDriver(Driver):
 
     def _job(self, launch: Launch, values: Values) -> Callable[[], None]:
         compiled, resources = launch.bound
-        given, bindings = iter(values), {}
+        given, bindings = iter(values), dict[str, Filling]()
         for slot, range_ in zip(compiled.slots, resources, strict=True):
             if range_ is None:
                 bindings[slot.name] = Bytes(np.frombuffer(next(given), np.uint8), None)
+            elif isinstance(range_, SamplerState):
+                bindings[slot.name] = range_
+            elif isinstance(range_, TextureView):
+                bindings[slot.name] = BoundTexture(slot.name, range_, range_.handle.contents)
+                self._queued_bytes += range_.handle.contents.nbytes
             else:
                 range_.handle.launched = True
                 bindings[slot.name] = range_.handle.part(range_.offset, range_.size)
                 self._queued_bytes += range_.size
         return partial(self._run, compiled.executable, launch.workgroups, bindings)
 
-    def _run(self, executable: Executable, workgroups: Grid, bindings: dict[str, Bytes]) -> None:
+    def _run(self, executable: Executable, workgroups: Grid, bindings: dict[str, Filling]) -> None:
         name = executable.program.source.name
         try:
             with np.errstate(all="ignore"):

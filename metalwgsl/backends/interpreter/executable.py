@@ -18,7 +18,9 @@ from metalwgsl.backends.interpreter.races import History, Stamps
 from metalwgsl.backends.interpreter.sanitizer import Sanitizer, Watch
 from metalwgsl.backends.interpreter.sites import location_bytes
 from metalwgsl.backends.interpreter.statements import StatementCompiler
+from metalwgsl.backends.interpreter.textures.texels import TEXEL_LOCATION_BYTES, BoundTexture
 from metalwgsl.runtime.grid import Grid
+from metalwgsl.runtime.textures.shapes import SamplerState
 from metalwgsl.wgsl.info import is_stored
 from metalwgsl.wgsl.layout import size_of, stride_of
 from metalwgsl.wgsl.reflect.entry_point import Input, builtin_of, input_struct
@@ -45,6 +47,9 @@ class Bytes(NamedTuple):
     states: Lanes | None
 
 
+Filling = Bytes | BoundTexture | SamplerState
+
+
 class Executable:
     def __init__(
         self, program: Program, subgroup_size: int | None, trusted: bool, order: Order | None
@@ -69,7 +74,11 @@ class Executable:
         self._invocation_bytes = sum(size_of(type_) for type_ in types if is_plain(type_))
 
     def run(
-        self, workgroups: Grid, bindings: Mapping[str, Bytes], watch: Watch | None, pause: Callable[[], None]
+        self,
+        workgroups: Grid,
+        bindings: Mapping[str, Filling],
+        watch: Watch | None,
+        pause: Callable[[], None],
     ) -> None:
         geometry = Geometry(workgroups, self.program.info.workgroup_size, self._subgroup_size)
         sanitizer = None
@@ -77,7 +86,7 @@ class Executable:
             source, sites = self.program.source, self._compiler.sites
             stamps = Stamps(geometry, len(sites), "subgroupBarrier" in self._compiler.intrinsics)
             sanitizer = Sanitizer(source, sites, geometry, stamps, watch, self._trusted)
-        buffers: dict[tree.Declaration, Address] = {
+        buffers: dict[tree.Declaration, object] = {
             variable: self._buffer(variable, bindings[variable.name], watch is not None)
             for variable in self._shared
             if variable.space != "workgroup"
@@ -138,7 +147,17 @@ class Executable:
             batch.slots[parameter] = value(batch)
         self._compiler.bodies[self.program.entry](batch, batch.everyone)
 
-    def _buffer(self, variable: tree.Var, contents: Bytes, watched: bool) -> Address:
+    def _buffer(self, variable: tree.Var, contents: Filling, watched: bool) -> object:
+        if not isinstance(contents, Bytes):
+            if (
+                isinstance(contents, BoundTexture)
+                and watched
+                and is_stored(self.program.info.bindings[variable.name])
+            ):
+                contents.history = History(
+                    len(contents.contents) * TEXEL_LOCATION_BYTES, TEXEL_LOCATION_BYTES
+                )
+            return contents
         memory = Memory(variable.name, variable.space, self._shared[variable], *contents)
         binding = self.program.info.bindings[variable.name]
         if watched and is_stored(binding):

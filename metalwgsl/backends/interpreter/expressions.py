@@ -15,15 +15,15 @@ from metalwgsl.backends.interpreter.masks import Mask
 from metalwgsl.backends.interpreter.references import Cell
 from metalwgsl.backends.interpreter.sites import Action, Site
 from metalwgsl.backends.interpreter.taint import Tainted, apply_to_tainted, marks_of, plain, tainted
-from metalwgsl.errors import UnsupportedError
+from metalwgsl.backends.interpreter.textures.functions import call_texture_function
 from metalwgsl.wgsl.layout import stride_of
-from metalwgsl.wgsl.semantics import Semantics, typed
+from metalwgsl.wgsl.semantics import Semantics, textures, typed
 from metalwgsl.wgsl.semantics.intrinsics import ATOMICS, BARRIERS, DERIVATIVES
 from metalwgsl.wgsl.semantics.rules import FLOATS, element_of, scalar_of
 from metalwgsl.wgsl.semantics.statements import root_name
 from metalwgsl.wgsl.semantics.values import Value
 from metalwgsl.wgsl.syntax import tree
-from metalwgsl.wgsl.types import BOOL, Handle, Pointer, Struct, Type, Vector
+from metalwgsl.wgsl.types import BOOL, U32, Handle, Pointer, Struct, Type, Vector
 
 # Gives a value, or a Reference for a place or a pointer.
 Evaluate = Callable[[Batch], Any]
@@ -111,8 +111,7 @@ class ExpressionCompiler:
 
     def _load(self, load: typed.Load) -> Evaluate:
         if isinstance(load.type, Handle):
-            file, line, _, _ = self.semantics.source.locate(load.origin.start)
-            raise UnsupportedError(f"{file}:{line}: the interpreter has no {load.type}.")
+            return self.compile(load.place)
         place, site = self.compile(load.place), self.site(load.origin, "reads", load.type, load.place)
         return lambda batch: place(batch).load(batch, site)
 
@@ -145,9 +144,21 @@ class ExpressionCompiler:
 
         return evaluate
 
+    def _texture_call(self, call: typed.Intrinsic) -> Evaluate:
+        stores = call.name == "textureStore"
+        self.effects += [call] * stores
+        site = self.site(call.origin, "writes" if stores else "reads", U32)
+        named = textures.named_arguments(call).items()
+        arguments = {role: self.compile(each) if role == "value" else self.used(each) for role, each in named}
+        return lambda batch: call_texture_function(
+            call, site, batch, {role: argument(batch) for role, argument in arguments.items()}
+        )
+
     def _intrinsic(self, call: typed.Intrinsic) -> Evaluate:
         name, offset = call.name, call.origin.start
         self.intrinsics.append(name)
+        if name in textures.FUNCTIONS:
+            return self._texture_call(call)
         if name not in ("arrayLength", "atomicLoad"):
             self.effects.append(call)
         if name in subgroups.OPERATIONS and call.arguments:

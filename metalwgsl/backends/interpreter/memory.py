@@ -10,7 +10,7 @@ import numpy as np
 from metalwgsl.backends.interpreter.batch import Batch
 from metalwgsl.backends.interpreter.masks import Mask
 from metalwgsl.backends.interpreter.references import Index, Overrun, Reference, bounded
-from metalwgsl.backends.interpreter.sites import Leaf, Site
+from metalwgsl.backends.interpreter.sites import Leaf, Site, path_to
 from metalwgsl.backends.interpreter.taint import Tainted, marks_of
 from metalwgsl.wgsl.layout import runtime_array, stride_of
 from metalwgsl.wgsl.semantics.values import Lanes, Value, leaves
@@ -41,6 +41,13 @@ class Memory:
         self.length = 0 if tail is None else max(0, (data.size - tail[0]) // stride_of(tail[1]))
         self.length_value = np.array([self.length], np.uint32)
         self._views: dict[np.dtype[Any], Lanes] = {}
+
+    def path(self, offset: int) -> tuple[str, int | None]:
+        """How the source would name what is at a byte offset, and the first index in that."""
+        if self.space == "workgroup":
+            offset %= stride_of(self.type)
+        path, index = path_to(self.type, offset)
+        return self.name + path, index
 
     def view(self, dtype: np.dtype[Any]) -> Lanes:
         if dtype not in self._views:

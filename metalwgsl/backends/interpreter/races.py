@@ -19,7 +19,7 @@ from metalwgsl.backends.interpreter.geometry import Geometry
 from metalwgsl.wgsl.semantics.values import Lanes
 
 STAMP_BITS = 63
-SPACES = ("workgroup", "storage")
+SPACES = ("workgroup", "storage", "texture")
 
 
 class Field(NamedTuple):

@@ -16,10 +16,9 @@ from metalwgsl.backends.interpreter.masks import Mask
 from metalwgsl.backends.interpreter.memory import Address, Memory
 from metalwgsl.backends.interpreter.races import SPACES, Conflict, Stamps
 from metalwgsl.backends.interpreter.references import Overrun
-from metalwgsl.backends.interpreter.sites import Site, path_to
+from metalwgsl.backends.interpreter.sites import Site
 from metalwgsl.backends.interpreter.taint import HIDDEN, LANE_SHIFT, ORIGIN_SHIFT, Tainted, plain
 from metalwgsl.runtime.grid import Grid
-from metalwgsl.wgsl.layout import stride_of
 from metalwgsl.wgsl.semantics.values import Lanes, Value, each, leaves
 from metalwgsl.wgsl.source import Source
 
@@ -30,6 +29,7 @@ _ORDERED_SPACE = {
     "workgroupBarrier": "workgroup",
     "workgroupUniformLoad": "workgroup",
     "storageBarrier": "storage",
+    "textureBarrier": "texture",
 }
 _READ_OUTSIDE = "A GPU may give zero, or any other element of the variable."
 _WRITE_OUTSIDE = "A GPU may drop the write, or let it land on any other element of the variable."
@@ -84,24 +84,31 @@ class Sanitizer:
         """An access that is a fault whatever becomes of its value."""
         self.use(batch, Tainted(None, self.stray(batch, site, name, overrun)), outside)
 
-    def stray(self, batch: Batch, site: Site, name: str, overrun: Overrun) -> Lanes:
+    def stray(
+        self,
+        batch: Batch,
+        site: Site,
+        name: str,
+        overrun: Overrun,
+        words: Sequence[str] = ("index", "the length"),
+    ) -> Lanes:
         """The marks for an access with an index that is out of bounds."""
         dtype, length = np.dtype(f"{overrun.indices.dtype.kind}4"), overrun.length
         risk = _READ_OUTSIDE if site.action == "reads" else _WRITE_OUTSIDE
 
         def explain(bits: np.uint32) -> tuple[str, int]:
             index = int(bits.view(dtype))
-            access = f"{site.action} `{name}` at index {index}, but the length is {length}"
+            access = f"{site.action} `{name}` at {words[0]} {index}, but {words[1]} is {length}"
             return f"{access}. {risk} Guard the index.", index
 
         origin = Origin("out-of-bounds", site.offset, name, explain)
-        return self._marks(batch, (site, name), origin, overrun.indices.astype(np.uint32))
+        return self._marks(batch, (site, name, words, length), origin, overrun.indices.astype(np.uint32))
 
     def unwritten(self, batch: Batch, site: Site, memory: Memory, offsets: Lanes) -> Lanes:
         """The marks for reading bytes that nothing has written."""
 
         def explain(offset: np.uint32) -> tuple[str, int | None]:
-            path, index = _path(memory, int(offset))
+            path, index = memory.path(int(offset))
             risk = "On a GPU it holds whatever was there before. Write it first, or start from zeros."
             return f"{site.action} `{path}`, which nothing has written. {risk}", index
 
@@ -222,7 +229,7 @@ class Sanitizer:
         self, memory: Memory, location: int, site: Site, stamp: int, other: Site, other_stamp: int
     ) -> Finding:
         assert memory.history is not None
-        path, index = _path(memory, location * memory.history.location_bytes)
+        path, index = memory.path(location * memory.history.location_bytes)
         parties = self.stamps.invocation(stamp), self.stamps.invocation(other_stamp)
         first, second = (self._geometry.global_id(*party) for party in parties)
         there = self._source.locate(other.offset)
@@ -269,10 +276,3 @@ class Sanitizer:
         key = kind, variable, frozenset(self._source.locate(offset)[:2] for offset in offsets)
         finding = self._findings.get(key) or describe()
         self._findings[key] = replace(finding, count=finding.count + count)
-
-
-def _path(memory: Memory, offset: int) -> tuple[str, int | None]:
-    if memory.space == "workgroup":
-        offset %= stride_of(memory.type)
-    path, index = path_to(memory.type, offset)
-    return memory.name + path, index

@@ -27,7 +27,13 @@ FEATURES = {
     "i64-atomics": ("shader-int64-atomic-all-ops", "shader-int64-atomic-min-max"),
     "timestamps": ("timestamp-query",),
 }
-EXTRA_FEATURES = ("subgroup-barrier",)
+EXTRA_FEATURES = (
+    "subgroup-barrier",
+    "texture-adapter-specific-format-features",
+    "texture-format16bit-norm",
+    "float32-filterable",
+    "bgra8unorm-storage",
+)
 DEVICE_TYPES: dict[str, Literal["discrete", "integrated", "virtual", "software"]] = {
     "DiscreteGPU": "discrete",
     "IntegratedGPU": "integrated",
@@ -123,6 +129,13 @@ def _capabilities(public: Any) -> Capabilities:
             max_immediate_size=limits["max-immediate-size"] if "immediates" in features else 0,
             storage_offset_alignment=limits["min-storage-buffer-offset-alignment"],
             uniform_offset_alignment=limits["min-uniform-buffer-offset-alignment"],
+            max_texture_size_1d=limits["max-texture-dimension-1d"],
+            max_texture_size_2d=limits["max-texture-dimension-2d"],
+            max_texture_size_3d=limits["max-texture-dimension-3d"],
+            max_texture_layers=limits["max-texture-array-layers"],
+            max_sampled_textures=limits["max-sampled-textures-per-shader-stage"],
+            max_storage_textures=limits["max-storage-textures-per-shader-stage"],
+            max_samplers=limits["max-samplers-per-shader-stage"],
             max_buffers=METAL_BUFFER_SLOTS - 1 if info["backend_type"] == "Metal" else None,
         ),
     )

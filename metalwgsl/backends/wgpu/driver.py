@@ -17,12 +17,15 @@ from metalwgsl.backends.wgpu.allocation_checks import (
 from metalwgsl.backends.wgpu.clock import Clock
 from metalwgsl.backends.wgpu.pipelines import Bound, Compiled, bind, compile_shader
 from metalwgsl.backends.wgpu.submission import MAX_TIMED_PASSES, Recorder, Submitter
+from metalwgsl.backends.wgpu.textures import Image, Textures
 from metalwgsl.backends.wgpu.transfers import Transfers
 from metalwgsl.errors import DeviceLostError, DispatchError
 from metalwgsl.host.conversion import HostArray
 from metalwgsl.runtime.capabilities import Capabilities
 from metalwgsl.runtime.driver import Driver, Resource, Shader, Span
+from metalwgsl.runtime.textures.shapes import TexelCopy, TextureShape
 from metalwgsl.runtime.worker import Worker
+from metalwgsl.wgsl.texels import TexelFormat
 
 Parameters = ParamSpec("Parameters")
 Result = TypeVar("Result")
@@ -69,6 +72,7 @@ class WgpuDriver(Driver):
         self._worker = Worker(STACK_BYTES, WORKER_IDLE_SECONDS)
         self.submitter = Submitter(device, capabilities, self._worker, self.backlog)
         self._transfers = Transfers(self.submitter)
+        self._textures = Textures(device, capabilities.api)
         self._clock: Clock | None = None
 
     @_driver_call
@@ -82,10 +86,31 @@ class WgpuDriver(Driver):
         return handle
 
     @_driver_call
-    def free(self, handles: Sequence[native.Handle]) -> None:
+    def free(self, handles: Sequence[native.Handle | Image]) -> None:
         self.submitter.submit_alone()  # Submitting a write to a destroyed buffer would abort.
         for handle in handles:
-            self.native.destroy_buffer(handle)
+            if isinstance(handle, Image):
+                handle.public.destroy()
+            else:
+                self.native.destroy_buffer(handle)
+
+    @_driver_call
+    def allocate_texture(self, shape: TextureShape) -> Image:
+        if shape.nbytes >= CHECKED_ALLOCATION_BYTES and self.capabilities.device_type == "software":
+            require_host_memory(shape.nbytes)
+        return self._textures.create(shape)
+
+    @_driver_call
+    def texture_problem(self, shape: TextureShape) -> str | None:
+        return self._textures.problem(shape)
+
+    @_driver_call
+    def can_use_texels(self, format_: TexelFormat, use: str) -> bool:
+        return self._textures.can_use(format_, use)
+
+    @_driver_call
+    def copy_texels(self, copy: TexelCopy) -> None:
+        self.submitter.submit_alone(self._textures.copying(copy))
 
     @_driver_call
     def compile(self, shader: Shader) -> Compiled:
@@ -93,7 +118,7 @@ class WgpuDriver(Driver):
 
     @_driver_call
     def bind(self, compiled: Compiled, resources: tuple[Resource, ...]) -> Bound:
-        return bind(self.native, compiled, resources, self.submitter.arena)
+        return bind(self.native, compiled, resources, self.submitter.arena, self._textures)
 
     @_driver_call
     def submit(self) -> None:

@@ -11,7 +11,7 @@ from collections import deque
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import wgpu
@@ -139,9 +139,9 @@ class NativeDevice:
             "", libf.wgpuDeviceCreateShaderModuleTrusted(self._device, descriptor, 0), self.public
         )
 
-    def bind_group(self, layout: Handle, entries: Sequence[tuple[int | None, Handle, int, int]]) -> Handle:
-        """Entries are (binding, buffer, offset, size)."""
-        fields = [(NULL, binding, buffer.raw, offset, size) for binding, buffer, offset, size in entries]
+    def bind_group(self, layout: Handle, entries: Sequence[tuple[Any, ...]]) -> Handle:
+        """Entries are (binding, buffer, offset, size), and then any sampler and any texture view, all raw."""
+        fields = [(NULL, *entry) for entry in entries]
         array = ffi.new("WGPUBindGroupEntry[]", fields)
         descriptor = ffi.new("WGPUBindGroupDescriptor *", (NULL, (NULL, 0), layout.raw, len(fields), array))
         raw = libf.wgpuDeviceCreateBindGroup(self._device, descriptor)
@@ -187,3 +187,38 @@ class NativeDevice:
 
     def timestamp_seconds(self) -> float:
         return float(lib.wgpuQueueGetTimestampPeriod(self._queue)) * 1e-9
+
+
+class Texels(NamedTuple):
+    """A mip level of a wgpu.GPUTexture, and where its rows are in a buffer."""
+
+    texture: Any
+    level: int
+    size: tuple[int, int, int]
+    buffer: Handle
+    offset: int
+    row_bytes: int
+
+
+def copy_texels(encoder: Any, texels: Texels, to_texture: bool) -> None:
+    layout = texels.offset, texels.row_bytes, texels.size[1]
+    buffer = ffi.new("WGPUTexelCopyBufferInfo *", (layout, texels.buffer.raw))
+    place = texels.texture._internal, texels.level, (0, 0, 0), lib.WGPUTextureAspect_All
+    texture, size = ffi.new("WGPUTexelCopyTextureInfo *", place), ffi.new("WGPUExtent3D *", texels.size)
+    if to_texture:
+        lib.wgpuCommandEncoderCopyBufferToTexture(encoder, buffer, texture, size)
+    else:
+        lib.wgpuCommandEncoderCopyTextureToBuffer(encoder, texture, buffer, size)
+
+
+def draw_depth(encoder: Any, view: Any, pipeline: Any, group: Any) -> None:
+    """Draw one triangle into a depth texture. All but the encoder are wgpu-py's objects."""
+    operations = {"depthLoadOp": lib.WGPULoadOp_Clear, "depthStoreOp": lib.WGPUStoreOp_Store}
+    depth = ffi.new("WGPURenderPassDepthStencilAttachment *", {"view": view._internal, **operations})
+    descriptor = ffi.new("WGPURenderPassDescriptor *", {"depthStencilAttachment": depth})
+    render_pass = lib.wgpuCommandEncoderBeginRenderPass(encoder, descriptor)
+    lib.wgpuRenderPassEncoderSetPipeline(render_pass, pipeline._internal)
+    lib.wgpuRenderPassEncoderSetBindGroup(render_pass, 0, group._internal, 0, NULL)
+    lib.wgpuRenderPassEncoderDraw(render_pass, 3, 1, 0, 0)
+    lib.wgpuRenderPassEncoderEnd(render_pass)
+    lib.wgpuRenderPassEncoderRelease(render_pass)

@@ -8,8 +8,10 @@ from typing import Any, NamedTuple
 import wgpu
 
 from metalwgsl.backends.wgpu import native
+from metalwgsl.backends.wgpu.textures import Textures, layout_entry
 from metalwgsl.runtime.commands import WORD_BYTES
 from metalwgsl.runtime.driver import Range, Resource, Shader, Slot
+from metalwgsl.runtime.textures.shapes import SamplerState, TextureView
 from metalwgsl.wgsl.layout import round_up
 from metalwgsl.wgsl.naga_errors import naga_error
 
@@ -63,13 +65,17 @@ def compile_shader(device: native.NativeDevice, shader: Shader, api: str) -> Com
 
 
 def bind(
-    device: native.NativeDevice, compiled: Compiled, resources: tuple[Resource, ...], arena: native.Handle
+    device: native.NativeDevice,
+    compiled: Compiled,
+    resources: tuple[Resource, ...],
+    arena: native.Handle,
+    textures: Textures,
 ) -> Bound:
     """Slots that take a value are bound to the arena, at an offset that each launch gives."""
     by_value = [slot for slot, range_ in zip(compiled.slots, resources, strict=True) if range_ is None]
     filled = {
-        slot: range_ or Range(arena, 0, round_up(slot.min_size, WORD_BYTES))
-        for slot, range_ in zip(compiled.slots, resources, strict=True)
+        slot: _fields(resource or Range(arena, 0, round_up(slot.min_size, WORD_BYTES)), textures)
+        for slot, resource in zip(compiled.slots, resources, strict=True)
     }
     groups, handles = [], []
     for number, layout in enumerate(compiled.layouts):
@@ -81,7 +87,18 @@ def bind(
     return Bound(compiled, tuple(groups), immediate, handles)
 
 
+def _fields(resource: Range | TextureView | SamplerState, textures: Textures) -> tuple[Any, ...]:
+    """Of an entry in a bind group."""
+    if isinstance(resource, Range):
+        return resource.handle.raw, resource.offset, resource.size
+    if isinstance(resource, SamplerState):
+        return native.NULL, 0, 0, textures.sampler(resource).raw
+    return native.NULL, 0, 0, native.NULL, textures.view(resource).raw
+
+
 def _entry(slot: Slot) -> dict[str, Any]:
+    if slot.handle_type is not None:
+        return {"binding": slot.binding, "visibility": wgpu.ShaderStage.COMPUTE, **layout_entry(slot)}
     kind = "uniform" if slot.space == "uniform" else "storage" if slot.writable else "read-only-storage"
     buffer = {"type": kind, "has_dynamic_offset": slot.takes_value, "min_binding_size": slot.min_size}
     return {"binding": slot.binding, "visibility": wgpu.ShaderStage.COMPUTE, "buffer": buffer}

@@ -96,11 +96,7 @@ def _portability(program: Program) -> Iterator[str]:
     enabled = (name for each in program.module.directives if each.keyword == "enable" for name in each.names)
     if "subgroups" in info.features and "subgroups" not in enabled:
         yield f"{subject} uses subgroups with no `enable subgroups;`, so browsers refuse it."
-    handles = [binding for binding in info.bindings.values() if binding.used and binding.space == "handle"]
-    for binding in handles:
-        yield f"{binding.file}:{binding.line}: `{binding.name}` is {binding.type}, which cannot be bound."
-    if not handles:
-        try:
-            refuse_what_metal_lacks(program)
-        except UnsupportedError as error:
-            yield str(error)
+    try:
+        refuse_what_metal_lacks(program)
+    except UnsupportedError as error:
+        yield str(error)

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, cast
 from metalwgsl.wgsl.info import Binding
 from metalwgsl.wgsl.layout import size_of
 from metalwgsl.wgsl.reflect.overrides import attribute_number
+from metalwgsl.wgsl.reflect.texture_uses import texture_uses
 from metalwgsl.wgsl.semantics import Semantics
 from metalwgsl.wgsl.syntax import tree
 from metalwgsl.wgsl.types import TextureType, Type
@@ -47,12 +48,19 @@ def reflect_bindings(
         file, line, _, _ = source.locate(variable.name_start)
         space, mode = cast(Any, variable.space), cast(Any, access)
         loaded = access != "write" and variable in accesses.loaded
-        stored = access != "read" and variable in (used if space == "handle" else accesses.stored)
+        stored = access != "read" and variable in (
+            _written_textures(semantics, used) if space == "handle" else accesses.stored
+        )
         bindings.append(
             Binding(variable.name, *slot, space, mode, type_, variable in used, file, line, loaded, stored)
         )
     bindings.sort(key=lambda each: (each.group is None, each.group or 0, each.binding or 0))
     return {binding.name: binding for binding in bindings}
+
+
+def _written_textures(semantics: Semantics, used: Collection[tree.Global]) -> set[tree.Declaration]:
+    uses = texture_uses(each for each in semantics.module.ordered if each in used)
+    return {use.texture for use in uses if use.function == "textureStore"}
 
 
 def _variables(semantics: Semantics, spaces: tuple[str, ...]) -> list[tree.Var]:

@@ -1,0 +1,1 @@
+"""Textures in the interpreter: their texels, the filtering of them, and the built-in functions."""
