@@ -12,6 +12,7 @@ from metalwgsl.backends.selection import BackendChoice, resolve
 from metalwgsl.errors import BindingError, UnsupportedError, compiling
 from metalwgsl.kernel.definition import Definition, PathArgument, Recipe, recipe_for
 from metalwgsl.kernel.kernel import Kernel, kernel_of
+from metalwgsl.kernel.textures.texture import Texture
 from metalwgsl.runtime.buffer import Buffer
 from metalwgsl.wgsl.reflect.entry_point import choose_entry
 from metalwgsl.wgsl.reflect.program import compute_entry_points
@@ -88,6 +89,21 @@ class Module:
         """
         self._passes.check_binding(name)
         return self._passes.any_kernel().buffer(name, data)
+
+    def texture(self, name: str, data: object, *, format: str | None = None, mip_levels: int = 1) -> Texture:
+        """As `Kernel.texture`.
+
+        Args:
+            name: The binding.
+            data: A size as a tuple, such as (width, height), or an array.
+            format: For a sampled texture, whose binding names none.
+            mip_levels: How many levels it has.
+
+        Returns:
+            A Texture that every entry point takes for that binding.
+        """
+        self._passes.check_binding(name)
+        return self._passes.any_kernel().texture(name, data, format=format, mip_levels=mip_levels)
 
     def __getitem__(self, name: str) -> Kernel:
         if name not in self._kernels:

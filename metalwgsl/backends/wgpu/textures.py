@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
 import wgpu
 
 from metalwgsl.backends.wgpu import native
-from metalwgsl.backends.wgpu.submission import Recorder
 from metalwgsl.errors import AllocationError
 from metalwgsl.runtime.driver import Slot
 from metalwgsl.runtime.textures.shapes import CUBE_FACES, SamplerState, TexelCopy, TextureShape, TextureView
@@ -123,7 +123,8 @@ class Textures:
             self._samplers[state] = self._device.adopt(public)
         return self._samplers[state]
 
-    def copying(self, copy: TexelCopy) -> Recorder:
+    def copying(self, copy: TexelCopy) -> Callable[[Any], None]:
+        """What records the copy into an encoder."""
         image, level = copy.texture, copy.level
         size, row_bytes = image.shape.level_size(level), image.shape.row_bytes(level)
         if not (copy.to_texture and image.shape.format.name == "depth32float"):

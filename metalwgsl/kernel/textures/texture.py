@@ -15,6 +15,7 @@ from metalwgsl.backends.selection import BackendChoice, resolve_device
 from metalwgsl.errors import BindingError, DTypeError, ShapeError
 from metalwgsl.host.conversion import HostArray, Mismatch
 from metalwgsl.kernel.textures import arrays
+from metalwgsl.pickling import pickled
 from metalwgsl.runtime.buffer import DeviceArray, memory_of
 from metalwgsl.runtime.device import Device
 from metalwgsl.runtime.listening import refuse_while_capturing
@@ -27,6 +28,7 @@ from metalwgsl.wgsl.texels import FORMATS, TexelFormat
 MAX_SHOWN_SIDE = 1024
 
 
+@pickled
 class Texture(DeviceTexture):
     """A picture, a stack of them or a volume on a device, for a kernel's texture bindings.
 

@@ -62,7 +62,7 @@ class TextureBindings:
                 raise binding_error(
                     second,
                     f"and `{first.name}` are aliased: they are one texture, and `{writable.name}` is "
-                    "writable. Pass two textures and swap them, two mip levels, or use one read_write binding.",
+                    "writable. Pass two textures and swap them, or use one read_write binding.",
                 )
         return {binding.name: levels.size for binding, levels in checked}
 

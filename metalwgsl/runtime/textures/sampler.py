@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from metalwgsl.errors import BindingError
+from metalwgsl.pickling import pickled
 from metalwgsl.runtime.textures.shapes import SamplerState
 from metalwgsl.wgsl.suggestions import did_you_mean
 
@@ -15,6 +16,7 @@ COMPARISONS = ("never", "less", "equal", "less-equal", "greater", "not-equal", "
 SHORT_NAMES = {"clamp": "clamp-to-edge", "mirror": "mirror-repeat"}
 
 
+@pickled
 class Sampler:
     """How a kernel reads between and beyond a texture's texels. It is a plain value, and suits any backend.
 

@@ -4,11 +4,13 @@ import numpy as np
 
 from metalwgsl.wgsl.texels import FORMATS
 
+STORAGE = "<storage, read_write>"
+
 
 def source(body, size="8, 8", head="", **bindings):
     """A kernel whose invocation is `id`. A binding whose type is an array is a storage buffer."""
     lines = [
-        f"@group(0) @binding({number}) var{'<storage, read_write>' * type_.startswith('array')} {name}: {type_};"
+        f"@group(0) @binding({number}) var{STORAGE * type_.startswith('array')} {name}: {type_};"
         for number, (name, type_) in enumerate(bindings.items())
     ]
     entry = f"@compute @workgroup_size({size}) fn main(@builtin(global_invocation_id) id: vec3u)"

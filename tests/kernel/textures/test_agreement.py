@@ -12,7 +12,7 @@ from metalwgsl.wgsl.texels import FORMATS
 from tests.kernel.textures.shaders import source, texels
 
 POINTS = 192
-# Hardware keeps 8 bits of a filter's weight on each of up to three axes, and Mesa blends 8-bit texels in 8 bits.
+# Hardware keeps 8 bits of a filter's weight on each axis, and Mesa blends 8-bit texels in 8 bits.
 FILTER_TOLERANCE = 4 / 256
 SHAPES = {
     "1d": (7,),
@@ -22,14 +22,8 @@ SHAPES = {
     "cube": (6, 8, 8),
     "cube-array": (12, 4, 4),
 }
+ROW = "let p = points[id.x][0]; let q = points[id.x][1]; let r = points[id.x][2];"
 STORABLE = [name for name, each in FORMATS.items() if each.storable]
-
-
-@pytest.fixture
-def driver(gpu):
-    if gpu.name == "interpreter":
-        pytest.skip("it is the reference")
-    return gpu
 
 
 @functools.cache
@@ -38,7 +32,7 @@ def kernel(text, gpu):
 
 
 def on_both(driver, run):
-    """What `run` gives on the driver and on the interpreter. An adapter may lack a format, and must say so."""
+    """What `run` gives on the driver and on the interpreter. An adapter may say that it lacks a format."""
     try:
         return run(driver), run(mw.init("interpreter"))
     except (mw.UnsupportedError, mw.BindingError) as error:
@@ -52,7 +46,7 @@ def evaluate(gpu, call, type_, array, format_name, dimension, points, sampler=No
     scalar = FORMATS[format_name].scalar
     bindings = {"t": type_, "points": "array<array<vec4f, 3>>", "out": f"array<vec4<{scalar}>>"}
     bindings["s"] = "sampler_comparison" if "Compare" in call else "sampler"
-    body = f"let p = points[id.x][0]; let q = points[id.x][1]; let r = points[id.x][2]; out[id.x] = vec4({call});"
+    body = f"{ROW} out[id.x] = vec4({call});"
     texture = mw.Texture(array, format_name, dimension=dimension, mip_levels=levels, backend=gpu)
     out = np.zeros((len(points), 4), {"f32": np.float32, "i32": np.int32, "u32": np.uint32}[scalar.name])
     kernel(source(body, size=64, **bindings), gpu)(t=texture, s=sampler, points=points.copy(), out=out)
@@ -189,9 +183,7 @@ def test_gradients_choose_the_same_mip_level(driver, dimension):
     points = random_points()
     points[:, 1:] = np.eye(4)[:2] * np.geomspace(0.02, 3, POINTS)[:, None, None]
     text = source(
-        "let p = points[id.x][0]; let q = points[id.x][1]; let r = points[id.x][2]; out[id.x] = "
-        + call
-        + ".r;",
+        f"{ROW} out[id.x] = {call}.r;",
         size=64,
         t=spelled(dimension),
         s="sampler",
@@ -210,7 +202,7 @@ def test_gradients_choose_the_same_mip_level(driver, dimension):
         return out
 
     actual, expected = on_both(driver, run)
-    assert expected.min() == 0 and expected.max() == 2
+    assert (expected.min(), expected.max()) == (0, 2)
     # A driver may take any length between a gradient's largest component and the sum of them.
     np.testing.assert_allclose(actual, expected, atol=0.8 if dimension == "cube" else 0.15)
 
