@@ -21,9 +21,9 @@ from metalwgsl.runtime.memory import Memory
 from metalwgsl.runtime.pipeline import DevicePipeline
 from metalwgsl.wgsl import types
 from metalwgsl.wgsl.layout import dtype_of
+from metalwgsl.wgsl.lower import debug
+from metalwgsl.wgsl.lower.debug import Instrumented, Site
 from metalwgsl.wgsl.reflect.program import Program
-from metalwgsl.wgsl.rewrite import debug
-from metalwgsl.wgsl.rewrite.debug import Instrumented, Site
 
 MAX_PRINTED_LINES = 10_000  # for each launch
 

@@ -25,11 +25,10 @@ from metalwgsl.msl.signature import (
 from metalwgsl.msl.sound import apply_sound_fixups, reads_sizes
 from metalwgsl.pickling import pickled
 from metalwgsl.wgsl.layout import round_up
+from metalwgsl.wgsl.lower import Target, lower, lowered_name
 from metalwgsl.wgsl.naga_errors import naga_error
 from metalwgsl.wgsl.preprocess.preprocessor import Paths, preprocess
 from metalwgsl.wgsl.reflect.program import Program, analyze
-from metalwgsl.wgsl.rewrite import rewrite
-from metalwgsl.wgsl.rewrite.editor import Editor
 from metalwgsl.wgsl.source import Source, text_and_path
 from metalwgsl.wgsl.syntax import tree
 
@@ -94,21 +93,21 @@ def translate(
 def translate_for_any_host(program: Program, fixups: Fixups, bounds_checks: bool | None) -> Translation:
     """MSL that takes only the program's own bindings, and in which naga clears workgroup memory."""
     checked = fixups != "borsalino" if bounds_checks is None else bounds_checks
-    return translate_program(program, rewrite(program, zero_workgroup=False), fixups, checked)
+    return translate_program(program, lower(program, Target("msl"), zero_workgroup=False), fixups, checked)
 
 
 def translate_program(
     program: Program,
-    rewritten: Source,
+    lowered: Source,
     fixups: Fixups = "sound",
     bounds_checks: bool = True,
     clear_threadgroup_memory: bool = True,
 ) -> Translation:
-    """Translate a rewrite of `program`. A binding that the rewrite added gets a slot like any other."""
+    """Translate the lowered `program`. A binding that lowering added gets a slot like any other."""
     refuse_what_metal_lacks(program)
     info = program.info
     version = FLOAT_ATOMICS_LANGUAGE_VERSION if "f32-atomics" in info.features else BASE_LANGUAGE_VERSION
-    msl, variables = _run_naga(program, rewritten, version, bounds_checks)
+    msl, variables = _run_naga(program, lowered, version, bounds_checks)
     signature = read_signature(msl, _with_users_names(variables, program))
     if signature.threadgroup and not clear_threadgroup_memory:
         msl = _CLEARING.sub(r"\1", msl, count=1)
@@ -140,29 +139,28 @@ def translate_program(
 
 
 def _run_naga(
-    program: Program, rewritten: Source, version: tuple[int, int], bounds_checks: bool
+    program: Program, lowered: Source, version: tuple[int, int], bounds_checks: bool
 ) -> tuple[str, list[Variable]]:
     naga = find_naga()
     policy = "restrict" if bounds_checks else "unchecked"
     flags = [
-        *("--entry-point", program.info.entry_point, "--compact"),
+        *("--entry-point", lowered_name(program.info.entry_point), "--compact"),
         *("--index-bounds-check-policy", policy, "--buffer-bounds-check-policy", policy),
         *("--metal-version", f"{version[0]}.{version[1]}"),
     ]
-    key = naga.version, flags, rewritten.text
+    key = naga.version, flags, lowered.text
     if (cached := _naga_output.get(key)) is not None:
         return cached[0], cached[1]
     try:
-        msl, description = naga.run(rewritten.text, flags)
+        msl, description = naga.run(lowered.text, flags)
     except SourceRefusedError as report:
-        raise naga_error(str(report), rewritten, program) from None
+        raise naga_error(str(report), lowered, program) from None
     variables = read_variables(description)
     _naga_output.put(key, (msl, variables))
     return msl, variables
 
 
 def _with_users_names(variables: list[Variable], program: Program) -> list[Variable]:
-    """The rewrite renames a variable that hides a name which it needs, such as `array`."""
-    editor = Editor(program)
-    own = {editor.name(each): each.name for each in program.declarations if isinstance(each, tree.Var)}
+    """Lowering renames a variable that hides a name which it needs, such as `array`."""
+    own = {lowered_name(each.name): each.name for each in program.declarations if isinstance(each, tree.Var)}
     return [(number, own.get(name, name), space, used) for number, name, space, used in variables]

@@ -30,6 +30,7 @@ class Device:
         self.bindings: BoundedCache[Any] = BoundedCache(MAX_CACHED_BINDINGS)
         # Gives a warning if the adapter is known to get a program wrong.
         self.caveat: Callable[[Program], str | None] = lambda program: None
+        self.gave_caveat = False
         open_queues.add(self.queue)
 
     @property

@@ -13,8 +13,8 @@ from metalwgsl.runtime.backlog import Backlog
 from metalwgsl.runtime.capabilities import Capabilities
 from metalwgsl.runtime.pacing import MAX_WATCHED_BATCH_WORK
 from metalwgsl.runtime.textures.shapes import SamplerState, TexelCopy, TextureShape, TextureView
+from metalwgsl.wgsl.lower import Target, lower
 from metalwgsl.wgsl.reflect.program import Program
-from metalwgsl.wgsl.rewrite import rewrite
 from metalwgsl.wgsl.source import Source
 from metalwgsl.wgsl.texels import TexelFormat
 from metalwgsl.wgsl.types import Handle
@@ -48,7 +48,7 @@ Resource = Range | TextureView | SamplerState | None
 
 @dataclass(frozen=True)
 class Shader:
-    """What a driver compiles: a program, and the rewrites that some launches need."""
+    """What a driver compiles: a program, and what some launches need it to be lowered for."""
 
     program: Program
     slots: tuple[Slot, ...]  # the used bindings in order, then the hidden uniform if there is one
@@ -57,14 +57,14 @@ class Shader:
     folded_grid: bool
     exact_lengths: tuple[str, ...]
 
-    def rewritten(self, opengl: bool = False) -> Source:
-        return rewrite(
+    def lowered(self, target: Target) -> Source:
+        return lower(
             self.program,
+            target,
             zero_workgroup=not self.trusted,
             launch_slot=self.launch_slot,
             folded_grid=self.folded_grid,
             exact_lengths=self.exact_lengths,
-            opengl=opengl,
         )
 
 

@@ -34,7 +34,6 @@ from metalwgsl.wgsl.types import Handle
 MAX_VALUE_BYTES = 4096
 MAX_VALUE_UNIFORMS = 7
 
-_warned: dict[Any, Any] = {}
 
 Bindable = Buffer | DeviceTexture | Sampler
 # The length of each runtime-sized array, and the size of each texture.
@@ -73,9 +72,11 @@ class DevicePipeline:
         self.variant(False, (), self._textures.usual_filtering)
 
     def warn(self) -> None:
-        if self._caveat is not None:
+        """A caveat is given once, for the first kernel that it concerns."""
+        if self._caveat is not None and not self.device.gave_caveat:
+            self.device.gave_caveat = True
             place = self.program.source.locate(self.program.entry.start)
-            warnings.warn_explicit(self._caveat, GpuWarning, place.file, place.line, registry=_warned)
+            warnings.warn_explicit(self._caveat, GpuWarning, place.file, place.line)
 
     def measure(self, buffers: Mapping[str, Bindable]) -> Lengths:
         """Check the arguments, and give each runtime-sized array's length and each texture's size."""

@@ -1,11 +1,10 @@
-"""Turning naga's report on rewritten source into an error about the user's own file."""
+"""Turning naga's report on lowered source into an error about the user's own file."""
 
 from __future__ import annotations
 
 import re
-from contextlib import suppress
 
-from metalwgsl.errors import CompileError, UnsupportedError
+from metalwgsl.errors import CompileError
 from metalwgsl.wgsl.reflect.program import Program
 from metalwgsl.wgsl.source import Source
 
@@ -21,14 +20,8 @@ SCALAR_LETTERS = {"Float": "f", "Uint": "u", "Sint": "i"}
 HANDLE = re.compile(r" ?\[\d+\]")
 
 
-def naga_error(report: str, rewritten: Source, program: Program) -> CompileError:
-    """The error to raise when naga, alone or inside wgpu, refuses `rewritten`."""
-    # naga's validator speaks of its own data structures, so the front end words the faults that it knows.
-    try:
-        with suppress(UnsupportedError):
-            program.check()
-    except CompileError as error:
-        return error
+def naga_error(report: str, lowered: Source, program: Program) -> CompileError:
+    """The error to raise when naga, alone or inside wgpu, refuses `lowered`."""
     report = COLOUR.sub("", report)
     place = PLACE.search(report)
     if place is None:
@@ -36,9 +29,9 @@ def naga_error(report: str, rewritten: Source, program: Program) -> CompileError
         return program.source.error(program.entry.start, f"the driver cannot compile this kernel: {words}")
     parts = [*HEADLINE.findall(report)[:1], *LABEL.findall(report), *NOTE.findall(report)]
     said = [_plain(part).strip() for part in parts if part.strip() and not SAYS_NOTHING.search(part)]
-    earlier_lines = rewritten.text.split("\n")[: int(place[1]) - 1]
+    earlier_lines = lowered.text.split("\n")[: int(place[1]) - 1]
     offset = sum(len(line) + 1 for line in earlier_lines) + int(place[2]) - 1
-    return rewritten.error(offset, "; ".join(dict.fromkeys(said)) or "the compiler refuses this.")
+    return lowered.error(offset, "; ".join(dict.fromkeys(said)) or "the compiler refuses this.")
 
 
 def _plain(text: str) -> str:

@@ -7,6 +7,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import metalwgsl as mw
+from metalwgsl.runtime.backend import device_of
 from tests.sources import CASES
 
 
@@ -30,13 +31,15 @@ def test_enable_subgroups(gpu):
     assert total == 64
 
 
-def test_long_loop_is_right_or_warns(gpu):
+def test_long_loop_is_right_or_warns_once(gpu, monkeypatch):
+    monkeypatch.setattr(device_of(gpu), "gave_caveat", False)
     result = np.uint32([300])
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
         load("long_loop")(result=result)
-    warned = any("65,535 passes" in str(warning.message) for warning in caught)
-    assert warned == (result[0] != 90000)
+        load("long_loop")(result=np.uint32([301]))
+    warnings_given = sum("65,535 passes" in str(warning.message) for warning in caught)
+    assert warnings_given == (result[0] != 90000)
 
 
 def test_loop_variable_starts_zero(gpu):

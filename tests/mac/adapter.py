@@ -30,7 +30,7 @@ class MacAdapter:
         self.limits |= ALIGNMENTS
         self.info = dict(lavapipe.info) | {
             "device": "Apple M1" if subgroups else "Apple Paravirtual device",
-            "description": "",
+            "description": "Mesa",  # which still compiles the kernels, and has its own faults to avoid
             "backend_type": "Metal",
             "adapter_type": "IntegratedGPU",
             "vendor_id": 0,

@@ -9,9 +9,9 @@ import metalwgsl as mw
 from metalwgsl.msl import translate
 from metalwgsl.msl.naga import find_naga
 from metalwgsl.wgsl.layout import align_of, size_of, stride_of
+from metalwgsl.wgsl.lower import Target, lower
 from metalwgsl.wgsl.preprocess.preprocessor import preprocess
 from metalwgsl.wgsl.reflect.program import analyze
-from metalwgsl.wgsl.rewrite import rewrite
 from metalwgsl.wgsl.types import Array, Struct
 from tests.msl.cpu.compiler import build_library, read_numbers
 from tests.sources import shader
@@ -54,8 +54,8 @@ def random_kernel(seed):
 
 
 def run_naga(source):
-    """naga gets the rewrite, as it does in use: by itself it forgets an `@align` inside a member."""
-    return find_naga().run(rewrite(analyze(preprocess(source))).text, ["--metal-version", "2.4"])
+    """naga gets the lowered text, as it does in use: by itself it forgets an `@align` inside a member."""
+    return find_naga().run(lower(analyze(preprocess(source)), Target("msl")).text, ["--metal-version", "2.4"])
 
 
 def our_structs(source):

@@ -80,7 +80,6 @@ from tests.wgsl.test_limits import NESTINGS
 def run():
     for name, (make, limit) in NESTINGS.items():
         kernel = mw.Kernel(make(limit - 6), backend=gpu)
-        definition_of(kernel).program.check()
         kernel(out=np.zeros(1, np.uint32))
         print(name, flush=True)
 
@@ -97,3 +96,22 @@ def test_nesting_within_the_limits_runs_on_a_small_stack():
     command = [sys.executable, "-c", ON_A_SMALL_STACK]
     done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, check=False)
     assert (done.returncode, done.stdout.splitlines()) == (0, list(NESTINGS)), done.stderr
+
+
+@pytest.mark.parametrize(
+    ("body", "top"),
+    [
+        ("var table: array<u32, 4096 * 4096>; table[out[0]] = 1; out[0] = table[1];", ""),
+        ("var a: Half; var b: Half; out[0] = a[out[0]] + b[0];", "alias Half = array<u32, 32769>;"),
+        ("out[0] = table[out[0]];", "var<private> table: array<u32, 65537>;"),
+        ("out[0] = array<u32, 1000000>()[out[0]];", ""),
+        (
+            "let a = big; out[0] = a[out[0]];",
+            "@group(0) @binding(1) var<storage> big: array<u32, 65537>;",
+        ),
+    ],
+)
+def test_function_and_private_memory_has_a_limit(gpu, body, top):
+    head = "@group(0) @binding(0) var<storage, read_write> out: array<u32>;"
+    with pytest.raises(mw.CompileError, match=r"<source>:2:.* the limit .* is 262,144\. Keep"):
+        gpu.compile("main", f"{head}\n{top} @compute @workgroup_size(1) fn main() {{ {body} }}")

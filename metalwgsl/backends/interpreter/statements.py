@@ -11,7 +11,7 @@ from metalwgsl.backends.interpreter.masks import Mask
 from metalwgsl.backends.interpreter.references import Cell
 from metalwgsl.backends.interpreter.taint import Tainted, apply_to_tainted
 from metalwgsl.wgsl.semantics.intrinsics import ATOMICS
-from metalwgsl.wgsl.semantics.values import zero
+from metalwgsl.wgsl.semantics.values import stack, zero
 from metalwgsl.wgsl.syntax import tree
 
 
@@ -87,9 +87,19 @@ class StatementCompiler(ExpressionCompiler):
             place(batch).store(batch, writing, value(batch))
             return mask
 
-        if combine is None:
+        if combine is None and not store.components:
             return assign
         reading = self.site(statement, "reads", store.place.type, store.place)
+
+        def assign_components(batch: Batch, mask: Mask) -> Mask:
+            batch.mask, positions = mask, list(store.components)
+            reference = place(batch)
+            new = (
+                combine(reference.load(batch, reading)[positions], value(batch)) if combine else value(batch)
+            )
+            given, old = dict(zip(positions, new, strict=True)), reference.load(batch, reading)
+            reference.store(batch, writing, stack(*(given.get(at, kept) for at, kept in enumerate(old))))
+            return mask
 
         def update(batch: Batch, mask: Mask) -> Mask:
             batch.mask = mask
@@ -100,7 +110,7 @@ class StatementCompiler(ExpressionCompiler):
             reference.store(batch, writing, result)
             return mask
 
-        return update
+        return assign_components if store.components else update
 
     def _if(self, statement: tree.If) -> Execute:
         clauses = [(self.condition(each.condition), self.statement(each.body)) for each in statement.clauses]

@@ -14,6 +14,7 @@ from metalwgsl.runtime.backlog import Entry
 from metalwgsl.runtime.driver import Resource, Shader
 from metalwgsl.runtime.values import pack_words
 from metalwgsl.wgsl.layout import round_up
+from metalwgsl.wgsl.lower import Target
 
 # MSL pads a three-component vector to this, and Metal checks an argument's length against MSL's size.
 VALUE_ALIGNMENT = 16
@@ -43,9 +44,12 @@ class BoundShader:
 
 def compile_shader(device: MetalDevice, shader: Shader) -> CompiledShader:
     program = shader.program
-    # The rewrite shares the clearing of workgroup memory among all threads, where naga leaves it to one.
+    # Lowering shares the clearing of workgroup memory among all threads, where naga leaves it to one.
     translation = translate_program(
-        program, shader.rewritten(), bounds_checks=not shader.trusted, clear_threadgroup_memory=False
+        program,
+        shader.lowered(Target("msl")),
+        bounds_checks=not shader.trusted,
+        clear_threadgroup_memory=False,
     )
     try:
         state = device.build(translation.source, translation.function_name, translation.language_version)

@@ -25,6 +25,7 @@ from metalwgsl.runtime.capabilities import Capabilities
 from metalwgsl.runtime.driver import Driver, Resource, Shader, Span
 from metalwgsl.runtime.textures.shapes import TexelCopy, TextureShape
 from metalwgsl.runtime.worker import Worker
+from metalwgsl.wgsl.lower import Target
 from metalwgsl.wgsl.texels import TexelFormat
 
 Parameters = ParamSpec("Parameters")
@@ -114,7 +115,9 @@ class WgpuDriver(Driver):
 
     @_driver_call
     def compile(self, shader: Shader) -> Compiled:
-        return self._worker.run(lambda: compile_shader(self.native, shader, self.capabilities.api))
+        described = self.capabilities
+        target = Target.of_wgpu(described.api, f"{described.adapter} {described.driver}")
+        return self._worker.run(lambda: compile_shader(self.native, shader, target))
 
     @_driver_call
     def bind(self, compiled: Compiled, resources: tuple[Resource, ...]) -> Bound:

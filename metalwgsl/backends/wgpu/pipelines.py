@@ -13,6 +13,7 @@ from metalwgsl.runtime.commands import WORD_BYTES
 from metalwgsl.runtime.driver import Range, Resource, Shader, Slot
 from metalwgsl.runtime.textures.shapes import SamplerState, TextureView
 from metalwgsl.wgsl.layout import round_up
+from metalwgsl.wgsl.lower import Target, lowered_name
 from metalwgsl.wgsl.naga_errors import naga_error
 
 
@@ -38,8 +39,8 @@ class Bound:
     handles: list[native.Handle]  # They keep the groups alive.
 
 
-def compile_shader(device: native.NativeDevice, shader: Shader, api: str) -> Compiled:
-    source = shader.rewritten(opengl=api.startswith("OpenGL"))
+def compile_shader(device: native.NativeDevice, shader: Shader, target: Target) -> Compiled:
+    source = shader.lowered(target)
     public = device.public
     group_count = max((slot.group + 1 for slot in shader.slots if slot.group is not None), default=0)
     immediate_bytes = sum(slot.min_size for slot in shader.slots if slot.group is None)
@@ -55,7 +56,7 @@ def compile_shader(device: native.NativeDevice, shader: Shader, api: str) -> Com
         layout = public.create_pipeline_layout(
             bind_group_layouts=layouts, immediate_size=round_up(immediate_bytes, WORD_BYTES)
         )
-        stage = {"module": module, "entry_point": shader.program.info.entry_point}
+        stage = {"module": module, "entry_point": lowered_name(shader.program.info.entry_point)}
         pipeline = public.create_compute_pipeline(layout=layout, compute=stage)
     except (wgpu.GPUError, wgpu.GPUPipelineError) as error:
         if native.is_loss(error):

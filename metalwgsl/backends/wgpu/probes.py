@@ -83,7 +83,7 @@ def loop_cap_caveat(backend: Backend, program: Program) -> str | None:
     return (
         f"{capabilities.adapter} ({capabilities.driver}) silently ends an invocation's loops after about "
         f"65,535 passes in all. If the loops of `{program.info.entry_point}` run longer, its results will be "
-        "wrong. Use a GPU or a newer Mesa for such work."
+        "wrong. Use a GPU or a newer Mesa for such work. This is said once, and holds for other kernels too."
     )
 
 

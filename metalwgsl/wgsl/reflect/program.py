@@ -14,6 +14,7 @@ from metalwgsl.wgsl.info import KernelInfo, OverrideValue
 from metalwgsl.wgsl.layout import round_up
 from metalwgsl.wgsl.reflect import loops
 from metalwgsl.wgsl.reflect.entry_point import builtin_inputs, choose_entry, compute_functions
+from metalwgsl.wgsl.reflect.footprint import check_footprint
 from metalwgsl.wgsl.reflect.overrides import checked_overrides, reflect_overrides
 from metalwgsl.wgsl.reflect.resources import WorkgroupVariable, reflect_bindings, workgroup_variables
 from metalwgsl.wgsl.semantics import MissingOverride, Semantics
@@ -58,6 +59,7 @@ class Program:
         """Type-check the functions that run. `analyze` leaves that to whatever compiles them."""
         for function in self.functions:
             self.semantics.check_function(function)
+        check_footprint(self.semantics, self.nodes)
 
 
 def compute_entry_points(source: Source) -> list[str]:

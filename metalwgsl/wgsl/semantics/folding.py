@@ -21,7 +21,7 @@ from metalwgsl.wgsl.semantics.rules import (
 )
 from metalwgsl.wgsl.semantics.typed import Constant, Typed
 from metalwgsl.wgsl.semantics.values import DTYPES, Lanes, Value, cast, leaves
-from metalwgsl.wgsl.types import ABSTRACT_INT, Scalar, Type
+from metalwgsl.wgsl.types import ABSTRACT_INT, BOOL, Array, Scalar, Struct, Type
 
 # The operations that can overflow an abstract integer, on Python's unbounded integers.
 _EXACT: dict[tuple[str, int], Callable[..., Any]] = {
@@ -96,16 +96,24 @@ def convert(expression: Typed, target: Type) -> Typed:
     scalar = scalar_of(target)
     if expression.type == target or scalar is None:
         return expression
-    dtype, value = DTYPES[scalar], known(expression)
+    value = known(expression)
     if value is not None and scalar_of(expression.type) == ABSTRACT_INT and scalar in INTEGERS:
         _require_range(int(value.min()), int(value.max()), scalar)
-    result = apply(typed.CONSTRUCT, target, lambda lanes: cast(lanes, dtype), [expression])
-    if value is not None and not _finite(known(result)) and _finite(value):
-        raise BadConstant(f"{np.abs(value).max()} is too large for {scalar}.")
+    result = apply(typed.CONSTRUCT, target, lambda lanes: _cast(lanes, target), [expression])
+    if value is not None and not is_finite(known(result)) and is_finite(value):
+        raise BadConstant(f"{max(np.abs(leaf).max() for leaf in leaves(value))} is too large for {scalar}.")
     return result
 
 
-def _finite(value: Value) -> bool:
+def _cast(value: Value, target: Type) -> Value:
+    while isinstance(target, Array):
+        target = target.element
+    if isinstance(target, Struct):  # the result of `frexp` or `modf`
+        return tuple(_cast(part, member.type) for part, member in zip(value, target.members, strict=True))
+    return cast(value, DTYPES[target if isinstance(target, Scalar) else scalar_of(target) or BOOL])
+
+
+def is_finite(value: Value) -> bool:
     return all(leaf.dtype.kind != "f" or np.isfinite(leaf).all() for leaf in leaves(value))
 
 
@@ -127,7 +135,7 @@ def _check_arguments(name: str, result: Type, values: list[Lanes | None]) -> Non
     before = values[-2] if len(values) > 1 else None
     if name in ("/", "%") and scalar in INTEGERS and not last.all():
         raise BadConstant("this divides an integer by a constant zero.")
-    if name in ("<<", ">>") and last.max() >= width:
+    if name in ("<<", ">>") and scalar != ABSTRACT_INT and last.max() >= width:
         raise BadConstant(f"this shifts by {last.max()}, but {scalar} has only {width} bits.")
     if before is None:
         return
@@ -137,11 +145,15 @@ def _check_arguments(name: str, result: Type, values: list[Lanes | None]) -> Non
         raise BadConstant(f"the offset and count of `{name}` reach past the {width} bits of {scalar}.")
 
 
+def _shifted_left(value: Lanes, count: Lanes) -> Any:
+    return value << np.minimum(count, 64)  # which already overflows every type
+
+
 def _check_result(name: str, type_: Type, values: list[Lanes], result: Value) -> None:
     scalar = scalar_of(type_)
     exact = None
     if name == "<<":
-        exact = operator.lshift
+        exact = _shifted_left
     elif scalar == ABSTRACT_INT:
         exact = _EXACT.get((name, len(values)))
     if exact and scalar:
@@ -150,5 +162,5 @@ def _check_result(name: str, type_: Type, values: list[Lanes], result: Value) ->
     elif name in ("/", "%") and values[0].dtype.kind == "i":
         if ((values[0] == np.iinfo(values[0].dtype).min) & (values[1] == -1)).any():
             raise BadConstant(f"dividing the most negative {scalar} by -1 overflows.")
-    elif not _finite(result) and all(map(_finite, values)):
+    elif not is_finite(result) and all(map(is_finite, values)):
         raise BadConstant(f"this constant `{name}` gives an infinity or a NaN, which WGSL forbids.")

@@ -8,7 +8,7 @@ import numpy as np
 
 from metalwgsl.wgsl.semantics.operators import total
 from metalwgsl.wgsl.semantics.overloads import Overload, overloads
-from metalwgsl.wgsl.semantics.rules import BOOLS, CONCRETE_FLOATS, FLOATS, NUMBERS, SCALARS, SIGNED
+from metalwgsl.wgsl.semantics.rules import BOOLS, FLOATS, NUMBERS, SCALARS, SIGNED
 from metalwgsl.wgsl.semantics.values import Value, stack
 from metalwgsl.wgsl.types import F32
 
@@ -105,13 +105,13 @@ NUMERIC: dict[str, tuple[Overload, ...]] = {
     "dot": overloads("V, V -> S", NUMBERS, _dot),
     "faceForward": overloads("V, V, V -> V", FLOATS, _face_forward),
     "fma": overloads("T, T, T -> T", FLOATS, lambda a, b, c: a * b + c),
-    "frexp": overloads("T -> frexp", CONCRETE_FLOATS, np.frexp),
+    "frexp": overloads("T -> frexp", FLOATS, np.frexp),
     "ldexp": overloads("T, I -> T", FLOATS, np.ldexp),
     "length": overloads("T -> S", FLOATS, _length),
     "max": overloads("T, T -> T", NUMBERS, np.fmax),
     "min": overloads("T, T -> T", NUMBERS, np.fmin),
     "mix": overloads("T, T, T -> T; V, V, S -> V", FLOATS, lambda a, b, t: a * (1 - t) + b * t),
-    "modf": overloads("T -> modf", CONCRETE_FLOATS, np.modf),
+    "modf": overloads("T -> modf", FLOATS, np.modf),
     "normalize": overloads("V -> V", FLOATS, lambda x: x / _length(x)),
     "pow": overloads("T, T -> T", FLOATS, _power),
     "quantizeToF16": overloads("T -> T", (F32,), lambda x: x.astype(np.float16).astype(np.float32)),

@@ -7,6 +7,7 @@ import numpy as np
 from metalwgsl.wgsl.semantics.overloads import Choice, Overload, choose, overloads, promoted
 from metalwgsl.wgsl.semantics.rules import (
     BOOLS,
+    CONCRETE_INTEGERS,
     FLOATS,
     INTEGERS,
     NUMBERS,
@@ -17,7 +18,7 @@ from metalwgsl.wgsl.semantics.rules import (
     with_scalar,
 )
 from metalwgsl.wgsl.semantics.values import Lanes
-from metalwgsl.wgsl.types import Matrix, Type, Vector
+from metalwgsl.wgsl.types import ABSTRACT_INT, Matrix, Type, Vector
 
 ARITHMETIC = "T, T -> T; V, S -> V; S, V -> V"
 
@@ -58,6 +59,11 @@ def _shift_right(value: Lanes, count: Lanes) -> Lanes:
     return value >> _shift_count(value, count)
 
 
+def _shift_abstract_right(value: Lanes, count: Lanes) -> Lanes:
+    """An abstract integer has no width, so a long shift leaves its sign."""
+    return _shift_right(value, np.minimum(count, 63))
+
+
 def total(terms: Lanes, axis: int = 0) -> Lanes:
     """A sum that keeps the type, where NumPy would widen small integers."""
     return np.add.reduce(terms, axis, terms.dtype)  # type: ignore[no-any-return]
@@ -96,7 +102,8 @@ BINARY: dict[str, tuple[Overload, ...]] = {
     "|": overloads("T, T -> T", INTEGERS + BOOLS, np.bitwise_or),
     "^": overloads("T, T -> T", INTEGERS, np.bitwise_xor),
     "<<": overloads("T, U -> T", INTEGERS, _shift_left),
-    ">>": overloads("T, U -> T", INTEGERS, _shift_right),
+    ">>": overloads("T, U -> T", (ABSTRACT_INT,), _shift_abstract_right)
+    + overloads("T, U -> T", CONCRETE_INTEGERS, _shift_right),
     "&&": overloads("S, S -> S", BOOLS, np.logical_and),
     "||": overloads("S, S -> S", BOOLS, np.logical_or),
 }

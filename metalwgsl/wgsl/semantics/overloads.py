@@ -13,13 +13,13 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
-from metalwgsl.wgsl.layout import struct_of
 from metalwgsl.wgsl.semantics.rules import (
     Family,
     common_type,
     converts,
     is_abstract,
     scalar_of,
+    split_result,
     with_scalar,
 )
 from metalwgsl.wgsl.semantics.values import Value
@@ -110,8 +110,6 @@ def _instance(pattern: str, shape: Type, scalar: Scalar) -> Type:
         return with_scalar(shape, SAME_SHAPE[pattern])
     if pattern == "transposed" and isinstance(shape, Matrix):
         return Matrix(shape.rows, shape.columns, scalar)
-    if pattern == "frexp":
-        return struct_of(f"__frexp_result_{shape}", [("fract", shape), ("exp", with_scalar(shape, I32))])
-    if pattern == "modf":
-        return struct_of(f"__modf_result_{shape}", [("fract", shape), ("whole", shape)])
+    if pattern in ("frexp", "modf"):
+        return split_result(pattern, shape)
     return EXACT[pattern]

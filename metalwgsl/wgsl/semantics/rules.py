@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
+from metalwgsl.wgsl.layout import struct_of
 from metalwgsl.wgsl.types import (
     ABSTRACT_FLOAT,
     ABSTRACT_INT,
@@ -37,6 +39,7 @@ NUMBERS = INTEGERS + FLOATS
 SIGNED = (ABSTRACT_INT, I32, I64, *FLOATS)
 BOOLS: Family = (BOOL,)
 SCALARS = NUMBERS + BOOLS
+_SPLIT_RESULTS = ("__frexp_result", "__modf_result")
 
 
 class Invalid(Exception):
@@ -44,7 +47,7 @@ class Invalid(Exception):
 
 
 def scalar_of(type_: Type) -> Scalar | None:
-    """The one scalar type that a scalar, vector, matrix or array of those is made of."""
+    """The one scalar type of a scalar, a vector, a matrix, a `split_result`, or an array of those."""
     match type_:
         case Scalar():
             return type_
@@ -52,6 +55,8 @@ def scalar_of(type_: Type) -> Scalar | None:
             return type_.scalar
         case Array(element):
             return scalar_of(element)
+        case Struct(name, members) if name.startswith(_SPLIT_RESULTS):
+            return scalar_of(members[0].type)
     return None
 
 
@@ -66,7 +71,18 @@ def with_scalar(type_: Type, scalar: Scalar) -> Type:
             return Matrix(columns, rows, scalar)
         case Array(element, count):
             return Array(with_scalar(element, scalar), count)
+        case Struct(name, members) if name.startswith(_SPLIT_RESULTS) and scalar in FLOATS:
+            return split_result(name.split("_")[2], with_scalar(members[0].type, scalar))
     return type_
+
+
+def split_result(function: str, shape: Type) -> Struct:
+    """What `frexp` or `modf` gives for a `shape`. It is abstract if that is, and converts as that does."""
+    exponent = with_scalar(shape, ABSTRACT_INT if is_abstract(shape) else I32)
+    fields = [("fract", shape), ("exp", exponent) if function == "frexp" else ("whole", shape)]
+    laid_out = struct_of(f"__{function}_result_{shape}", [(name, concretized(each)) for name, each in fields])
+    members = (replace(member, type=each) for member, (_, each) in zip(laid_out.members, fields, strict=True))
+    return replace(laid_out, members=tuple(members))
 
 
 def is_abstract(type_: Type) -> bool:

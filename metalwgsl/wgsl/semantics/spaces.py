@@ -34,7 +34,8 @@ def check_access(space: str, written: str | None) -> str:
     return written
 
 
-def check_variable(name: str, space: str, access: str, type_: Type) -> None:
+def check_variable(name: str, space: str, access: str, type_: Type, standard_layout: bool) -> None:
+    """With `standard_layout`, a uniform may be laid out as storage is."""
     if space == "handle":
         if not isinstance(type_, Handle):
             raise Invalid(
@@ -52,8 +53,17 @@ def check_variable(name: str, space: str, access: str, type_: Type) -> None:
         raise Invalid(f"`{name}` holds an atomic, so it must be var<storage, read_write> or var<workgroup>.")
     if space in HOST_SPACES and any(scalar_of(part) == BOOL for part in parts(type_)):
         raise Invalid(f"`{name}` holds a bool, which cannot be shared with the host. Use u32.")
-    if space == "uniform":
+    if space == "uniform" and not standard_layout:
         _check_uniform_layout(name, type_)
+
+
+def has_uniform_layout(type_: Type) -> bool:
+    """Whether it keeps the rules for uniforms that `requires uniform_buffer_standard_layout` lifts."""
+    try:
+        _check_uniform_layout("", type_)
+    except Invalid:
+        return False
+    return True
 
 
 def _check_uniform_layout(name: str, type_: Type) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from enum import Flag, auto
 from typing import TYPE_CHECKING
 
@@ -17,6 +18,7 @@ from metalwgsl.wgsl.semantics.rules import (
     concretized,
     is_constructible,
 )
+from metalwgsl.wgsl.semantics.swizzles import swizzle_target
 from metalwgsl.wgsl.semantics.typed import NOTHING, Place, Stage, Store, stage_of
 from metalwgsl.wgsl.syntax import tree
 from metalwgsl.wgsl.types import ABSTRACT_INT, BOOL, Atomic, Type
@@ -85,10 +87,13 @@ class BodyChecker:
             raise self._semantics.error(statement, invalid) from None
         return Exit.NEXT
 
-    def _target(self, node: tree.Expression) -> Place:
-        place = self._semantics.lowered(node)
-        if not isinstance(place, Place):
+    def _target(self, node: tree.Expression) -> tuple[Place, tuple[int, ...]]:
+        """What is assigned to, and which of its components if that is a swizzle."""
+        target = self._semantics.lowered(node)
+        found = (target, ()) if isinstance(target, Place) else swizzle_target(target, node)
+        if found is None:
             raise Invalid(_why_not_assignable(node))
+        place = found[0]
         if place.access == "read":
             advice = " Declare it var<storage, read_write>." if place.space != "handle" else ""
             raise Invalid(f"`{root_name(node)}` is read-only, so it cannot be assigned to.{advice}")
@@ -97,36 +102,38 @@ class BodyChecker:
             self._semantics.tolerate(node, message)
         elif not is_constructible(place.type):
             raise Invalid(f"{place.type} cannot be assigned whole. Assign its elements.")
-        return place
+        return found
 
     def _assign(self, statement: tree.Assign) -> None:
         semantics = self._semantics
         if statement.target is None:
             semantics.operands[statement.value] = semantics.value(statement.value)
             return
-        place = self._target(statement.target)
+        place, components = self._target(statement.target)
+        type_ = _held(semantics.lowered(statement.target))
         if statement.operator is None:
-            value = semantics.expect(statement.value, _held(place), "the left side")
-            semantics.stores[statement] = Store(place, value, None)
+            store = Store(place, semantics.expect(statement.value, type_, "the left side"), None)
         else:
-            self._update(statement, place, statement.operator, semantics.value(statement.value))
+            store = self._update(
+                statement.target, place, statement.operator, semantics.value(statement.value)
+            )
+        semantics.stores[statement] = replace(store, components=components) if components else store
 
     def _increment(self, statement: tree.Increment) -> None:
-        place = self._target(statement.target)
+        place, _ = self._target(statement.target)
         if _held(place) not in CONCRETE_INTEGERS:
             raise Invalid(f"`{statement.operator * 2}` needs an integer, but this is {place.type}.")
-        self._update(statement, place, statement.operator, folding.number(1, ABSTRACT_INT))
+        one = folding.number(1, ABSTRACT_INT)
+        self._semantics.stores[statement] = self._update(statement.target, place, statement.operator, one)
 
-    def _update(
-        self, statement: tree.Assign | tree.Increment, place: Place, operator: str, value: typed.Typed
-    ) -> None:
-        assert statement.target is not None
-        choice = choose_binary(operator, _held(place), value.type, constant=False)
-        if choice.result != _held(place):
-            raise Invalid(f"`{operator}=` gives {choice.result}, but the left side is {place.type}.")
-        combined = self._semantics.fold(statement, operator, choice, [loaded(place, statement.target), value])
+    def _update(self, target: tree.Expression, place: Place, operator: str, value: typed.Typed) -> Store:
+        old = loaded(self._semantics.lowered(target), target)
+        choice = choose_binary(operator, old.type, value.type, constant=False)
+        if choice.result != old.type:
+            raise Invalid(f"`{operator}=` gives {choice.result}, but the left side is {old.type}.")
+        combined = self._semantics.fold(target, operator, choice, [old, value])
         assert isinstance(combined, typed.Apply)
-        self._semantics.stores[statement] = Store(place, combined.operands[1], combined.function)
+        return Store(place, combined.operands[1], combined.function)
 
     def _call(self, node: tree.Call) -> None:
         call = self._semantics.operands[node] = self._semantics.lowered(node)
@@ -205,7 +212,7 @@ class BodyChecker:
         return Exit.RETURN
 
 
-def _held(place: Place) -> Type:
+def _held(place: typed.Typed) -> Type:
     return place.type.scalar if isinstance(place.type, Atomic) else place.type
 
 
@@ -226,6 +233,4 @@ def _why_not_assignable(node: tree.Expression) -> str:
     root = _root(node)
     if isinstance(root, tree.Name) and not isinstance(root.declaration, tree.Var):
         return f"`{root.name}` cannot be assigned to. Only a `var` can change."
-    if isinstance(node, tree.Access):
-        return f"`.{node.member}` cannot be assigned to. Assign one component at a time, or the whole vector."
     return "this cannot be assigned to. Only a `var`, or a part of one, can change."

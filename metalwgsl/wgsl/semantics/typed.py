@@ -143,6 +143,7 @@ class Store:
     place: Place
     value: Typed
     combine: Callable[..., Value] | None
+    components: tuple[int, ...] = ()  # If it assigns to a swizzle, `place` is the whole vector.
 
 
 def stage_of(*expressions: Typed) -> Stage:

@@ -57,18 +57,27 @@ class ExpressionParser:
         """Operators are sorted with a stack, so that only brackets recurse."""
         start = self.starts[self.at]
         value = self.unary()
-        rank = _PRECEDENCE.get(self.texts[self.at], 0)
+        rank = self._rank()
         waiting: list[tuple[int, int, int, tree.Expression]] = []
         while rank:
             waiting.append((rank, self.at, start, value))
             self.at += 1
             start = self.starts[self.at]
             value = self.unary()
-            rank = _PRECEDENCE.get(self.texts[self.at], 0)
+            rank = self._rank()
             while waiting and waiting[-1][0] >= rank:
                 _, at, start, left = waiting.pop()
                 value = tree.Binary(start, self.last_end(), self.texts[at], left, value, self.starts[at])
         return value
+
+    def _rank(self) -> int:
+        """The precedence of the next token, or 0 if it is no operator. In `a--b`, `--` is two signs."""
+        at = self.at
+        if self.texts[at] == "--" and self.texts[at + 1] not in (";", ")"):
+            self.texts[at : at + 1] = "-", "-"
+            self.starts.insert(at + 1, self.starts[at] + 1)
+            self.ends.insert(at, self.ends[at] - 1)
+        return _PRECEDENCE.get(self.texts[at], 0)
 
     def unary(self) -> tree.Expression:
         token, start = self.texts[self.at], self.starts[self.at]

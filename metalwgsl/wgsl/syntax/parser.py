@@ -62,7 +62,7 @@ class Parser(ExpressionParser):
     def module(self) -> tree.Module:
         directives, declarations, assertions = [], [], []
         while (token := self.texts[self.at]) != END:
-            # Directives may follow declarations, as they do in included files. The rewrite moves them up.
+            # Directives may follow declarations, as they do in included files.
             if token in _DIRECTIVES:
                 directives.append(self._directive())
             elif token == "const_assert":

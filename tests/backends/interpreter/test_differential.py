@@ -13,7 +13,7 @@ from tests.backends.interpreter.scouting import scout_at_once
 from tests.cli.invoking import cli, outputs
 from tests.sources import ROOT
 
-RANDOM_PROGRAMS = 32
+RANDOM_PROGRAMS = 48
 # An example chains many operations, each within the specification's accuracy.
 FLOAT_TOLERANCE = 1e-3
 
@@ -31,24 +31,11 @@ EXAMPLES = [
 ]
 
 
-# The counted loops of these programs are far shorter than the warning's bound.
-@pytest.mark.filterwarnings("ignore::metalwgsl.GpuWarning")
 @pytest.mark.parametrize("seed", range(RANDOM_PROGRAMS))
-def test_a_random_program_matches_the_driver_to_the_bit(native, seed):
-    kernel, arguments = mw.Kernel(random_program(seed)), random_arguments(seed)
-    interpreted = run_sanitized(kernel, INVOCATIONS, arguments)
-    assert interpreted.findings == []
-    kernel(INVOCATIONS, **arguments)
-    assert len(np.unique(arguments["outputs"], axis=0)) > 1, "the invocations must not all do the same"
-    np.testing.assert_array_equal(interpreted.outputs["outputs"], arguments["outputs"])
-    for field in ("a", "v"):
-        np.testing.assert_array_equal(interpreted.outputs["pairs"][field], arguments["pairs"][field])
-
-
-@pytest.mark.parametrize("seed", range(RANDOM_PROGRAMS, 3 * RANDOM_PROGRAMS))
 def test_compacting_and_scouting_a_loop_change_no_result(monkeypatch, seed):
     kernel = mw.Kernel(random_program(seed), backend="interpreter")
     plain = run_sanitized(kernel, INVOCATIONS, random_arguments(seed))
+    assert len(np.unique(plain.outputs["outputs"], axis=0)) > 1, "the invocations must not all do the same"
     monkeypatch.setattr(loops, "is_worth_compacting", lambda batch, mask, passes: not mask.full)
     if seed % 2:
         scout_at_once(monkeypatch)

@@ -47,7 +47,7 @@ def declared(text, name="it", **overrides):
         ("array(vec2(1, 2), vec2(3, 4))[1][0]", "abstract-int", 3),
         ("array<S, 2>()[1]", "S", [0.0, [0, 0]]),
         ("S(1, vec2(2, 3)).b.y", "u32", 3),
-        ("frexp(6.0).exp", "i32", 3),
+        ("frexp(6f).exp", "i32", 3),
         ("bitcast<f32>(0xBF800000)", "f32", -1.0),
         ("pack4x8unorm(vec4(0, 0.5, 1, 2))", "u32", 0xFFFF8000),
     ],

@@ -15,7 +15,7 @@ STATEMENTS = {
     "let total = 1.0; y[i] = totl;": "Did you mean `total`",
     "x[i] = 1;": "`x` is read-only",
     "let a = 1; a = 2;": "Only a `var`",
-    "var v = vec3f(); v.xy = vec2f();": "one component at a time",
+    "var v = vec3f(); v.xx = vec2f();": "names a component twice",
     "var v = vec2f(); y[i] = v.z;": "no component `z`",
     "var v = vec2f(); let p = &v.x;": "one component",
     "y[i] = S().b;": "no member `b`",

@@ -1,4 +1,4 @@
-"""Variables start at zero in WGSL. wgpu leaves workgroup memory, and a `var` in a loop, as they were."""
+"""Workgroup memory starts at zero in WGSL, and wgpu leaves it as it was."""
 
 from __future__ import annotations
 
@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from itertools import islice
 from math import prod
 
-from metalwgsl.wgsl.rewrite.editor import Editor
-from metalwgsl.wgsl.syntax import tree
+from metalwgsl.wgsl.lower.module import Module
+from metalwgsl.wgsl.lower.unit import Unit
 from metalwgsl.wgsl.types import Array, Atomic, Struct, Type
 from metalwgsl.wgsl.usage import component_types
 
@@ -20,37 +20,30 @@ MAX_CLEARED_MEMBERS = 4096
 Step = str | int
 
 
-def zero_function_variables(editor: Editor) -> None:
-    for node in editor.program.nodes:
-        if isinstance(node, tree.Var) and node.space == "function" and node.type and not node.initializer:
-            editor.insert(node.type.end, f" = {editor.text(node.type)}()")
-
-
-def workgroup_zeroing(editor: Editor, lane: str) -> list[str]:
-    """Statements with which all invocations clear the workgroup's memory. `lane` is the local index."""
-    program, index = editor.program, editor.fresh("i")
+def zero_workgroup_memory(module: Module) -> None:
+    """Have all invocations clear the workgroup's memory before the user's code starts."""
+    unit, program = module.unit, module.unit.program
+    index, lane = unit.fresh("i"), module.inputs.value("local_invocation_index")
     stores: dict[int, list[str]] = defaultdict(list)  # by the number of elements that they clear
-    for variable in program.workgroup_variables:
-        name = editor.name(program.module.by_name[variable.name])
-        leaves = list(islice(_leaves(variable.type, ()), MAX_CLEARED_MEMBERS + 1))
+    for declared in program.workgroup_variables:
+        variable = module.variables[program.module.by_name[declared.name]]
+        leaves = list(islice(_leaves(variable.stored_type, ()), MAX_CLEARED_MEMBERS + 1))
         if len(leaves) > MAX_CLEARED_MEMBERS:
-            message = f"`{variable.name}` is over the limit of {MAX_CLEARED_MEMBERS} members. Use arrays."
-            raise program.source.error(variable.offset, message)
+            message = f"`{declared.name}` is over the limit of {MAX_CLEARED_MEMBERS} members. Use arrays."
+            raise program.source.error(declared.offset, message)
         for path, leaf in leaves:
-            place = name + _spelled_path(path, index)
+            place = variable.name + _spelled_path(path, index)
             if isinstance(leaf, Atomic):
-                stores[_elements(path)].append(f"atomicStore(&{place}, {leaf.scalar}());")
+                stores[_elements(path)].append(f"atomicStore(&{place}, {unit.zero(leaf.scalar)});")
             else:
-                stores[_elements(path)].append(f"{place} = {editor.spell(leaf)}();")
-    lines = []
+                stores[_elements(path)].append(f"{place} = {unit.zero(leaf)};")
     for elements, statements in stores.items():
-        lines += _spread(editor, lane, elements, " ".join(statements))
-    return [*lines, "workgroupBarrier();"] if lines else []
+        unit.prologue += _spread(unit, lane, index, elements, " ".join(statements))
+    unit.prologue.append("workgroupBarrier();")
 
 
-def _spread(editor: Editor, lane: str, elements: int, body: str) -> list[str]:
-    invocations = prod(editor.program.info.workgroup_size)
-    index, first = editor.fresh("i"), editor.fresh("first")
+def _spread(unit: Unit, lane: str, index: str, elements: int, body: str) -> list[str]:
+    invocations, first = prod(unit.program.info.workgroup_size), unit.fresh("first")
     stride = invocations * STORES_PER_PASS
 
     def stores(base: str) -> list[str]:

@@ -1,4 +1,4 @@
-"""Turns print and assert comments into WGSL that writes records to a log, a hidden array of atomic words.
+"""Lowers print and assert comments to WGSL that writes records to a log, a hidden array of atomic words.
 
 A record is the probe's number, the global invocation id, and the values. Failed assertions have a region of
 their own, so that printing cannot crowd them out.
@@ -6,17 +6,23 @@ their own, so that printing cannot crowd them out.
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
 from itertools import count, islice
 from typing import NamedTuple
 
 from metalwgsl.errors import GpuError
 from metalwgsl.wgsl import types
+from metalwgsl.wgsl.lower.code import spelled_operation
+from metalwgsl.wgsl.lower.module import Module
+from metalwgsl.wgsl.lower.names import PREFIX
+from metalwgsl.wgsl.lower.statements import Statements
+from metalwgsl.wgsl.lower.target import Target
+from metalwgsl.wgsl.lower.unit import Unit
 from metalwgsl.wgsl.reflect.probes import Probe, read_probes
 from metalwgsl.wgsl.reflect.program import Program, analyze, survey
-from metalwgsl.wgsl.rewrite.editor import Editor
-from metalwgsl.wgsl.rewrite.wrapper import Wrapper
+from metalwgsl.wgsl.semantics.folding import concrete
 from metalwgsl.wgsl.source import Edit
 from metalwgsl.wgsl.syntax import tree
 from metalwgsl.wgsl.syntax.names import reachable
@@ -71,61 +77,71 @@ def instrument(program: Program) -> Instrumented | None:
     probes = read_probes(program)
     if not probes:
         return None
-    # First each comment becomes a call, so that its expressions get their scope and their types.
-    stem = Editor(program).fresh("probe")
-    calls = (Edit(p.note.start, p.note.end, _statement(p, f"{stem}{i}")) for i, p in enumerate(probes))
-    called = survey(program.source.edited(calls), program.entry.name, program.overrides)
-    editor = Editor(called, keep_interface=True)
-    found = dict(_calls(called, stem))
-    sites = tuple(_site(editor, probe, *found[number]) for number, probe in enumerate(probes))
+    # Each comment expands to a block, as a macro would, so that its expressions get their scope and types.
+    mark = next(each for number in count() if (each := f"probe{number}_") not in program.source.text)
+    edits = (Edit(p.note.start, p.note.end, _expansion(p, f"{mark}{i}")) for i, p in enumerate(probes))
+    expanded = survey(program.source.edited(edits), program.entry.name, program.overrides)
+    found = dict(_expansions(expanded, mark))
+    described = [_site(expanded, probe, *found[number]) for number, probe in enumerate(probes)]
+    sites = tuple(site for site, _ in described)
 
-    log, words = editor.fresh("log"), [_site_words(editor, site) for site in sites]
-    record_words = RECORD_HEAD_WORDS + max(map(len, words))
-    layout = Instrumented(called, log, sites, record_words)
-    for number, site in enumerate(sites):
-        editor.declare(_recorder(editor, layout, f"{stem}{number}", site, [f"{number}u", *words[number]]))
-    _declare_log(editor, log)
-    return Instrumented(
-        analyze(editor.finish(), program.entry.name, program.overrides), log, sites, record_words
-    )
-
-
-def _statement(probe: Probe, recorder: str) -> str:
-    call = f"{recorder}({', '.join(probe.arguments)});"
-    return call if probe.condition is None else f"if !({probe.condition}) {{ {call} }}"
+    module = Module(expanded, Target("wgsl"))
+    unit, words = module.unit, [_site_words(site) for site in sites]
+    layout = Instrumented(expanded, unit.fresh("log"), sites, RECORD_HEAD_WORDS + max(map(len, words)))
+    invocation = _declare_log(module, layout.log)
+    calls = {}
+    for number, (site, recorded) in enumerate(described):
+        name = unit.fresh("probe")
+        unit.declare(_recorder(unit, layout, name, invocation, site, [f"{number}u", *words[number]]))
+        calls[found[number][0]] = partial(_call, name, recorded)
+    return replace(layout, program=analyze(module.finish(calls), program.entry.name))
 
 
-def _calls(program: Program, stem: str) -> Iterator[tuple[int, tuple[tree.Call, tree.Expression]]]:
-    """Each probe's call, with the last condition before it: an assertion's own."""
+def _expansion(probe: Probe, mark: str) -> str:
+    block = f"{{ const {mark} = 0; {''.join(f'_ = {argument}; ' for argument in probe.arguments)}}}"
+    return block if probe.condition is None else f"if !({probe.condition}) {block}"
+
+
+def _expansions(
+    program: Program, mark: str
+) -> Iterator[tuple[int, tuple[tree.Block, tree.Expression | None]]]:
+    """Each probe's block, with the last condition before it: an assertion's own."""
     condition = None
     for node in program.nodes:
-        if isinstance(node, tree.Clause) and isinstance(node.condition, tree.Unary):
-            condition = node.condition.operand
-        elif isinstance(node, tree.Call) and node.callee.name.startswith(stem):
-            yield int(node.callee.name.removeprefix(stem)), (node, condition or node)
+        match node:
+            case tree.Clause(condition=tree.Unary(operand=operand)):
+                condition = operand
+            case tree.Block(statements=(tree.Const(name=name), *_)) if name.startswith(mark):
+                yield int(name.removeprefix(mark)), (node, condition)
 
 
-def _site(editor: Editor, probe: Probe, call: tree.Call, condition: tree.Expression) -> Site:
-    program = editor.program
-    recorded = [program.semantics.type_of(argument) for argument in call.arguments]
+def _call(recorder: str, recorded: Sequence[tree.Expression], body: Statements) -> str:
+    arguments = (body.value(concrete(body.semantics.value(each))) for each in recorded)
+    return f"{spelled_operation(recorder, tuple(arguments))};"
+
+
+def _site(
+    program: Program, probe: Probe, block: tree.Block, condition: tree.Expression | None
+) -> tuple[Site, list[tree.Expression]]:
+    """The site, and the expressions that it records."""
+    arguments = [each.value for each in block.statements if isinstance(each, tree.Assign)]
+    recorded = [program.semantics.type_of(argument) for argument in arguments]
     for text, type_ in zip(probe.arguments, recorded, strict=True):
-        if not _printable(program, type_):
-            raise program.source.error(call.start, f"`{text}` is {type_}, which cannot be printed.")
+        if not _printable(type_):
+            raise program.source.error(block.start, f"`{text}` is {type_}, which cannot be printed.")
     words = (word for type_ in recorded for word in _words("", type_))
     if any(islice(words, MAX_VALUE_WORDS, None)):
         message = f"these values are over the limit of {MAX_VALUE_WORDS} words for one line. Print a part."
-        raise program.source.error(call.start, message)
-    if probe.condition is None:
-        return Site(probe, tuple(recorded), ())
+        raise program.source.error(block.start, message)
+    if probe.condition is None or condition is None:
+        return Site(probe, tuple(recorded), ()), arguments
     if (type_ := program.semantics.type_of(condition)) != types.BOOL:
         advice = " Wrap it in all(...)." if isinstance(type_, types.Vector) else ""
-        raise program.source.error(call.start, f"an assertion needs a bool, but this is {type_}.{advice}")
+        raise program.source.error(block.start, f"an assertion needs a bool, but this is {type_}.{advice}")
     operands = {program.source.text[each.start : each.end]: each for each in _operands(program, condition)}
     kept = dict(islice(operands.items(), MAX_OPERANDS))
-    if kept:
-        editor.insert(call.end - 1, ", " * bool(recorded) + ", ".join(map(editor.text, kept.values())))
     recorded += map(program.semantics.type_of, kept.values())
-    return Site(probe, tuple(recorded), tuple(kept))
+    return Site(probe, tuple(recorded), tuple(kept)), [*arguments, *kept.values()]
 
 
 def _operands(program: Program, condition: tree.Expression) -> Iterator[tree.Expression]:
@@ -169,9 +185,9 @@ def _has_effects(nodes: list[tree.Node]) -> bool:
     return any((builtin_called(node) or "").startswith(_EFFECT_PREFIXES) for node in nodes)
 
 
-def _printable(program: Program, type_: types.Type) -> bool:
+def _printable(type_: types.Type) -> bool:
     for part in component_types(type_):
-        if isinstance(part, types.Struct) and part.name not in program.module.by_name:
+        if isinstance(part, types.Struct) and part.name.startswith("__atomic"):
             return False
         if isinstance(part, (types.Pointer, types.Handle, types.Atomic)):
             return False
@@ -202,13 +218,15 @@ def indexed(type_: types.Type) -> tuple[types.Type, int]:
     return type_.element, type_.count or 0
 
 
-def _site_words(editor: Editor, site: Site) -> list[str]:
-    return [word for i, type_ in enumerate(site.types) for word in _words(editor.fresh(f"v{i}"), type_)]
+def _site_words(site: Site) -> list[str]:
+    return [word for i, type_ in enumerate(site.types) for word in _words(f"{PREFIX}v{i}", type_)]
 
 
-def _recorder(editor: Editor, layout: Instrumented, name: str, site: Site, words: list[str]) -> str:
-    log, (slot, at, first, invocation) = layout.log, map(editor.fresh, ("slot", "at", "first", "invocation"))
-    parameters = (f"{editor.fresh(f'v{i}')}: {editor.spell(type_)}" for i, type_ in enumerate(site.types))
+def _recorder(
+    unit: Unit, layout: Instrumented, name: str, invocation: str, site: Site, words: list[str]
+) -> str:
+    log, (slot, at, first) = layout.log, (PREFIX + word for word in ("slot", "at", "first"))
+    parameters = (f"{PREFIX}v{i}: {unit.spell(type_)}" for i, type_ in enumerate(site.types))
     if site.probe.condition is None:
         lines, counter, start, capacity = [], PRINTED, layout.prints_start, layout.print_records
     else:
@@ -229,13 +247,17 @@ def _recorder(editor: Editor, layout: Instrumented, name: str, site: Site, words
     return f"fn {name}({', '.join(parameters)}) {{\n" + "".join(f"    {line}\n" for line in lines) + "}"
 
 
-def _declare_log(editor: Editor, log: str) -> None:
-    taken = {binding.binding for binding in editor.program.info.bindings.values() if binding.group == 0}
+def _declare_log(module: Module, log: str) -> str:
+    """Gives the name of a variable with the invocation's id and its linear index."""
+    unit, inputs, bindings = module.unit, module.inputs, module.unit.program.info.bindings.values()
+    taken = {binding.binding for binding in bindings if binding.group == 0}
     free = next(number for number in count() if number not in taken)
-    invocation = editor.fresh("invocation")
-    editor.declare(f"@group(0) @binding({free}) var<storage, read_write> {log}: array<atomic<u32>>;")
-    editor.declare(f"var<private> {invocation}: vec4u;")
-    wrapper = Wrapper(editor)
-    position, linear = wrapper.value("global_invocation_id"), wrapper.value("global_invocation_index")
-    wrapper.statements.append(f"{invocation} = vec4u({position}, {linear});")
-    wrapper.finish()
+    invocation = unit.fresh("invocation")
+    unit.declare(f"@group(0) @binding({free}) var<storage, read_write> {log}: array<atomic<u32>>;")
+    unit.declare(f"var<private> {invocation}: vec4u;")
+    position, linear = inputs.value("global_invocation_id"), inputs.value("global_invocation_index")
+    unit.prologue.append(f"{invocation} = vec4u({position}, {linear});")
+    # A binding stays in use though all its uses, or the probes, are in code that lowering finds dead.
+    used = (f"_ = {'&' * (each.space != 'handle')}{each.name};" for each in bindings if each.used)
+    unit.prologue += [*used, f"_ = &{log};"]
+    return invocation

@@ -7,11 +7,10 @@ import numpy as np
 import pytest
 import wgpu
 
-from metalwgsl.errors import UnsupportedError
 from metalwgsl.msl.naga import find_naga
+from metalwgsl.wgsl.lower import Target, lower
 from metalwgsl.wgsl.preprocess.preprocessor import preprocess
 from metalwgsl.wgsl.reflect.program import analyze
-from metalwgsl.wgsl.rewrite import rewrite
 from tests.targets import DRIVER_TARGETS
 
 pytestmark = pytest.mark.device
@@ -39,8 +38,9 @@ def best_device():
     return bare_device("native")
 
 
-def rewritten(text, overrides=None, **options):
-    return rewrite(analyze(preprocess(text), "main", overrides), **options)
+def rewritten(text, overrides=None, opengl=False, **options):
+    target = Target("glsl" if opengl else "spirv", mesa=True)
+    return lower(analyze(preprocess(text), "main", overrides), target, **options)
 
 
 def run(device, text, words, grid=(1, 1, 1), launch=None, uniform=None, spares=0, **options):
@@ -307,12 +307,6 @@ def test_widening_extends_by_the_sign_of_the_narrow_type(best_device):
     body = """let ones = ~out[0]; out[0] = u32(i64(ones) >> 32);
         out[1] = u32(vec2<u64>(vec2(i32(ones))).y >> 32); out[2] = u32((u64(1) << (ones - 30)) >> 33);"""
     assert run(best_device, kernel(body), 3) == [0, 2**32 - 1, 1]
-
-
-def test_a_uniform_that_opengl_would_misread_is_refused():
-    text = kernel("out[0] = u32(turn[1].x);", "@group(0) @binding(1) var<uniform> turn: mat2x2f;")
-    with pytest.raises(UnsupportedError, match=r"`turn`.*mat2x2f"):
-        rewritten(text, opengl=True)
 
 
 def test_a_function_may_end_in_a_loop_that_returns(device):

@@ -1,0 +1,81 @@
+"""The workarounds for naga and the drivers, and the targets that need each. A pass's docstring says why."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import cache
+from typing import NamedTuple
+
+from metalwgsl.wgsl.lower.passes import floats, integers, subgroups
+from metalwgsl.wgsl.lower.passes.bools import BoolsAsWords, bool_operators_give_bools
+from metalwgsl.wgsl.lower.passes.padding import PaddingKept
+from metalwgsl.wgsl.lower.passes.raw_words import RawWords
+from metalwgsl.wgsl.lower.target import Target
+from metalwgsl.wgsl.lower.unit import Rewrite, Unit
+from metalwgsl.wgsl.lower.variables import Variable
+from metalwgsl.wgsl.semantics.typed import CONSTRUCT
+from metalwgsl.wgsl.types import Type
+
+
+def _everywhere(target: Target) -> bool:
+    return True
+
+
+def _glsl(target: Target) -> bool:
+    return target.language == "glsl"
+
+
+def _msl(target: Target) -> bool:
+    return target.language == "msl"
+
+
+def _textual(target: Target) -> bool:
+    return target.language != "spirv"
+
+
+def _mesa(target: Target) -> bool:
+    return target.mesa
+
+
+class Pass(NamedTuple):
+    rewrite: Rewrite
+    operations: tuple[str, ...]
+    needed: Callable[[Target], bool] = _everywhere
+
+
+PASSES = (
+    Pass(integers.known_zero_divisor, ("/", "%")),
+    Pass(integers.guarded_division, ("/", "%"), _glsl),
+    Pass(integers.signed_remainder, ("%",)),
+    Pass(integers.shift_modulo_width, ("<<", ">>")),
+    Pass(integers.widen_by_own_sign, (CONSTRUCT,)),
+    Pass(integers.extend_sign_by_shifting, (CONSTRUCT,), _mesa),
+    Pass(integers.unsigned_abs, ("abs",)),
+    Pass(integers.unsigned_leading_bit, ("firstLeadingBit",), _msl),
+    Pass(integers.bytes_in_a_function, integers.ON_BYTES, _textual),
+    Pass(integers.subtract_atomically_by_adding, ("atomicSub",), _glsl),
+    Pass(bool_operators_give_bools, ("&", "|"), _msl),
+    Pass(floats.saturating_conversion, (CONSTRUCT,), _glsl),
+    Pass(floats.halves_in_words, ("bitcast",)),
+    Pass(floats.unpack_each_half, ("unpack2x16float",), _mesa),
+    Pass(floats.pack_signed_by_hand, ("pack4x8snorm", "pack2x16snorm"), _mesa),
+    Pass(floats.named_parts, ("frexp", "modf")),
+    Pass(subgroups.unsigned_lane, subgroups.TAKE_A_LANE),
+    Pass(subgroups.elect_by_counting, ("subgroupElect",)),
+)
+
+
+@cache
+def rewrites_for(target: Target) -> dict[str, list[Rewrite]]:
+    """The passes that `target` needs, in order, by the operation that they look at."""
+    found: dict[str, list[Rewrite]] = {}
+    for each in PASSES if target.language != "wgsl" else ():
+        for operation in each.operations if each.needed(target) else ():
+            found.setdefault(operation, []).append(each.rewrite)
+    return found
+
+
+def variable_kind(unit: Unit, type_: Type, space: str) -> type[Variable]:
+    """How to keep a module-scope variable."""
+    kinds = (RawWords, PaddingKept, BoolsAsWords) if unit.target.language != "wgsl" else ()
+    return next((kind for kind in kinds if kind.is_needed(unit, type_, space)), Variable)

@@ -1,0 +1,97 @@
+"""A uniform or an immediate that naga cannot lay out is declared as words, and read by offset."""
+
+from __future__ import annotations
+
+from metalwgsl.wgsl.layout import round_up, size_of, stride_of, struct_of
+from metalwgsl.wgsl.lower.code import Code, Path
+from metalwgsl.wgsl.lower.names import PREFIX
+from metalwgsl.wgsl.lower.passes.floats import unpacked_halves
+from metalwgsl.wgsl.lower.structs import WORD_BYTES, gaps
+from metalwgsl.wgsl.lower.unit import Unit
+from metalwgsl.wgsl.lower.variables import Variable
+from metalwgsl.wgsl.semantics.rules import element_of, parts, scalar_of
+from metalwgsl.wgsl.semantics.spaces import UNIFORM_ALIGNMENT, has_uniform_layout
+from metalwgsl.wgsl.types import F16, U32, Array, Matrix, Scalar, Struct, Type, Vector
+
+_AT, _RESULT, _INDEX = f"{PREFIX}at", f"{PREFIX}result", f"{PREFIX}position"
+# Unlike a vec4u, this is aligned as a word is, so the variable is no longer than the user's.
+_ROW = struct_of("__row", [(name, U32) for name in "xyzw"])
+
+
+class RawWords(Variable):
+    """The cases, each of which is refused, misread or ends the process:
+
+    - a uniform that is laid out as storage is, under `requires uniform_buffer_standard_layout`;
+    - a matrix in a uniform whose columns are less than 16 bytes apart;
+    - an `@align` or a `@size` in a uniform, in GLSL;
+    - an f16 in an immediate.
+    """
+
+    @staticmethod
+    def is_needed(unit: Unit, type_: Type, space: str) -> bool:
+        language = unit.target.language
+        if space == "immediate":
+            return any(scalar_of(part) == F16 for part in parts(type_))
+        if space != "uniform":
+            return False
+        for part in parts(type_):
+            if isinstance(part, Matrix) and stride_of(Vector(part.rows, part.scalar)) < UNIFORM_ALIGNMENT:
+                return True
+            if isinstance(part, Struct) and language == "glsl" and any(gaps(part)):
+                return True
+        return not has_uniform_layout(type_)
+
+    def __init__(self, unit: Unit, name: str, type_: Type, space: str) -> None:
+        super().__init__(unit, name, type_, space)
+        self._rows, self._rest = divmod(round_up(size_of(type_), WORD_BYTES) // WORD_BYTES, 4)
+        members: list[tuple[str, Type]] = [("rows", Array(_ROW, self._rows))] if self._rows else []
+        self.stored_type = struct_of(f"__words_of_{name}", members + [(n, U32) for n in "xyz"[: self._rest]])
+
+    def load(self, path: Path) -> Code:
+        type_, fixed, terms = self.type, 0, []
+        for step in path.steps:
+            if isinstance(step, str):
+                assert isinstance(type_, Struct)
+                member = next(each for each in type_.members if each.name == step)
+                type_, fixed = member.type, fixed + member.offset
+                continue
+            type_, count = element_of(type_) or (type_, 1)
+            if step.known is None:
+                terms.append(f"min(u32({step}), {(count or 1) - 1}u) * {stride_of(type_)}u + ")
+            else:
+                fixed += int(step.known[0]) * stride_of(type_)
+        return self._read(path.type, f"{''.join(terms)}{fixed}u")
+
+    def _read(self, type_: Type, offset: str) -> Code:
+        """The value that starts `offset` bytes in."""
+        if isinstance(type_, Scalar):
+            body = f"return {self._scalar(type_)};"
+        elif isinstance(type_, Struct):
+            members = [self._read(member.type, f"{_AT} + {member.offset}u").text for member in type_.members]
+            body = f"return {self.unit.construct(type_, members)};"
+        elif isinstance(type_, Array):
+            element = self._read(type_.element, f"{_AT} + {_INDEX} * {stride_of(type_.element)}u")
+            header = f"var {_INDEX} = 0u; {_INDEX} < {type_.count}u; {_INDEX}++"
+            loop = f"for ({header}) {{ {_RESULT}[{_INDEX}] = {element}; }}"
+            body = f"var {_RESULT}: {self.unit.spell(type_)}; {loop} return {_RESULT};"
+        else:
+            part, count = element_of(type_) or (type_, 0)
+            pieces = [self._read(part, f"{_AT} + {n * stride_of(part)}u").text for n in range(count or 0)]
+            body = f"return {self.unit.construct(type_, pieces)};"
+        return self.unit.helper(f"read_{self.name}", type_, body, **{_AT: Code(U32, offset)})
+
+    def _scalar(self, scalar: Scalar) -> str:
+        if scalar == U32:
+            row, rest = f"{self.name}.rows[{_AT} / 16u]", [f"{self.name}.{n}" for n in "xyz"[: self._rest]]
+            in_rows = f"vec4u({', '.join(f'{row}.{name}' for name in 'xyzw')})"
+            in_rest = f"vec4u({', '.join(rest + ['0u'] * (4 - self._rest))})"
+            if self._rows and self._rest:
+                in_rows = in_rows.replace(f"[{_AT} / 16u]", f"[min({_AT} / 16u, {self._rows - 1}u)]")
+                in_rows = f"select({in_rows}, {in_rest}, {_AT} >= {16 * self._rows}u)"
+            return f"{in_rows if self._rows else in_rest}[{_AT} / 4u % 4u]"
+        word = self._read(U32, _AT)
+        if scalar == F16:
+            return f"f16({unpacked_halves(self.unit, word.text)}[{_AT} / 2u % 2u])"
+        if size_of(scalar) > WORD_BYTES:
+            return f"bitcast<{scalar}>(u64({word}) | (u64({self._read(U32, f'{_AT} + 4u')}) << 32u))"
+        return f"bitcast<{scalar}>({word})"

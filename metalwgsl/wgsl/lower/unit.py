@@ -1,0 +1,130 @@
+"""The lowered module while it is being written: its types, constants and helper functions."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import NamedTuple
+
+from metalwgsl.wgsl import types
+from metalwgsl.wgsl.layout import size_of
+from metalwgsl.wgsl.lower.code import LITERAL, Code, spelled_operation
+from metalwgsl.wgsl.lower.literals import is_zero, spelled_literal
+from metalwgsl.wgsl.lower.names import PREFIX, RELIED_ON, Scope, lowered_name
+from metalwgsl.wgsl.lower.structs import Structs
+from metalwgsl.wgsl.lower.target import Target
+from metalwgsl.wgsl.reflect.program import Program
+from metalwgsl.wgsl.semantics import values
+from metalwgsl.wgsl.semantics.folding import is_finite
+from metalwgsl.wgsl.semantics.typed import CONSTRUCT
+from metalwgsl.wgsl.syntax import tree
+
+# A larger constant is declared once, and not spelled out at each use.
+MAX_INLINE_BYTES = 64
+
+# Gives what to write in place of an operation, or None to leave it.
+Rewrite = Callable[["Unit", Code], Code | None]
+
+
+class Line(NamedTuple):
+    text: str
+    origin: int  # the offset in the program's source that an error in it points to
+
+
+class Unit:
+    """`rewrites` has the passes that apply, by the operation that they look at."""
+
+    def __init__(self, program: Program, target: Target, rewrites: Mapping[str, Sequence[Rewrite]]) -> None:
+        self.program = program
+        self.target = target
+        self.lines: list[Line] = []
+        self.prologue: list[str] = []  # statements that the entry point runs first
+        self.lengths: dict[str, str] = {}  # what `arrayLength` gives, for the bindings that the launch tells
+        self.structs = Structs(self)
+        self._rewrites = rewrites
+        self._declared: dict[object, str] = {}
+        # Text that our own front end reads again must have the bindings and the entry point that it had.
+        self._kept = {program.entry.name, *program.info.bindings} if target.language == "wgsl" else set()
+        predeclared = (n.name for n in program.nodes if type(n) is tree.Name and n.declaration is None)
+        self.scope = Scope((*RELIED_ON, *predeclared, *map(self.name, program.module.by_name)))
+        self.run_time_zero_name: str | None = None
+
+    def name(self, declared: str) -> str:
+        """What the module-scope declaration with this name is called here."""
+        return declared if declared in self._kept else lowered_name(declared)
+
+    def fresh(self, stem: str) -> str:
+        """A module-scope name that nothing else has."""
+        return self.scope.claim(PREFIX + stem)
+
+    def declare(self, text: str, origin: int | None = None) -> None:
+        self.lines.append(Line(text, self.program.entry.start if origin is None else origin))
+
+    def once(self, key: object, stem: str, declaration: Callable[[str], str]) -> str:
+        """The name of what `declaration(name)` declares. It is called only the first time for each key."""
+        if key not in self._declared:
+            self._declared[key] = name = self.fresh(stem)
+            self.declare(declaration(name))
+        return self._declared[key]
+
+    def helper(self, stem: str, result: types.Type, body: str, **arguments: Code) -> Code:
+        """A call of a function with this body, whose parameters are named by the keywords."""
+        parameters = ", ".join(f"{name}: {self.spell(code.type)}" for name, code in arguments.items())
+        definition = f"({parameters}) -> {self.spell(result)} {{ {body} }}"
+        function = self.once(definition, stem, lambda name: f"fn {name}{definition}")
+        return Code(result, spelled_operation(function, tuple(arguments.values())))
+
+    def at_run_time(self, code: Code) -> Code:
+        """The same value, which naga does not take for a constant. Drivers see through it."""
+        return self.helper("value", code.type, "return value;", value=code)
+
+    def run_time_zero(self) -> Code:
+        """A u32 that is 0, which no compiler can know."""
+        if self.run_time_zero_name is None:
+            self.run_time_zero_name = self.once("zero", "zero", "var<private> {}: u32;".format)
+        return Code(types.U32, self.run_time_zero_name)
+
+    def spell(self, type_: types.Type) -> str:
+        if isinstance(type_, types.Struct):
+            return self.structs.name(type_)
+        if isinstance(type_, types.Array):
+            length = "" if type_.count is None else f", {type_.count}"
+            return f"array<{self.spell(type_.element)}{length}>"
+        return str(type_)
+
+    def construct(self, type_: types.Type, arguments: Sequence[str]) -> str:
+        if isinstance(type_, types.Struct):
+            arguments = self.structs.padded(type_, arguments)
+        return f"{self.spell(type_)}({', '.join(arguments)})"
+
+    def literal(self, type_: types.Type, value: values.Value) -> Code:
+        if isinstance(type_, (types.Array, types.Struct)) and size_of(type_) > MAX_INLINE_BYTES:
+            return self.constant(type_, value, "constant")
+        return Code(type_, spelled_literal(self, type_, value), LITERAL, known=value)
+
+    def constant(self, type_: types.Type, value: values.Value, stem: str) -> Code:
+        """As `literal`, but declared at module scope where that can be done."""
+        if is_zero(value) or not is_finite(value):
+            return Code(type_, spelled_literal(self, type_, value), LITERAL, known=value)
+        key = self.spell(type_), *(leaf.tobytes() for leaf in values.leaves(value))
+        declared = self.once(key, stem, lambda name: f"const {name} = {spelled_literal(self, type_, value)};")
+        return Code(type_, declared, LITERAL, known=value)
+
+    def zero(self, type_: types.Type) -> Code:
+        return self.literal(type_, values.zero(type_))
+
+    def operation(self, name: str, type_: types.Type, *operands: Code) -> Code:
+        """The operation as it is, with no pass."""
+        if name == CONSTRUCT:
+            text = self.construct(type_, [operand.text for operand in operands])
+        else:
+            text = spelled_operation(f"bitcast<{type_}>" if name == "bitcast" else name, operands)
+        return Code(type_, text, name, operands)
+
+    def apply(self, name: str, type_: types.Type, *operands: Code) -> Code:
+        """The operation after its passes. Each sees the last one's result, while that is this operation."""
+        code = self.operation(name, type_, *operands)
+        for rewrite in self._rewrites.get(name, ()):
+            code = rewrite(self, code) or code
+            if code.operation != name:
+                break
+        return code
