@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import webencodings
+import json
 
 
 def decode(data: bytes, errors: str = "strict") -> str:
-    """UTF-8, or the UTF-16 that a byte order mark declares, as a browser reads it."""
-    return plain_lines(webencodings.decode(data, webencodings.UTF8, errors)[0])
+    """Text in UTF-8, UTF-16 or UTF-32. The standard library's rule for JSON suits all that opens in ASCII."""
+    return plain_lines(data.decode(json.detect_encoding(data), errors))
 
 
 def plain_lines(text: str) -> str:

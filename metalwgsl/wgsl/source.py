@@ -135,8 +135,7 @@ def user_source(text: str, name: str) -> Source:
         raise _too_large(name)
     source = Source(plain_lines(text), name)
     if "\0" in source.text:
-        problem = "the source holds a NUL character, which WGSL forbids. If it is UTF-16, save it as UTF-8."
-        raise source.error(source.text.index("\0"), problem)
+        raise source.error(source.text.index("\0"), "the source holds a NUL character, which WGSL forbids.")
     try:
         source.text.encode()
     except UnicodeEncodeError as error:

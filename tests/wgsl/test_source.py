@@ -12,19 +12,12 @@ from metalwgsl.wgsl.preprocess.preprocessor import preprocess
 from metalwgsl.wgsl.source import Edit, Source, read_source
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"])
 @pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
 def test_files_from_any_editor_read_the_same(tmp_path, encoding, line_end):
     text = "// größe\nconst π = 3.14;\n"
     (tmp_path / "a.wgsl").write_bytes(text.replace("\n", line_end).encode(encoding))
     assert read_source(tmp_path / "a.wgsl") == text
-
-
-@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be", "utf-32"])
-def test_a_rare_encoding_is_refused_with_the_way_out(tmp_path, encoding):
-    (tmp_path / "a.wgsl").write_bytes("const a = 1;".encode(encoding))
-    with pytest.raises(CompileError, match=r"(?i)save it as UTF-8"):
-        preprocess(read_source(tmp_path / "a.wgsl"))
 
 
 def test_a_file_that_cannot_be_read_is_named(tmp_path):

@@ -109,7 +109,7 @@ def test_entry_points_overrides_defines_and_includes():
     assert "Add --set A=VALUE" in refusal("k.wgsl", "-DB", "-Ilib")
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-le"])
 def test_a_kernel_saved_on_windows(encoding):
     Path("k.wgsl").write_text(f"//! run: --in x=1,2\n// Größe\n{DOUBLE}", encoding, newline="\r\n")
     assert outputs("k.wgsl") == {"y": [2, 4]}

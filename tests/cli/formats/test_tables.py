@@ -18,6 +18,7 @@ SAVED = {
     "clean": CLEAN,
     "bom": CLEAN.encode("utf-8-sig"),
     "utf-16": CLEAN.encode("utf-16"),
+    "utf-16 with no mark": CLEAN.encode("utf-16-be"),
     "excel's unicode text": CLEAN.replace(",", "\t").replace("\n", "\r\n").encode("utf-16"),
     "windows code page": f"Körper\n{CLEAN}".encode("cp1252"),
     "crlf": CLEAN.replace("\n", "\r\n"),
@@ -76,7 +77,6 @@ def test_every_way_of_saving_gives_the_same_records(holder, contents):
         ("\n\n", "t.csv is empty"),
         (b"\x01\x02\x00\x00\xff", "t.csv is not text"),
         (CLEAN.encode("utf-16")[:-1], "cut short"),
-        (CLEAN.encode("utf-16-be"), "UTF-16 with no byte order mark"),
     ],
 )
 def test_a_bad_table_is_refused_with_its_row_and_cause(holder, contents, message):
