@@ -23,6 +23,8 @@ NEW_MESA = "mesa-lavapipe=26"
 NAGA_VERSION = "30.0.1"
 PYOBJC_METAL = "pyobjc-framework-Metal==13.1"
 PROJECT = ["--editable", ".[testing,dask,metal]"]
+# Libraries that the tests hand tensors to, and those that examples/language_model.py loads its model with.
+ARRAY_USERS = ["scikit-learn", "scipy", "einops", "huggingface_hub", "safetensors", "tokenizers>=1"]
 LINTERS = ["ruff~=0.17.8", "mypy~=2.5.0", "import-linter~=2.18"]
 
 
@@ -41,7 +43,7 @@ def tests(session):
     """All tests on the system's drivers, then the device tests on Mesa 26. Arguments go to pytest."""
     install_debian_packages(session)
     session.env["METALWGSL_NAGA"] = str(install_naga(session))
-    session.install(*PROJECT, "pytest-timeout", "pytest-xdist", "scipy")
+    session.install(*PROJECT, *ARRAY_USERS, "pytest-timeout", "pytest-xdist")
     install_pyobjc_metadata(session)
     pytest = ["pytest", "-q", "--numprocesses", "auto", "--maxprocesses", "8", "--dist", "loadfile"]
     if not install_actionlint(session):

@@ -62,7 +62,7 @@ def call_ufunc(ufunc: np.ufunc, method: str, inputs: Sequence[Any], options: Opt
 def advice_for_missing(name: str, known: Iterable[str]) -> str:
     """What to use in place of a name that `metalwgsl` lacks."""
     advice = did_you_mean(name, known)
-    if name in dir(np) and callable(getattr(np, name)):
+    if name in dir(np) and callable(getattr(np, name)) and not isinstance(getattr(np, name), type):
         advice += f" NumPy's own numpy.{name} takes tensors, and runs on the host."
     return advice
 

@@ -50,6 +50,11 @@ def test_network(gpu):
     assert_allclose(script["probabilities"], scores / scores.sum(1, keepdims=True), rtol=1e-4)
 
 
+def test_language_model_continues_the_days_of_the_week(native):
+    model = run("language_model")["Model"]("distilbert/distilgpt2")
+    assert model.generate("Monday, Tuesday, Wednesday,", 3) == "Monday, Tuesday, Wednesday, Thursday, Friday"
+
+
 def test_heat_on_a_dask_cluster():
     result = subprocess.run([sys.executable, EXAMPLES / "heat_dask.py"], capture_output=True, text=True)
     assert result.returncode == 0, result.stderr

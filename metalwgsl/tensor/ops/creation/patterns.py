@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import cmath
 import math
 import operator
 from collections.abc import Callable, Sequence
@@ -60,15 +61,13 @@ def linspace(
     first, last = (end.item() if isinstance(end, np.generic) else end for end in (start, stop))
     target = result_type(first, last, 1.0) if dtype is None else as_dtype(dtype)
     exact = promote(as_floating(target), FLOAT32)
-    if not (np.isscalar(first) and np.isscalar(last)):
+    if not all(map(np.isscalar, (first, last))):
         first, last = (end.astype(exact) for end in broadcast_arrays(first, last))
         device = device or first.backend
     gaps = max(count - bool(endpoint), 1)
-    step = (
-        last / gaps - first / gaps
-        if np.isscalar(first) and abs(last - first) == math.inf
-        else (last - first) / gaps
-    )
+    step = (last - first) / gaps
+    if isinstance(step, float | complex) and cmath.isinf(step):  # The distance between the ends overflowed.
+        step = last / gaps - first / gaps
     at = arange(count, backend=backend or device).view(count, *[1] * np.ndim(first))
     # Counting from the nearer end keeps both ends exact. Two ends alone need no step, which may overflow.
     early, stride = at <= gaps // 2, step if gaps > 1 else 0 * first

@@ -115,12 +115,10 @@ def result_type(*arrays_and_dtypes: Any) -> DType:
     """
     if not arrays_and_dtypes:
         raise DTypeError("result_type needs at least one tensor or dtype.")
-    dtypes, numbers = [], set[type]()
+    dtypes, numbers = list[DType](), set[type]()
     for each in arrays_and_dtypes:
         if is_python_data(each):
-            numbers.add(
-                PYTHON_KINDS.get(np.asarray(each).dtype.kind, int) if np.size(each) or not dtypes else bool
-            )
+            numbers.add(PYTHON_KINDS.get(np.asarray(each).dtype.kind, int))
         else:
             dtypes.append(result_type(*each) if isinstance(each, list | tuple) else _dtype_of(each))
     home = next((each.backend for each in arrays_and_dtypes if isinstance(each, Tensor)), None)

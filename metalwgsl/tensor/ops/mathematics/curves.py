@@ -92,7 +92,8 @@ def trapezoid(y: Any, /, x: Any = None, dx: float = 1.0, axis: int = -1) -> Tens
     if x is not None:
         places = asarray(x, lines.real.dtype, backend=lines.backend)
         widths = diff(places if places.ndim == 1 else moveaxis(places, axis, -1))
-    return ((lines[..., 1:] + lines[..., :-1]) * widths).sum(-1) / 2
+    areas: Tensor = (lines[..., 1:] + lines[..., :-1]) * widths
+    return areas.sum(-1) / 2
 
 
 def interp(x: Any, xp: Any, fp: Any, /, left: Any = None, right: Any = None) -> Tensor:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -19,7 +20,7 @@ from metalwgsl.tensor.tensor import Tensor
 __all__ = ["median", "percentile", "quantile"]
 
 # From the place that a quantile falls on, counted in sorted values, to the place that a method takes.
-METHODS = {
+METHODS: dict[str, Callable[[Any], Any]] = {
     "linear": lambda place: place,
     "lower": np.floor,
     "higher": np.ceil,
