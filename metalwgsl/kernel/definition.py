@@ -44,7 +44,7 @@ class Definition:
 
     def __post_init__(self) -> None:
         with compiling(self.source.name):
-            self.program = analyze(self.source, self.entry_point, self.overrides)
+            self.program = analyze(self.source, self.entry_point, self.overrides, self.trusted)
             self.debugger = Debugger.of(self.program) if self.debug else None
         self._pipelines: dict[Device, DevicePipeline] = {}
 

@@ -17,7 +17,7 @@ from metalwgsl.wgsl.lower.unit import Unit
 from metalwgsl.wgsl.lower.variables import Variable
 from metalwgsl.wgsl.semantics import typed
 from metalwgsl.wgsl.semantics.folding import concrete, is_finite
-from metalwgsl.wgsl.semantics.rules import element_of, is_abstract
+from metalwgsl.wgsl.semantics.rules import element_of
 from metalwgsl.wgsl.semantics.statements import root_name
 from metalwgsl.wgsl.semantics.values import Value
 from metalwgsl.wgsl.syntax import tree
@@ -36,6 +36,7 @@ class Route(NamedTuple):
 class Module(Protocol):
     unit: Unit
     variables: dict[tree.Declaration, Variable]
+    literals: dict[typed.Constant, Code]
 
     def copy_of(self, function: tree.Function, routes: tuple[Route, ...]) -> str: ...
 
@@ -82,10 +83,12 @@ class Expressions:
         return self.unit.apply(name, type_, self.unit.at_run_time(operands[0]), *operands[1:])
 
     def _constant(self, constant: typed.Constant) -> Code:
-        value = self.semantics.required(constant)
-        if is_abstract(constant.type):
-            return self.value(concrete(constant))
-        return self.unit.literal(constant.type, value)
+        literals = self.module.literals
+        if constant not in literals:
+            made = concrete(constant)
+            assert isinstance(made, typed.Constant)
+            literals[constant] = self.unit.literal(made.type, self.semantics.required(made))
+        return literals[constant]
 
     def _local(self, local: typed.Local) -> Code:
         return self.values[local.declaration]

@@ -29,6 +29,7 @@ class Module:
         program.check()
         self.unit = Unit(program, target, passes.rewrites_for(target))
         self.variables: dict[tree.Declaration, Variable] = {}
+        self.literals: dict[Constant, Code] = {}
         self.inputs = Inputs(self.unit)
         self._copies: dict[tuple[tree.Function, tuple[Route, ...]], str] = {}
         self._copied: set[tree.Function] = set()

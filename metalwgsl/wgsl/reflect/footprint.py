@@ -11,11 +11,13 @@ from metalwgsl.wgsl.semantics.rules import concretized
 from metalwgsl.wgsl.syntax import tree
 from metalwgsl.wgsl.types import Array, Struct, Type
 
+_HOLDERS = frozenset((tree.Var, tree.Let, tree.Assign, tree.Parameter, tree.Function, tree.Call))
+
 
 def check_footprint(semantics: Semantics, nodes: Iterable[tree.Node]) -> None:
     """The variables count together. A value that is copied or passed whole counts alone."""
     total = 0
-    for node in nodes:
+    for node in [each for each in nodes if type(each) in _HOLDERS]:
         if type(node) is tree.Var and node.space in ("function", "private"):
             total += _bytes(semantics.resolved_type(node))
             if total > MAX_INVOCATION_BYTES:

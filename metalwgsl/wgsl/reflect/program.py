@@ -67,9 +67,15 @@ def compute_entry_points(source: Source) -> list[str]:
 
 
 def analyze(
-    source: Source, entry_point: str | None = None, overrides: Mapping[Any, object] | None = None
+    source: Source,
+    entry_point: str | None = None,
+    overrides: Mapping[Any, object] | None = None,
+    trusted: bool = False,
 ) -> Program:
-    """A program that is ready to compile: every override that it uses has a value."""
+    """A program that is ready to compile: every override that it uses has a value.
+
+    In a `trusted` source, functions that nothing calls are not checked.
+    """
     program = survey(source, entry_point, overrides)
     for declaration in program.declarations:
         if isinstance(declaration, tree.Override):
@@ -78,7 +84,8 @@ def analyze(
             type_ = program.semantics.declared_type(declaration)
             if type(type_) is Handle:
                 raise program.semantics.unsupported(declaration, f"`{declaration.name}` is {type_}, which")
-    _check_uncalled_functions(program)
+    if not trusted:
+        _check_uncalled_functions(program)
     return program
 
 

@@ -49,7 +49,7 @@ def lower(semantics: Semantics, node: tree.Expression) -> Typed:
         case tree.Literal():
             if node.suffix == "h":
                 require_f16(semantics)
-            return folding.number(node.value, _SUFFIXES.get(node.suffix) or _UNSUFFIXED[type(node.value)])
+            return folding.literal(node.value, _SUFFIXES.get(node.suffix) or _UNSUFFIXED[type(node.value)])
         case tree.Binary():
             return _binary(semantics, node)
         case tree.Call():
@@ -66,12 +66,9 @@ def lower(semantics: Semantics, node: tree.Expression) -> Typed:
 def read(semantics: Semantics, expression: Typed, origin: tree.Expression) -> Typed:
     """As `loaded`, where a plain read of an atomic is a lapse and reads atomically."""
     type_ = expression.type
-    if (
-        isinstance(expression, Place)
-        and not isinstance(type_, Scalar)
-        and has_atomic(type_)
-        and has_fixed_size(type_)
-    ):
+    if type(type_) is Scalar or type(type_) is Vector:
+        return typed.Load(type_, expression, origin) if isinstance(expression, Place) else expression
+    if isinstance(expression, Place) and has_atomic(type_) and has_fixed_size(type_):
         semantics.tolerate(origin, f"{type_} cannot be read directly. Use atomicLoad(&...) on each atomic.")
     elif isinstance(type_, Atomic):
         raise Invalid(
@@ -200,7 +197,7 @@ def _access(node: tree.Access, base: Typed) -> Typed:
         result: Type = Vector(len(positions), type_.scalar)
         return folding.apply(f".{node.member}", result, itemgetter(positions), [loaded(base, node.base)])
     if isinstance(base, Place):
-        index = folding.number(positions[0], U32)
+        index = folding.literal(positions[0], U32)
         return typed.ElementPlace(type_.scalar, base.space, base.access, base, index, node)
     return folding.apply(f".{node.member}", type_.scalar, itemgetter(positions[0]), [base])
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -31,6 +32,9 @@ _EXACT: dict[tuple[str, int], Callable[..., Any]] = {
     ("-", 1): operator.neg,
     ("dot", 2): lambda left, right: (left * right).sum(0),
 }
+_RANGES = {each: (np.iinfo(DTYPES[each]).min, np.iinfo(DTYPES[each]).max) for each in INTEGERS}
+_WITH_FORBIDDEN_ARGUMENTS = frozenset(("/", "%", "<<", ">>", "clamp", "extractBits", "insertBits"))
+CACHED_CONSTANTS = 1024
 
 
 class BadConstant(Invalid):
@@ -41,8 +45,14 @@ def known(expression: Typed) -> Value | None:
     return expression.value if isinstance(expression, Constant) else None
 
 
+@lru_cache(CACHED_CONSTANTS, typed=True)
+def literal(value: bool | int | float, scalar: Scalar) -> Constant:
+    """A number as it is written, which is never -0.0. Kernels repeat a few, so they and their conversions
+    are shared."""
+    return number(value, scalar)
+
+
 def number(value: bool | int | float, scalar: Scalar) -> Constant:
-    """A literal, or an override's value."""
     if scalar in INTEGERS:
         _require_range(int(value), int(value), scalar)
     with np.errstate(all="ignore"):
@@ -70,7 +80,7 @@ def call(name: str, choice: Choice, arguments: Sequence[Typed], evaluated: bool 
     assert choice.function is not None
     operands = list(map(coerce, arguments, choice.parameters))
     result = apply(name, choice.result, choice.function, operands)
-    if evaluated:
+    if evaluated and (type(result) is Constant or name in _WITH_FORBIDDEN_ARGUMENTS):
         values: list[Any] = list(map(known, operands))
         _check_arguments(name, choice.result, values)
         if known(result) is not None:
@@ -80,15 +90,24 @@ def call(name: str, choice: Choice, arguments: Sequence[Typed], evaluated: bool 
 
 def coerce(expression: Typed, target: Type) -> Typed:
     """The automatic conversion of an abstract number."""
-    if expression.type == target:
+    if expression.type is target or expression.type == target:
         return expression
+    if type(expression) is Constant and type(target) is Scalar:
+        return _coerced_number(expression, target)
+    return _coerced(expression, target)
+
+
+def _coerced(expression: Typed, target: Type) -> Typed:
     if not converts(expression.type, target):
         raise Invalid(f"expected {target}, but this is {expression.type}.")
     return convert(expression, target)
 
 
+_coerced_number = lru_cache(CACHED_CONSTANTS)(_coerced)
+
+
 def concrete(expression: Typed) -> Typed:
-    return convert(expression, concretized(expression.type)) if is_abstract(expression.type) else expression
+    return coerce(expression, concretized(expression.type)) if is_abstract(expression.type) else expression
 
 
 def convert(expression: Typed, target: Type) -> Typed:
@@ -118,12 +137,10 @@ def is_finite(value: Value) -> bool:
 
 
 def _require_range(low: int, high: int, scalar: Scalar) -> None:
-    limits = np.iinfo(DTYPES[scalar])
+    least, most = _RANGES[scalar]
     for extreme in (low, high):
-        if not limits.min <= extreme <= limits.max:
-            raise BadConstant(
-                f"{extreme} does not fit in {scalar}, which holds {limits.min} to {limits.max}."
-            )
+        if not least <= extreme <= most:
+            raise BadConstant(f"{extreme} does not fit in {scalar}, which holds {least} to {most}.")
 
 
 def _check_arguments(name: str, result: Type, values: list[Lanes | None]) -> None:

@@ -123,7 +123,7 @@ class BodyChecker:
         place, _ = self._target(statement.target)
         if _held(place) not in CONCRETE_INTEGERS:
             raise Invalid(f"`{statement.operator * 2}` needs an integer, but this is {place.type}.")
-        one = folding.number(1, ABSTRACT_INT)
+        one = folding.literal(1, ABSTRACT_INT)
         self._semantics.stores[statement] = self._update(statement.target, place, statement.operator, one)
 
     def _update(self, target: tree.Expression, place: Place, operator: str, value: typed.Typed) -> Store:

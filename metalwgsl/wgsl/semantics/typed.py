@@ -147,5 +147,9 @@ class Store:
 
 
 def stage_of(*expressions: Typed) -> Stage:
-    stages = (each.stage if isinstance(each, Constant) else Stage.RUN for each in expressions)
-    return max(stages, default=Stage.CONST)
+    stage = Stage.CONST
+    for each in expressions:
+        if type(each) is not Constant:
+            return Stage.RUN
+        stage = max(stage, each.stage)
+    return stage

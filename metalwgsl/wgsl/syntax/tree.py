@@ -306,4 +306,5 @@ def walk(root: Node) -> Iterator[Node]:
     while stack:
         current = stack.pop()
         yield current
-        stack += reversed(children(current))
+        if type(current) is not Literal and (type(current) is not Name or current.template):
+            stack += reversed(children(current))
