@@ -33,7 +33,9 @@ HOMES = {
     "TunedKernel": "tuning.autotune",
     "NoAdapterError": "backends.choosing",
     "DispatchTimeoutError": "runtime.waiting",
-    "IndexRangeError": "tensor.ops.gathers.functions",
+    "IndexRangeError": "tensor.ops.gathers.indices",
+    **dict.fromkeys(["Generator", "RandomState"], "random"),
+    **{f"Unique{name}Result": "tensor.ops.searches.sets" for name in ("All", "Counts", "Inverse")},
 }
 VERSION_1_MODULES = """
     backends.buffer backends.capabilities backends.pipeline backends.waiting kernel.tuning

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import math
 from collections.abc import Hashable
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
 from metalwgsl.runtime.capabilities import Capabilities
-from metalwgsl.tensor.dtypes import WGSL_TYPES, DType
+from metalwgsl.tensor.dtypes import WGSL_TYPES, DType, part_of
 from metalwgsl.tensor.layout import Layout, Shape
 from metalwgsl.tensor.planning.dispatch import ceil_div, power_of_two_above, power_of_two_below
 from metalwgsl.tensor.scheduling.schedule import THREADS, Region, Schedule
@@ -90,7 +90,7 @@ def plan_transform(schedule: Schedule, transform: AxisTransform, source: Layout,
     dtype, inner = complex_dtype(source.dtype), math.prod(after)
     terms = length // 2 + 1 if kind == "real" else length
     result = schedule.result(
-        "result", (*before, terms, *after), np.finfo(dtype).dtype if kind == "hermitian" else dtype
+        "result", (*before, terms, *after), part_of(dtype) if kind == "hermitian" else dtype
     )
     if not inner:
         return
@@ -160,7 +160,7 @@ class _Passes(NamedTuple):
             self._add_pass(ends[number], ends[number + 1], points, lines, math.prod(parts[:number]))
 
     def _add_pass(self, source: End, result: End, points: int, tile_lines: int, done: int) -> None:
-        real = np.finfo(self.dtype).dtype
+        real = part_of(self.dtype)
         spread, radices = self.length // points, radices_of(points, self.tuning)
         defines: dict[str, Hashable] = {
             "T": WGSL_TYPES[real],
@@ -178,7 +178,7 @@ class _Passes(NamedTuple):
         }
         for stage, radix in enumerate(radices):
             defines |= {f"RADIX_{stage}": radix, f"DONE_{stage}": math.prod(radices[:stage])}
-        windows = {}
+        windows: dict[str, Any] = {}
         for name, end in (("source", source), ("result", result)):
             windows[name] = self.schedule.window(end.region, 0, self.outer * end.side * self.inner)
             if end.factors is not None:

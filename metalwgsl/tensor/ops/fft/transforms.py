@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import functools
+from typing import Any
 
 import numpy as np
 
 from metalwgsl.errors import UnsupportedError
 from metalwgsl.runtime.backend import Backend
-from metalwgsl.tensor.dtypes import FLOAT32, DType, require_compute
+from metalwgsl.tensor.dtypes import FLOAT32, DType, part_of, require_compute
 from metalwgsl.tensor.intake import asarray
 from metalwgsl.tensor.ops.creation.functions import zeros
 from metalwgsl.tensor.ops.fft.plans import (
@@ -31,7 +32,7 @@ def transform(name: str, x: Tensor, step: AxisTransform) -> Tensor:
         x = zeros((*x.shape[:axis], 1, *x.shape[axis + 1 :]), x.dtype, backend=backend)
     x = contiguous(x, x.dtype if x.dtype.kind == "c" or x.dtype == float else FLOAT32)
     dtype = complex_dtype(x.dtype)
-    require_compute(backend, np.finfo(dtype).dtype, name)
+    require_compute(backend, part_of(dtype), name)
     capacity, points = (
         window_capacity(backend.capabilities.limits, dtype),
         slab_size(step, x.shape[: axis + 1]),
@@ -52,7 +53,7 @@ def transform(name: str, x: Tensor, step: AxisTransform) -> Tensor:
 
 
 @functools.lru_cache(MAX_CACHED_TABLES)
-def _bluestein_tables(backend: Backend, length: int, dtype: DType) -> dict[str, Tensor]:
+def _bluestein_tables(backend: Backend, length: int, dtype: DType) -> dict[str, Any]:
     """A transform is a convolution with a chirp. The tables are worked out in float64, and rounded once."""
     padded, steps = working_length(length), np.arange(length, dtype=np.int64)
     chirp = np.exp(steps * steps % (2 * length) * (-1j * np.pi / length))

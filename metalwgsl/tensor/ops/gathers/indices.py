@@ -13,9 +13,9 @@ from metalwgsl.host.conversion import HostArray, Mismatch, as_numbers
 from metalwgsl.runtime.buffer import DeviceArray
 from metalwgsl.runtime.commands import Callback
 from metalwgsl.runtime.pending import flush_pending
-from metalwgsl.tensor.dtypes import BOOL, INT32, INT64, UINT32, DType
+from metalwgsl.tensor.dtypes import BOOL, INT32, INT64, UINT32
 from metalwgsl.tensor.intake import asarray
-from metalwgsl.tensor.layout import Shape, strided
+from metalwgsl.tensor.layout import Shape
 from metalwgsl.tensor.ops.elementwise.functions import logical_or, minimum, where
 from metalwgsl.tensor.ops.reductions import functions as reductions
 from metalwgsl.tensor.scheduling.schedule import require_countable
@@ -86,19 +86,10 @@ def as_indices(operation: str, indices: Any, masks: bool = False) -> Indices:
 def narrowed(indices: Tensor) -> Tensor:
     """The indices as int32, on any adapter. One that does not fit stays out of range for every axis."""
     if indices.dtype.itemsize == 8:
-        low, high = (halves(indices, INT32)[..., half] for half in (0, 1))
+        low, high = (indices[..., None].view(INT32)[..., half] for half in (0, 1))
         fits = high == low >> 31 if indices.dtype.kind == "i" else (high == 0) & (low >= 0)
         return where(fits, low, MAX_INDEX)
     return (minimum(indices, MAX_INDEX) if indices.dtype == UINT32 else indices).astype(INT32, copy=False)
-
-
-def halves(tensor: Tensor, dtype: DType) -> Tensor:
-    """A view with a new last axis, over the two halves of each element."""
-    layout = tensor._layout
-    strides = (*(2 * stride for stride in layout.strides), 1)
-    return Tensor(
-        tensor._memory, strided((*layout.shape, 2), dtype, strides, 2 * layout.offset, 2 * layout.extent)
-    )
 
 
 def from_front(indices: Tensor, side: int) -> Tensor:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 import math
 from collections.abc import Hashable
-from typing import Literal
+from typing import Any, Literal
 
 from metalwgsl.errors import ShapeError
 from metalwgsl.runtime.commands import WORD_BYTES
@@ -77,7 +77,7 @@ def plan_gather(
                 "merges": number > 0,
             }
             workgroups = ceil_div(stop - start, THREADS * items * per_word)
-            windows = {"source": read, "indices": listed, "result": written, **fault}
+            windows: dict[str, Any] = {"source": read, "indices": listed, "result": written, **fault}
             schedule.launch("indexing/gather.wgsl", "gather", defines, workgroups, params, **windows)
 
 

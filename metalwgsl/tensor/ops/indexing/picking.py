@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+import functools
 import math
-import operator
 from collections.abc import Sequence
 from typing import Any
 
@@ -15,9 +15,10 @@ from metalwgsl.tensor.dtypes import BOOL, INT32
 from metalwgsl.tensor.intake import asarray
 from metalwgsl.tensor.layout import Shape, as_axis, broadcast_shapes, dense_strides
 from metalwgsl.tensor.ops.creation.functions import arange
+from metalwgsl.tensor.ops.elementwise.functions import add, multiply
 from metalwgsl.tensor.ops.gathers.functions import Mode, beside, gather, take, take_along_axis
 from metalwgsl.tensor.ops.gathers.indices import MAX_INDEX, as_indices, narrowed, on_fault
-from metalwgsl.tensor.ops.manipulation.functions import broadcast_to, stack
+from metalwgsl.tensor.ops.manipulation.functions import broadcast_to, reshape, stack
 from metalwgsl.tensor.ops.scans.functions import cumulative_sum
 from metalwgsl.tensor.ops.searches.functions import flatnonzero, searchsorted, unraveled
 from metalwgsl.tensor.scheduling.schedule import require_countable
@@ -50,9 +51,9 @@ def repeat(x: Any, repeats: Any, /, axis: int | None = None) -> Tensor:
     if counts.size == 1:
         count = _not_negative(counts.item())
         spread = broadcast_to(x.view(*before, side, 1, *after), (*before, side, count, *after))
-        return spread.copy().view(*before, side * count, *after)
+        return reshape(spread, (*before, side * count, *after), copy=True)
     if not side:
-        return x.copy()
+        return asarray(x, copy=True)
     counts = narrowed(beside(counts, x))
     ends = cumulative_sum(counts)
     # The first sum that overflows is negative.
@@ -160,8 +161,7 @@ def ravel_multi_index(multi_index: Sequence[Any], dims: Any) -> Tensor:
     checked = [
         _within("ravel_multi_index", each, side, sides) for each, side in zip(multi_index, sides, strict=True)
     ]
-    first, *rest = map(operator.mul, checked, dense_strides(sides))
-    return sum(rest, first)
+    return functools.reduce(add, map(multiply, checked, dense_strides(sides)))
 
 
 def _within(operation: str, indices: Any, side: int, shape: Shape) -> Tensor:

@@ -139,9 +139,8 @@ def select(subscript: Subscript, checks_alone: bool = True) -> Selection:
     terms = [array * (stride // step) for array, stride in zip(arrays, strides, strict=True)]
     on_host = np.asarray(sum((term for term in terms if not isinstance(term, Tensor)), -low // step), INT32)
     on_device = [term for term in terms if isinstance(term, Tensor)]
-    indices = functools.reduce(
-        operator.add, on_device, on_host if on_host.ndim or not on_device else int(on_host)
-    )
+    start: Any = int(on_host) if on_device and not on_host.ndim else on_host  # A number needs no upload.
+    indices = functools.reduce(operator.add, on_device, start)
     lines = _with_axis(view, axes, place, side, step, low)
     return _selection(lines, place, indices, len(picks) == 1, side == math.prod(sides))
 

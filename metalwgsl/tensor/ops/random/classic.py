@@ -9,6 +9,7 @@ from typing import Any, Concatenate, ParamSpec, TypeVar
 from numpy.typing import DTypeLike
 
 from metalwgsl.backends.selection import resolve
+from metalwgsl.pickling import pickled
 from metalwgsl.runtime.backend import Backend
 from metalwgsl.tensor.ops.elementwise.tracing import home_of
 from metalwgsl.tensor.ops.random.generator import Generator
@@ -25,6 +26,7 @@ Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
 
 
+@pickled
 class RandomState(Generator):
     """A `Generator` that also has the methods of NumPy's `RandomState`. It takes a seed and `backend=`."""
 
@@ -33,15 +35,27 @@ class RandomState(Generator):
         self._reseed(seed)
 
     def rand(self, *sides: int) -> Tensor:
-        """A tensor with those `sides` of uniform values in [0, 1)."""
+        """Iform values in [0, 1).
+
+        Returns:
+            A float32 tensor with those `sides`.
+        """
         return self.random(sides)
 
     def randn(self, *sides: int) -> Tensor:
-        """A tensor with those `sides` of standard normal values."""
+        """Andard normal values.
+
+        Returns:
+            A float32 tensor with those `sides`.
+        """
         return self.standard_normal(sides)
 
     def randint(self, low: Any, high: Any = None, size: Any = None, dtype: DTypeLike | None = None) -> Tensor:
-        """A tensor of shape `size` and that `dtype`, with integers from `low` up to `high`."""
+        """Integers from `low` up to `high`, as `integers` gives them.
+
+        Returns:
+            A tensor of shape `size` and that `dtype`.
+        """
         return self.integers(low, high, size, dtype)
 
     random_sample = Generator.random

@@ -8,10 +8,11 @@ import numpy as np
 
 from metalwgsl.backends.selection import BackendChoice
 from metalwgsl.errors import ShapeError
+from metalwgsl.pickling import pickled
 from metalwgsl.runtime.buffer import DeviceArray
 from metalwgsl.tensor.dtypes import FLOAT32, INT32, DType
 from metalwgsl.tensor.layout import Shape
-from metalwgsl.tensor.ops.elementwise.functions import ceil, clip, exp, log, log1p, sqrt
+from metalwgsl.tensor.ops.elementwise.functions import add, ceil, clip, exp, log, log1p, multiply, sqrt
 from metalwgsl.tensor.ops.manipulation.functions import broadcast_to, stack
 from metalwgsl.tensor.ops.random.plans import plan_rejection
 from metalwgsl.tensor.ops.random.stream import TOTAL_TOLERANCE, Stream
@@ -29,6 +30,7 @@ LARGEST = {"p": 1, "n": MAX_COUNT, "lam": MAX_COUNT}
 LARGEST |= dict.fromkeys(("scale", "shape", "a", "b", "df", "alpha"), np.inf)
 
 
+@pickled
 class Generator(Stream):
     """Random numbers, as NumPy's `Generator` gives them. Make one with `mw.random.default_rng`.
 
@@ -37,82 +39,146 @@ class Generator(Stream):
     """
 
     def uniform(self, low: Any = 0.0, high: Any = 1.0, size: Any = None) -> Tensor:
-        """A tensor of shape `size` with uniform values from `low` to `high`."""
+        """Uniform values from `low` to `high`.
+
+        Returns:
+            A float32 tensor of shape `size`.
+        """
         shape, (low, high) = self._parameters("uniform", size, low=low, high=high)
-        return self.random(shape) * (high - low) + low
+        return add(self.random(shape) * (high - low), low)
 
     def normal(self, loc: Any = 0.0, scale: Any = 1.0, size: Any = None) -> Tensor:
-        """A tensor of shape `size` with normal values of mean `loc` and deviation `scale`."""
+        """Normal values of mean `loc` and deviation `scale`.
+
+        Returns:
+            A float32 tensor of shape `size`.
+        """
         shape, (loc, scale) = self._parameters("normal", size, loc=loc, scale=scale)
-        return self.standard_normal(shape) * scale + loc
+        return add(self.standard_normal(shape) * scale, loc)
 
     def lognormal(self, mean: Any = 0.0, sigma: Any = 1.0, size: Any = None) -> Tensor:
-        """A tensor of shape `size` whose logarithms are normal, with that `mean` and deviation `sigma`."""
+        """Values whose logarithms are normal, with that `mean` and deviation `sigma`.
+
+        Returns:
+            A float32 tensor of shape `size`.
+        """
         return exp(self.normal(mean, sigma, size))
 
     def exponential(self, scale: Any = 1.0, size: Any = None) -> Tensor:
-        """A tensor of shape `size` with exponential values of mean `scale`."""
+        """Exponential values of mean `scale`.
+
+        Returns:
+            A float32 tensor of shape `size`.
+        """
         shape, (scale,) = self._parameters("exponential", size, scale=scale)
-        return self._exponential(shape) * scale
+        return multiply(self._exponential(shape), scale)
 
     def standard_exponential(self, size: Any = None) -> Tensor:
-        """A tensor of shape `size` with exponential values of mean 1."""
+        """Exponential values of mean 1.
+
+        Returns:
+            A float32 tensor of shape `size`.
+        """
         return self._exponential(self._shape("standard_exponential", size))
 
     def laplace(self, loc: Any = 0.0, scale: Any = 1.0, size: Any = None) -> Tensor:
-        """A tensor of shape `size` with Laplace values about `loc`, at the mean distance `scale`."""
+        """Laplace values about `loc`, at the mean distance `scale`.
+
+        Returns:
+            A float32 tensor of shape `size`.
+        """
         shape, (loc, scale) = self._parameters("laplace", size, loc=loc, scale=scale)
-        return (self._exponential(shape) - self._exponential(shape)) * scale + loc
+        return add((self._exponential(shape) - self._exponential(shape)) * scale, loc)
 
     def gumbel(self, loc: Any = 0.0, scale: Any = 1.0, size: Any = None) -> Tensor:
-        """A tensor of shape `size` with Gumbel values of mode `loc` and that `scale`."""
+        """Gumbel values of mode `loc` and that `scale`.
+
+        Returns:
+            A float32 tensor of shape `size`.
+        """
         shape, (loc, scale) = self._parameters("gumbel", size, loc=loc, scale=scale)
-        return log(self._exponential(shape)) * -scale + loc
+        return add(log(self._exponential(shape)) * -scale, loc)
 
     def gamma(self, shape: Any, scale: Any = 1.0, size: Any = None) -> Tensor:
-        """A tensor of shape `size` with gamma values of that `shape` and `scale`."""
+        """Gamma values of that `shape` and `scale`.
+
+        Returns:
+            A float32 tensor of shape `size`.
+        """
         sides, (shape, scale) = self._parameters("gamma", size, shape=shape, scale=scale)
-        return exp(self._rejecting("log_gamma", sides, shape)) * scale
+        return multiply(exp(self._rejecting("log_gamma", sides, shape)), scale)
 
     def beta(self, a: Any, b: Any, size: Any = None) -> Tensor:
-        """A tensor of shape `size` with beta values of the parameters `a` and `b`."""
+        """Beta values of the parameters `a` and `b`.
+
+        Returns:
+            A float32 tensor of shape `size`.
+        """
         shape, (a, b) = self._parameters("beta", size, a=a, b=b)
         return 1 / (1 + exp(self._rejecting("log_gamma", shape, b) - self._rejecting("log_gamma", shape, a)))
 
     def chisquare(self, df: Any, size: Any = None) -> Tensor:
-        """A tensor of shape `size` with chi-squared values of `df` degrees of freedom."""
+        """Chi-squared values of `df` degrees of freedom.
+
+        Returns:
+            A float32 tensor of shape `size`.
+        """
         shape, (df,) = self._parameters("chisquare", size, df=df)
         return exp(self._rejecting("log_gamma", shape, df / 2)) * 2
 
     def standard_t(self, df: Any, size: Any = None) -> Tensor:
-        """A tensor of shape `size` with Student's t values of `df` degrees of freedom."""
+        """Student's t values of `df` degrees of freedom.
+
+        Returns:
+            A float32 tensor of shape `size`.
+        """
         shape, (df,) = self._parameters("standard_t", size, df=df)
         return self.standard_normal(shape) / sqrt(self.chisquare(df, shape) / df)
 
     def binomial(self, n: Any, p: Any, size: Any = None) -> Tensor:
-        """A tensor of shape `size` with the successes in `n` trials of chance `p`."""
+        """Successes in `n` trials of chance `p`.
+
+        Returns:
+            An int32 tensor of shape `size`.
+        """
         shape, (_, p) = self._parameters("binomial", size, n=n, p=p)
         return self._rejecting("binomial", shape, p, trials=self._spread(n, shape, INT32))
 
     def poisson(self, lam: Any = 1.0, size: Any = None) -> Tensor:
-        """A tensor of shape `size` with Poisson counts of mean `lam`."""
+        """Poisson counts of mean `lam`.
+
+        Returns:
+            An int32 tensor of shape `size`.
+        """
         shape, (lam,) = self._parameters("poisson", size, lam=lam)
         return self._rejecting("poisson", shape, lam)
 
     def geometric(self, p: Any, size: Any = None) -> Tensor:
-        """A tensor of shape `size` with the trials of chance `p` up to and including the first success."""
+        """Trials of chance `p` up to and including the first success.
+
+        Returns:
+            An int32 tensor of shape `size`.
+        """
         shape, (p,) = self._parameters("geometric", size, p=p)
         trials = ceil(self._exponential(shape) / -log1p(-self._operand(p, FLOAT32)))
         return clip(trials, 1, MAX_COUNT).astype(INT32)
 
     def dirichlet(self, alpha: Any, size: Any = None) -> Tensor:
-        """For each element of `size`, a row that sums to 1, with the concentrations `alpha`."""
+        """Rows that sum to 1, with the concentrations `alpha`.
+
+        Returns:
+            A float32 tensor with a row for each element of the shape `size`.
+        """
         shape = (*self._shape("dirichlet", size), *np.shape(alpha))
         _, (alpha,) = self._parameters("dirichlet", shape, alpha=alpha)
         return softmax(self._rejecting("log_gamma", shape, alpha))
 
     def multinomial(self, n: Any, pvals: Any, size: Any = None) -> Tensor:
-        """For each element of `size`, a row that counts `n` trials among outcomes of chances `pvals`."""
+        """Rows that count `n` trials among outcomes of chances `pvals`.
+
+        Returns:
+            An int32 tensor with a row for each element of the shape `size`.
+        """
         chances = self._operand(pvals, FLOAT32)
         if not chances.ndim or not chances.size:
             raise ShapeError(f"multinomial: `pvals` is a list of chances, but its shape is {chances.shape}.")
@@ -130,7 +196,8 @@ class Generator(Stream):
     def multivariate_normal(self, mean: Any, cov: Any, size: Any = None) -> Tensor:
         """Normal rows with that `mean` and the covariance `cov`, which is factorised on the host.
 
-        The result's shape is `size` and then the mean's.
+        Returns:
+            A float32 tensor with a row for each element of the shape `size`.
         """
         centre, spread = self._operand(mean, FLOAT32), np.asarray(cov, float)
         if centre.ndim != 1 or spread.shape != centre.shape * 2:
@@ -164,7 +231,7 @@ class Generator(Stream):
     def _spread(self, parameter: Any, shape: Shape, dtype: DType) -> Tensor:
         return broadcast_to(self._operand(parameter, dtype), shape).copy()
 
-    def _rejecting(self, kind: str, shape: Shape, parameter: Any, **trials: Tensor) -> Tensor:
+    def _rejecting(self, kind: str, shape: Shape, parameter: Any, **trials: Any) -> Tensor:
         parameters = self._spread(parameter, shape, FLOAT32)
         return run(plan_rejection, kind, state=self._state, parameters=parameters, **trials)[0]
 

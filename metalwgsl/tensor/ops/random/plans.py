@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import struct
 from collections.abc import Hashable
+from typing import Any
 
 from metalwgsl.errors import UnsupportedError
 from metalwgsl.tensor.dtypes import FLOAT32, INT32, UINT8, UINT32, DType
@@ -27,7 +28,7 @@ def plan_draw(schedule: Schedule, shape: Shape, dtype: DType, kind: str, state: 
     total = ceil_div(schedule.results["result"].nbytes, BYTES_PER_COUNTER)
     if total > MAX_COUNTERS:
         raise UnsupportedError("A random tensor can fill at most 64 GiB. Make it in parts.")
-    bound = {} if state is None else {"state": _state_window(schedule, state)}
+    bound: dict[str, Any] = {} if state is None else {"state": _state_window(schedule, state)}
     for first, last in spans(total, _aligned_capacity(schedule, UINT8) // BYTES_PER_COUNTER):
         written = schedule.window(
             Region("result", UINT8), first * BYTES_PER_COUNTER, last * BYTES_PER_COUNTER
@@ -51,7 +52,9 @@ def plan_rejection(
     regions += [Region("parameters", FLOAT32), *([] if trials is None else [Region("trials", INT32)])]
     bound = _state_window(schedule, state)
     for start, stop in spans(parameters.size, _aligned_capacity(schedule, FLOAT32)):
-        windows = {region.allocation: schedule.window(region, start, stop) for region in regions}
+        windows: dict[str, Any] = {
+            region.allocation: schedule.window(region, start, stop) for region in regions
+        }
         workgroups, params = ceil_div(stop - start, THREADS), {"first": start, "count": stop - start}
         defines = _defines(schedule, kind)
         schedule.launch(

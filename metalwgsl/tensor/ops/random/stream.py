@@ -117,7 +117,7 @@ class Stream:
         if target.kind not in "biu":
             raise DTypeError(f"integers gives integers, not {target}. For floats, use random or uniform.")
         lowest, highest = (0, 1) if target == BOOL else (int(np.iinfo(target).min), int(np.iinfo(target).max))
-        if not lowest <= least <= last <= highest and math.prod(shape):
+        if all(shape) and not lowest <= least <= last <= highest:
             raise ShapeError(
                 f"integers: there is no range of {target} from {least} to {last}. Check the bounds."
             )

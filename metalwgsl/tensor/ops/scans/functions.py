@@ -6,7 +6,6 @@ import math
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
 from numpy.typing import DTypeLike
 
 from metalwgsl.errors import DTypeError, ShapeError
@@ -19,13 +18,13 @@ from metalwgsl.tensor.dtypes import (
     UINT32,
     DType,
     as_dtype,
+    part_of,
     require_compute,
 )
 from metalwgsl.tensor.intake import asarray
-from metalwgsl.tensor.layout import as_axis, dense
+from metalwgsl.tensor.layout import as_axis
 from metalwgsl.tensor.ops.creation.functions import full
 from metalwgsl.tensor.ops.elementwise.functions import multiply, where
-from metalwgsl.tensor.ops.gathers.indices import halves
 from metalwgsl.tensor.ops.scans.plans import columns_fit, plan_scan
 from metalwgsl.tensor.scheduling.running import run
 from metalwgsl.tensor.tensor import Tensor, contiguous
@@ -175,8 +174,8 @@ def _scan(x: Tensor, axis: int, initial: bool, product: bool) -> Tensor:
         result[(slice(None),) * axis + (slice(int(initial), None),)] = running(multiply, x, axis)
         return result
     if x.dtype.kind == "c":
-        parts = contiguous(_scan(halves(x, np.finfo(x.dtype).dtype), axis, initial, product))
-        return Tensor(parts._memory, dense(parts.shape[:-1], x.dtype))
+        parts = _scan(x[..., None].view(part_of(x.dtype)), axis, initial, product)
+        return contiguous(parts).view(x.dtype)[..., 0]
     if not columns_fit(length, math.prod(after), x.dtype, x.backend.capabilities.limits):
         return _scan(x._swapped(axis).copy(), x.ndim - 1, initial, product)._swapped(axis)
     return run(plan_scan, axis, initial, product, source=x)[0]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Hashable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from metalwgsl.runtime.capabilities import Capabilities, Limits
 from metalwgsl.runtime.commands import WORD_BYTES
@@ -129,7 +129,7 @@ def scan_rows(
             "source_start": read.start,
             "result_start": written.start,
         }
-        windows = {"source": read, "result": written, **tree}
+        windows: dict[str, Any] = {"source": read, "result": written, **tree}
         schedule.launch("scan/rows.wgsl", "scan_rows", defines, last - first, params, **windows)
 
 
@@ -163,7 +163,7 @@ def _scan_slabs(
     read = schedule.window(source, 0, outer * length * inner)
     defines: dict[str, Hashable] = {"T": WGSL_TYPES[source.dtype], "PRODUCT": product, "BATCH": COLUMN_BATCH}
 
-    def launch(entry_point: str, flags: dict[str, Hashable], **windows: Window) -> None:
+    def launch(entry_point: str, flags: dict[str, Hashable], **windows: Any) -> None:
         params = {
             "threads": threads,
             "length": length,

@@ -58,7 +58,9 @@ class Selection(NamedTuple):
 def scatter(selection: Selection, values: Tensor | None, combine: str | None = None) -> None:
     """One pass of atomic updates, in any order. With no values, each index brings its own position."""
     lines, axis, indices = selection[:3]
-    operands = {"indices": indices} if values is None else {"indices": indices, "values": values}
+    operands: dict[str, Any] = (
+        {"indices": indices} if values is None else {"indices": indices, "values": values}
+    )
     for name, operand in operands.items():
         if operand._memory is lines._memory:
             operands[name] = operand.copy()

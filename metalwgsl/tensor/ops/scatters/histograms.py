@@ -65,7 +65,8 @@ def histogram(
 
     Args:
         a: The values, of any shape. Those outside the edges are left out, and so is NaN.
-        bins: The number of equal bins, or their edges in increasing order.
+        bins: The number of equal bins, or their edges in increasing order. For the name of one of NumPy's
+            rules, such as "auto", the values are read to choose the edges.
         range: The outer edges of equal bins. Without it, the call waits for the least and largest value.
         density: Divide by the total and by each bin's width.
         weights: What each value adds to its bin in place of 1.
@@ -93,7 +94,7 @@ def histogram2d(
     Returns:
         The counts, as floats, with x along the first axis, the edges of x, and the edges of y.
     """
-    pair = bins if np.iterable(bins) and len(bins) == 2 else (bins, bins)
+    pair = bins if _length(bins) == 2 else (bins, bins)
     ranges = (None, None) if range is None else range
     counts, edges = _histogram("histogram2d", [beside(x, y), beside(y, x)], pair, ranges, density, weights)
     return as_inexact(counts), edges[0], edges[1]
@@ -117,7 +118,7 @@ def histogramdd(
     if not isinstance(sample, list | tuple):
         sample = asarray(sample).reshape(len(sample), -1).T
     columns = [beside(column, weights) for column in sample]
-    each = bins if np.iterable(bins) else [bins] * len(columns)
+    each = bins if _length(bins) else [bins] * len(columns)
     ranges = [None] * len(columns) if range is None else range
     counts, edges = _histogram("histogramdd", columns, each, ranges, density, weights)
     return as_inexact(counts), edges
@@ -137,6 +138,10 @@ def histogram_bin_edges(a: Any, bins: Any = 10, range: Any = None, weights: Any 
     """
     values = asarray(a)
     return _uploaded(_edges("histogram_bin_edges", values, bins, range), values)
+
+
+def _length(bins: Any) -> int:
+    return len(list(bins)) if np.iterable(bins) else 0
 
 
 def _tally(operation: str, numbers: Tensor, bins: int, weights: Any) -> Tensor:
@@ -187,17 +192,19 @@ def _histogram(
 
 
 def _edges(operation: str, values: Tensor, bins: Any, outer: Any) -> HostArray:
-    """NumPy's edges, from the least and the largest value alone."""
-    if isinstance(bins, str) or values.dtype.kind == "c":
-        raise DTypeError(
-            f"{operation} takes real values and a number or edges, but got {values.dtype} and {bins!r:.40}."
-        )
-    dtype, bins = key_dtype(values.dtype), np.asarray(bins)
-    ends = np.empty(0, dtype)
-    if outer is None and not bins.ndim and values.size:
-        ends = stack([values.min(), values.max()]).numpy().astype(dtype)
+    """NumPy's edges, from the least and the largest value alone. Only a named rule reads all the values."""
+    if values.dtype.kind == "c":
+        raise DTypeError(f"{operation} takes real numbers, but got {values.dtype}. Pass mw.abs(x).")
+    dtype = key_dtype(values.dtype)
+    seen = np.empty(0, dtype)
+    if isinstance(bins, str):
+        seen = values.numpy().astype(dtype)
+    elif not (bins := np.asarray(bins)).ndim and outer is None and values.size:
+        seen = stack([values.min(), values.max()]).numpy().astype(dtype)
     try:
-        return np.histogram_bin_edges(ends, bins, None if outer is None else tuple(map(float, outer)))
+        return np.histogram_bin_edges(
+            seen, bins, None if outer is None else (float(outer[0]), float(outer[1]))
+        )
     except (TypeError, ValueError) as error:
         raise ShapeError(f"{operation}: {error}.") from None
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Hashable
+from typing import Any
 
 import numpy as np
 
@@ -78,7 +79,9 @@ def _add_piece(
     schedule: Schedule, piece: Piece, side: int, combine: str | None, defines: dict[str, Hashable]
 ) -> None:
     goal, _, values = piece.operands
-    windows = {each.region.allocation: each.window(schedule, piece.shape) for each in piece.operands}
+    windows: dict[str, Any] = {
+        each.region.allocation: each.window(schedule, piece.shape) for each in piece.operands
+    }
     firsts = [-window.start for window in windows.values()]
     if defines["POSITIONS"]:
         firsts[2] = values.region.offset

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 from metalwgsl.tensor.dtypes import BOOL, INT32, UINT32
 from metalwgsl.tensor.layout import Layout
 from metalwgsl.tensor.ops.gathers.indices import MAX_INDEX
@@ -38,7 +40,11 @@ def plan_count(schedule: Schedule, mask: Layout) -> None:
             "mask_skip": (start - read.start) // MASK_ALIGNMENT,
             "bits_skip": first * THREADS - packed.start,
         }
-        windows = {"mask": read, "packed": packed, "counts": schedule.window(counts, 0, tiles)}
+        windows: dict[str, Any] = {
+            "mask": read,
+            "packed": packed,
+            "counts": schedule.window(counts, 0, tiles),
+        }
         schedule.launch(
             "indexing/compact.wgsl", "pack", {}, last - first, params, name="count mask", **windows
         )
@@ -60,7 +66,7 @@ def plan_list(schedule: Schedule, count: int, bits: Layout, ends: Layout) -> Non
                 "result_size": stop - start,
                 "result_skip": start - written.start,
             }
-            windows = {
+            windows: dict[str, Any] = {
                 "bits": read,
                 "ends": schedule.window(Region("ends", UINT32), 0, ends.size),
                 "result": written,
@@ -87,7 +93,7 @@ def plan_search(schedule: Schedule, right: bool, keys: Layout, values: Layout) -
             "flip": (dtype.kind == "i") << 31,
         }
         workgroups = ceil_div(stop - start, THREADS * SEARCH_ITEMS)
-        windows = {"keys": listed, "values": read, "result": written}
+        windows: dict[str, Any] = {"keys": listed, "values": read, "result": written}
         schedule.launch(
             "indexing/search.wgsl", "search", defines, workgroups, params, name="searchsorted", **windows
         )

@@ -5,6 +5,7 @@ from __future__ import annotations
 from functools import cached_property
 from typing import Any, NamedTuple
 
+from metalwgsl.pickling import pickled
 from metalwgsl.tensor.dtypes import BOOL, INT32
 from metalwgsl.tensor.intake import asarray
 from metalwgsl.tensor.layout import as_axis
@@ -24,6 +25,7 @@ __all__ = [
 ]  # fmt: skip
 
 
+@pickled
 class UniqueAllResult(NamedTuple):
     values: Tensor
     indices: Tensor
@@ -31,11 +33,13 @@ class UniqueAllResult(NamedTuple):
     counts: Tensor
 
 
+@pickled
 class UniqueCountsResult(NamedTuple):
     values: Tensor
     counts: Tensor
 
 
+@pickled
 class UniqueInverseResult(NamedTuple):
     values: Tensor
     inverse_indices: Tensor

@@ -15,7 +15,7 @@ from metalwgsl.tensor.layout import as_axis
 from metalwgsl.tensor.ops.elementwise.functions import isnan
 from metalwgsl.tensor.ops.elementwise.tracing import home_of
 from metalwgsl.tensor.ops.gathers.functions import take_along_axis
-from metalwgsl.tensor.ops.gathers.indices import IndexedAxis, as_indices, halves
+from metalwgsl.tensor.ops.gathers.indices import IndexedAxis, as_indices
 from metalwgsl.tensor.ops.sorts.plans import plan_sort, plan_split
 from metalwgsl.tensor.ops.sorts.problem import key_dtype
 from metalwgsl.tensor.scheduling.running import run
@@ -145,7 +145,7 @@ def _sort_rows(x: Tensor, descending: bool, wants_indices: bool) -> Tensor:
     if x.dtype.itemsize <= 4:
         return run(plan_sort, descending, wants_indices, keys=contiguous(x, key_dtype(x.dtype)))[0]
     if x.dtype.kind == "c":
-        real, imaginary = (halves(x, np.finfo(x.dtype).dtype)[..., half] for half in (0, 1))
+        real, imaginary = x.real, x.imag
         keys = [imaginary, real, isnan(real).astype(INT32) * 2 + isnan(imaginary)]
     else:
         keys = list(run(plan_split, keys=contiguous(x)))

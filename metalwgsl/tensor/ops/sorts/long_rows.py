@@ -5,13 +5,14 @@ from __future__ import annotations
 from collections.abc import Hashable
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import Any
 
 from metalwgsl.tensor.dtypes import UINT32
 from metalwgsl.tensor.ops.gathers.indices import MAX_INDEX
 from metalwgsl.tensor.ops.scans.plans import scan_rows
 from metalwgsl.tensor.ops.sorts.problem import DIGITS, SHIFTS, SortProblem, SortTuning, rank_defines
 from metalwgsl.tensor.planning.dispatch import ceil_div
-from metalwgsl.tensor.scheduling.schedule import THREADS, Region, Schedule, Window, require_countable
+from metalwgsl.tensor.scheduling.schedule import THREADS, Region, Schedule, require_countable
 from metalwgsl.tensor.scheduling.splitting import spans
 from metalwgsl.tensor.windows import window_capacity
 
@@ -84,7 +85,7 @@ class _Pass:
         flags: dict[str, Hashable],
         sources: Stage,
         goal: tuple[int, int, int] = (0, 0, 0),
-        **others: Window,
+        **others: Any,
     ) -> None:
         """Launch over every tile. `goal` has the start, the size and the skip of the result's window."""
         problem, tile_size = self.problem, self.items * THREADS
@@ -94,7 +95,9 @@ class _Pass:
         window_tiles = self.tiles if self.size <= self.capacity else self.capacity // tile_size
         for first, last in spans(self.tiles, window_tiles):
             start, stop = first * tile_size, min(last * tile_size, self.size)
-            read = {name: self.schedule.window(at, start, stop) for name, at in sources.items()}
+            read: dict[str, Any] = {
+                name: self.schedule.window(at, start, stop) for name, at in sources.items()
+            }
             params = {
                 "row_length": problem.length,
                 "row_tiles": self.row_tiles,

@@ -22,6 +22,7 @@ def test_bincount_of_small_types_and_with_weights(gpu):
     ("values", "options"),
     [
         (POINTS, {}),
+        (POINTS, {"bins": "auto"}),
         (POINTS, {"bins": 7, "range": (-1, 1), "density": True}),
         (POINTS[:, 0], {"bins": [-np.inf, 0, 0.1, np.inf], "weights": sample(500)}),
         (np.float32([0.1, 0.7, np.nan, np.inf]), {"bins": np.array([0, 0.1, 0.7])}),
