@@ -21,6 +21,8 @@ from metalwgsl.kernel.grids import Workgroups as Workgroups
 from metalwgsl.kernel.kernel import Kernel as Kernel
 from metalwgsl.kernel.kernel import load as load
 from metalwgsl.kernel.module import Module as Module
+from metalwgsl.kernel.profiling import Profile as Profile
+from metalwgsl.kernel.profiling import profile as profile
 from metalwgsl.kernel.textures.texture import Texture as Texture
 from metalwgsl.kernel.timing import Timer as Timer
 from metalwgsl.kernel.timing import timer as timer

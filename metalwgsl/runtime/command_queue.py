@@ -7,6 +7,7 @@ carried out before `enqueue` returns, behind the launches that came before them.
 from __future__ import annotations
 
 import threading
+import time
 from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any, TypeVar, TypeVarTuple
@@ -16,8 +17,8 @@ import numpy as np
 from metalwgsl.errors import DeviceLostError
 from metalwgsl.runtime.atomic import atomically
 from metalwgsl.runtime.commands import WORD_BYTES, WRITTEN, Callback, Command, Launch, Read, Values, Write
-from metalwgsl.runtime.driver import Driver
-from metalwgsl.runtime.listening import LISTENERS
+from metalwgsl.runtime.driver import Driver, Span, Timing
+from metalwgsl.runtime.listening import LISTENERS, noted
 from metalwgsl.runtime.pacing import BATCH_LAUNCHES, FIRST_BATCH_WORK, next_batch_work
 from metalwgsl.runtime.waiting import check_time_limit
 
@@ -33,7 +34,9 @@ class CommandQueue:
         self._waiting = driver.backlog.waiting
         self._lock: Any = threading.RLock()
         self._batch_work = self._work_left = FIRST_BATCH_WORK
+        self._most_waiting = BATCH_LAUNCHES
         self._holding = False
+        self._host_spans: list[Span] | None = None
 
     def enqueue(
         self,
@@ -64,7 +67,7 @@ class CommandQueue:
             else:
                 atomically(done, partial(self._waiting.append, (command, values)))
             self._work_left -= command.work
-            if self._work_left <= 0 or len(self._waiting) >= BATCH_LAUNCHES:
+            if self._work_left <= 0 or len(self._waiting) >= self._most_waiting:
                 self.locked(self._submit_unless_held)
         else:
             if done is not None:
@@ -90,9 +93,9 @@ class CommandQueue:
     def carry_out(self, command: Command) -> None:
         """Run a write, a read or a callback, unheard by listeners."""
         if type(command) is Read:
-            self.locked(self._read, command)
+            noted("read", "", command.out.size, self.locked, self._read, command)
         elif type(command) is Write:
-            self.locked(self._write, command)
+            noted("write", "", command.data.size, self.locked, self._write, command)
         elif type(command) is Callback:
             command.function()
 
@@ -128,12 +131,31 @@ class CommandQueue:
             raise
         return result
 
+    def set_timing(self, timing: Timing, has_clock: bool) -> None:
+        """With no clock on the device, a launch is timed by waiting for it."""
+        by_host = timing is Timing.LAUNCHES and not has_clock
+        self.driver.timing = timing if has_clock else Timing.NOTHING
+        self._most_waiting = 1 if by_host else BATCH_LAUNCHES
+        self._host_spans = (self._host_spans or []) if by_host else None
+
+    def take_spans(self) -> list[Span]:
+        """Wait, and give the spans of the launches that were timed since the last call."""
+        self._wait()
+        spans = self.driver.take_spans()
+        if self._host_spans:
+            spans, self._host_spans = self._host_spans, []
+        return spans
+
     def forget_lock(self) -> None:
         """For a forked child, where the lock's holder does not exist."""
         self._lock = threading.RLock()
 
     def _submit_unless_held(self) -> None:
-        if not self._holding:
+        if self._host_spans is not None and self._waiting:
+            name, start = self._waiting[-1][0].name, time.perf_counter()
+            self._wait()
+            self._host_spans.append(Span(name, start, time.perf_counter()))
+        elif not self._holding:
             self._submit()
 
     def _submit(self) -> None:

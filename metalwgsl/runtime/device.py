@@ -9,6 +9,7 @@ from metalwgsl.runtime.bounded_cache import BoundedCache
 from metalwgsl.runtime.command_queue import CommandQueue
 from metalwgsl.runtime.driver import Driver, Resource
 from metalwgsl.runtime.forking import open_queues
+from metalwgsl.runtime.listening import noted
 from metalwgsl.runtime.pending import flush_pending
 from metalwgsl.runtime.pool import Pool
 from metalwgsl.wgsl.reflect.program import Program
@@ -43,7 +44,7 @@ class Device:
 
     def synchronize(self) -> None:
         flush_pending()
-        self.queue.wait()
+        noted("synchronize", "", 0, self.queue.wait)
 
     def bind(self, compiled: Hashable, resources: tuple[Resource, ...]) -> Any:
         key = compiled, resources

@@ -77,7 +77,7 @@ class Timing(IntEnum):
 
 
 class Span(NamedTuple):
-    """When some launches ran, in seconds on the device's own clock."""
+    """When some launches ran, as readings of `time.perf_counter`."""
 
     name: str  # of the first
     start: float

@@ -2,14 +2,29 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+import time
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal, NamedTuple, TypeVar, TypeVarTuple
 
 from metalwgsl.errors import DispatchError
 from metalwgsl.runtime.commands import Command, Values
 from metalwgsl.runtime.pending import flush_pending
+
+Arguments = TypeVarTuple("Arguments")
+Result = TypeVar("Result")
+EventKind = Literal["compile", "read", "synchronize", "write"]
+
+
+class HostEvent(NamedTuple):
+    """Something that held up the host, between two readings of `time.perf_counter`."""
+
+    kind: EventKind
+    subject: str
+    nbytes: int
+    start: float
+    end: float
 
 
 class Listener:
@@ -19,6 +34,9 @@ class Listener:
     def hear(self, queue: Any, command: Command, values: Values, keep: Iterable[object]) -> None:
         """Called with a `CommandQueue` and the arguments of its `enqueue`, before the command runs."""
         raise NotImplementedError
+
+    def note(self, event: HostEvent) -> None:
+        """Called after the event."""
 
 
 # Innermost first.
@@ -39,6 +57,22 @@ def listening(listener: Listener) -> Iterator[None]:
     finally:
         listener.active = False
         LISTENERS.set(outer)
+
+
+def noted(
+    kind: EventKind, subject: str, nbytes: int, work: Callable[[*Arguments], Result], *arguments: *Arguments
+) -> Result:
+    """Call `work`, and tell the listeners how long it took."""
+    listeners = LISTENERS.get()
+    if not listeners:
+        return work(*arguments)
+    start = time.perf_counter()
+    result = work(*arguments)
+    event = HostEvent(kind, subject, nbytes, start, time.perf_counter())
+    for listener in listeners:
+        if listener.active:
+            listener.note(event)
+    return result
 
 
 def is_capturing() -> bool:

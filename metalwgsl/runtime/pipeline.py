@@ -17,7 +17,7 @@ from metalwgsl.runtime.device import Device
 from metalwgsl.runtime.driver import Range, Resource, Shader, Slot
 from metalwgsl.runtime.fit_checks import check_fit
 from metalwgsl.runtime.grid import Grid, check_grid, fold
-from metalwgsl.runtime.listening import is_capturing, unreplayed_error
+from metalwgsl.runtime.listening import is_capturing, noted, unreplayed_error
 from metalwgsl.runtime.pacing import guess_operations, work_of
 from metalwgsl.runtime.textures.binding import TextureBindings
 from metalwgsl.runtime.textures.levels import DeviceTexture
@@ -204,7 +204,9 @@ class DevicePipeline:
                 slots.append(Slot(None, *launch_slot, "uniform", False, size, True))
             shader = Shader(self.program, tuple(slots), self._trusted, launch_slot, folded, exact_lengths)
             with compiling(self.program.source.name):
-                self._variants[key] = self.device.locked(self.device.driver.compile, shader)
+                self._variants[key] = noted(
+                    "compile", self.name, 0, self.device.locked, self.device.driver.compile, shader
+                )
         return self._variants[key]
 
 

@@ -41,8 +41,7 @@ class Stopwatch:
 
     def _switch(self, on: bool) -> None:
         running = _running.setdefault(self._queue, [])
-        self._queue.wait()
-        spans = self._queue.driver.take_spans()
+        spans = self._queue.take_spans()
         for stopwatch in running:
             stopwatch.spans += spans
         if on:
@@ -52,5 +51,5 @@ class Stopwatch:
             self.abandon()
 
     def _set_timing(self, running: list[Stopwatch]) -> None:
-        timed = (stopwatch._timing for stopwatch in running if stopwatch.has_clock)
-        self._queue.driver.timing = max(timed, default=Timing.NOTHING)
+        timing = max((stopwatch._timing for stopwatch in running), default=Timing.NOTHING)
+        self._queue.set_timing(timing, self.has_clock)

@@ -1,3 +1,5 @@
+import asyncio
+import contextvars
 import gc
 
 import numpy as np
@@ -81,3 +83,42 @@ def test_a_timer_outlasts_its_query_set(native):
             native.synchronize()
     assert timer.seconds > 0
     assert native.read_buffer(y)[0] == 600
+
+
+def test_a_replay_restores_the_uploads_that_it_overwrites(gpu):
+    start = np.float32([1, 2])
+    with mw.capture() as graph:
+        total, step = mw.asarray(start), mw.asarray([10.0])
+        total += step
+    start[:] = 0
+    with mw.profile() as p:
+        graph.replay(3)
+    assert (total.tolist(), p.uploaded) == ([11, 12], 3 * start.nbytes)
+
+
+def test_a_captured_result_has_no_values_before_a_replay(gpu):
+    kernel, x, y = mw.Kernel(DOUBLE), mw.ones(4), mw.empty(4)
+    with mw.capture() as graph:
+        doubled = x * 2
+        kernel(x=doubled, y=y)
+    for action in (doubled.numpy, y[::2].numpy, lambda: (y + 1).numpy(), lambda: kernel(x=doubled, y=y)):
+        with pytest.raises(mw.DispatchError, match="replay"):
+            action()
+    assert x.tolist() == [1] * 4
+    graph.replay()
+    assert (y + 1).tolist() == [5] * 4
+
+
+def test_a_task_or_a_thread_that_outlives_the_block_stops_recording(native):
+    async def increment(x):
+        await asyncio.sleep(0)
+        x += 1
+
+    async def main(x):
+        with mw.capture() as graph, mw.timer() as timer:
+            task, context = asyncio.create_task(increment(x)), contextvars.copy_context()
+        await task
+        await asyncio.to_thread(context.run, x.__iadd__, 10)
+        return len(graph), context.run(x.item), timer.seconds
+
+    assert asyncio.run(main(mw.zeros(1))) == (0, 11, 0)

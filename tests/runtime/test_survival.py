@@ -6,7 +6,7 @@ import textwrap
 import pytest
 
 from tests.subprocesses import run_python
-from tests.targets import DRIVER_TARGETS, skip_on_a_real_gpu
+from tests.targets import DRIVER_TARGETS, TARGETS, skip_on_a_real_gpu
 
 pytestmark = pytest.mark.device
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's process controls")
@@ -182,3 +182,24 @@ def test_uploads_with_no_launch_are_not_all_held(survive):
         assert 0 < max(held) < 16 << 20
         assert gpu.read_buffer(buffer)[-1] == 199
     """)
+
+
+@pytest.mark.parametrize("target", TARGETS)
+def test_reads_of_any_size_work_while_python_shuts_down(target):
+    output = run_python(f"""
+        import atexit, os, threading
+        from tests.targets import open_target
+        x = mw.ones(1 << 21, backend=open_target({target!r}))
+
+        def report(when, x=x, write=os.write):
+            write(1, f"{{when}} {{x.numpy().sum():.0f}} {{(x[:3] * 2).sum().item():.0f}}, ".encode())
+
+        class Late:
+            def __del__(self, report=report):
+                report("finalizer")
+
+        late = Late()
+        atexit.register(report, "atexit")
+        threading.Thread(target=lambda: (threading.main_thread().join(), report("thread"))).start()
+    """)
+    assert output.stdout == "thread 2097152 6, atexit 2097152 6, finalizer 2097152 6, ", output.stderr

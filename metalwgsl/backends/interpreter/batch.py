@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -14,16 +14,13 @@ from metalwgsl.runtime.grid import Grid
 from metalwgsl.wgsl.semantics.values import Lanes, Value
 from metalwgsl.wgsl.syntax import tree
 
-if TYPE_CHECKING:
-    from metalwgsl.backends.interpreter.sanitizer import Sanitizer
-
 
 class Batch:
     def __init__(
         self,
         geometry: Geometry,
         workgroups: range,
-        sanitizer: Sanitizer | None,
+        sanitizer: Any,  # a Sanitizer, or None
         pause: Callable[[], None],
         occupied: Lanes,
     ) -> None:

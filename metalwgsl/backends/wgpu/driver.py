@@ -149,7 +149,7 @@ class WgpuDriver(Driver):
     def has_clock(self) -> bool:
         if self._clock is None and "timestamps" in self.capabilities.features:
             self._clock = Clock(self.submitter, self._transfers)
-        return self._clock is not None
+        return self._clock is not None and self._clock.calibrate()
 
     @_driver_call
     def take_spans(self) -> list[Span]:

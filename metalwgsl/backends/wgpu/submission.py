@@ -68,12 +68,15 @@ class Submitter:
         batch = self._backlog.take(limit)
         return self._send(batch, timing, tail, complete=batch.is_whole)
 
-    def submit_alone(self, record: Recorder | None = None) -> None:
-        """Submit the writes that wgpu holds and what `record` records, but no launch."""
+    def submit_alone(self, record: Recorder | None = None, timed: bool = False) -> None:
+        """Submit the writes that wgpu holds and what `record` records, but no launch.
+
+        `timed` adds an empty pass with timestamps.
+        """
         sent = False
         while not sent:
             self._make_room()
-            sent = self._send(self._backlog.take(0), Timing.NOTHING, record, complete=True)
+            sent = self._send(self._backlog.take(0), Timing(timed), record, complete=True)
 
     def wait_until(self, done: Callable[[], object]) -> None:
         """Poll the device until `done`."""
@@ -103,8 +106,9 @@ class Submitter:
 
     def _send(self, batch: Batch, timing: Timing, tail: Recorder | None, complete: bool) -> bool:
         device, entries = self.device, batch.entries
+        timed_alone = timing and not batch.is_whole and len(self.timed_passes) < MAX_TIMED_PASSES
         encoder = device.new_encoder()
-        count, names = self._record(encoder, entries, timing) if entries else (0, [])
+        count, names = self._record(encoder, entries, timing) if entries or timed_alone else (0, [])
         complete = complete and count == len(entries)
         if complete and tail is not None:
             tail(encoder)
@@ -138,7 +142,7 @@ class Submitter:
             stamps = None
             if timing and self.queries:
                 stamps = self.queries, 2 * (len(self.timed_passes) + len(names))
-                names.append(together[0][0].name)
+                names.append(together[0][0].name if together else "")
             compute_pass = device.begin_pass(encoder, stamps)
             count += encode(compute_pass, together, arena, self._alignment)
             device.end_pass(compute_pass)
