@@ -18,6 +18,7 @@ from metalwgsl.errors import UnsupportedError as UnsupportedError
 from metalwgsl.kernel.graph import Graph as Graph
 from metalwgsl.kernel.graph import capture as capture
 from metalwgsl.kernel.grids import Workgroups as Workgroups
+from metalwgsl.kernel.indirect import Indirect as Indirect
 from metalwgsl.kernel.kernel import Kernel as Kernel
 from metalwgsl.kernel.kernel import load as load
 from metalwgsl.kernel.module import Module as Module

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import shlex
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
+from pathlib import Path
 from typing import Any
 
 import click
@@ -14,12 +15,16 @@ from metalwgsl.wgsl.source import Source
 from metalwgsl.wgsl.syntax.lexer import notes
 
 MARKER = "run:"
-ALLOWED = "--entry, --in, --set, -D, --threads, --workgroups, --steps, --swap and --out NAME"
+ALLOWED = (
+    "--entry, --pass, --in, --set, -D, --prelude, --threads, --workgroups, --steps, --swap and --out NAME"
+)
 
 
 @dataclass(frozen=True)
 class RunDefaults:
     entry: str | None = None
+    passes: tuple[str, ...] = ()
+    prelude: tuple[Path, ...] = ()
     inputs: tuple[str, ...] = ()
     overrides: tuple[str, ...] = ()
     defines: tuple[str, ...] = ()
@@ -33,24 +38,37 @@ class RunDefaults:
 @click.command(add_help_option=False)
 @options.stacked(options.entry_option, options.in_option, options.set_option, options.define_option)
 @options.stacked(options.grid_options, options.step_options, options.out_option)
+@options.stacked(options.pass_option, options.prelude_option)
 def _comment(**flags: Any) -> None:
     """Only its parser is used."""
 
 
-def run_defaults(file: Source, entry: str | None) -> RunDefaults:
+def run_defaults(file: Source, entry: str | None, passes: tuple[str, ...] | None = None) -> RunDefaults:
     """The comments' flags together. A comment with `--entry` holds for that entry point alone.
 
-    Where `entry` is None, the first entry point that a comment names is chosen.
+    Where `entry` is None, the first entry point that a comment names is chosen. `passes` is None for a
+    command that runs one entry point. Otherwise it has those of the command line, which come first.
     """
     comments = [
         _parse(note.text.removeprefix(MARKER), f"{file.name}:{file.locate(note.start).line}")
         for note in notes(file)
         if note.text.startswith(MARKER)
     ]
-    entry = entry or next((comment.entry for comment in comments if comment.entry), None)
+    if passes == () and entry is None:
+        passes = tuple(each for comment in comments for each in comment.passes)
+    names = {each.partition(":")[0] for each in passes or ()}
+    # The steps and the grid of a comment on one pass are not those of the whole run.
+    comments = [
+        RunDefaults(None, (), each.prelude, each.inputs, each.overrides, each.defines)
+        if each.entry in names
+        else each
+        for each in sorted(comments, key=lambda comment: comment.entry is not None)
+    ]
+    if not passes:
+        entry = entry or next((comment.entry for comment in comments if comment.entry), None)
     merged: dict[str, Any] = {"entry": entry}
-    # What a comment says of one entry point outweighs what another says of all.
-    for comment in sorted(comments, key=lambda comment: comment.entry is not None):
+    # What a comment says of one entry point comes later, and so outweighs what another says of all.
+    for comment in comments:
         if comment.entry not in (None, entry):
             continue
         if comment.threads or comment.workgroups:
@@ -61,7 +79,7 @@ def run_defaults(file: Source, entry: str | None) -> RunDefaults:
                 merged[field.name] = merged.get(field.name, ()) + value
             elif value is not None:
                 merged[field.name] = value
-    return RunDefaults(**merged)
+    return replace(RunDefaults(**merged), passes=passes or ())
 
 
 def _parse(text: str, place: str) -> RunDefaults:

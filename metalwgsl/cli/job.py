@@ -1,11 +1,12 @@
-"""From flags to a compiled kernel, its grid and its arguments."""
+"""From flags to compiled kernels, their grids and their arguments."""
 
 from __future__ import annotations
 
 import math
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import cast
 
 from metalwgsl.cli.failures import InputError, blamed_on_input
 from metalwgsl.cli.formats.contents import ReadContext
@@ -13,6 +14,7 @@ from metalwgsl.cli.inputs import literals
 from metalwgsl.cli.inputs.bindings import Inputs
 from metalwgsl.cli.kernel_file import KernelFile
 from metalwgsl.cli.options import LaunchFlags
+from metalwgsl.cli.passes import Counts, Grid, Pass, find_counts, largest, shared_info
 from metalwgsl.host.conversion import HostArray
 from metalwgsl.host.fields import Field
 from metalwgsl.host.packing import Shape
@@ -29,22 +31,34 @@ BARE_LENGTH = 16
 
 _SIDES = re.compile(r"[1-9][0-9]*(x[0-9]+)+")  # 640x480, as `run` itself prints a grid
 
-Grid = tuple[int, ...] | Workgroups
-
 
 @dataclass(frozen=True)
 class Job:
-    kernel: Kernel
+    passes: list[Pass]
+    info: KernelInfo  # of all the passes together
     gpu: Backend
-    grid: Grid  # in threads, unless it is Workgroups
     values: dict[str, HostArray]  # by binding, as a call of the kernel takes them
     shapes: dict[str, Shape]  # of the arrays whose elements are known to lie in rows and columns
     notes: list[str]  # what was assumed, for the user to read
     at_step: Callable[[int], dict[str, HostArray]]  # the values that change from step to step
 
     @property
+    def kernel(self) -> Kernel:
+        return self.passes[0].kernel
+
+    @property
+    def grid(self) -> Grid:
+        """That of a job with one pass."""
+        return cast("Grid", self.passes[0].grid)
+
+    @property
     def threads(self) -> tuple[int, ...]:
-        return _threads(self.kernel.info, self.grid)
+        """Those of the largest pass."""
+        return largest(self.passes).threads
+
+    def launch(self, arguments: Mapping[str, object]) -> None:
+        for each in self.passes:
+            each.launch(arguments)
 
     def upload(self) -> dict[str, object]:
         """Arguments that stay on the device, so that `kernel(grid, **arguments)` neither copies nor waits."""
@@ -59,12 +73,19 @@ class Job:
 
 
 def prepare(
-    file: KernelFile, kernel: Kernel, gpu: Backend, flags: LaunchFlags, context: ReadContext | None = None
+    file: KernelFile,
+    kernels: Sequence[Kernel],
+    gpu: Backend,
+    flags: LaunchFlags,
+    context: ReadContext | None = None,
 ) -> Job:
-    """Compile `kernel`, which came from `file`, and give it all that a launch needs."""
-    info = kernel.info
+    """Compile a kernel of `file`, or one for each of its passes, and give them all that they need."""
+    own_grids = [each.partition(":")[2] for each in file.defaults.passes] or [""]
+    indirect = {text: find_counts(kernels[0].info, text[1:]) for text in own_grids if text.startswith("@")}
+    info = shared_info(kernels, list(indirect.values()))
     refuse_handles(binding for binding in info.bindings.values() if binding.used)
-    definition_of(kernel).compile_on(gpu)
+    for kernel in kernels:
+        definition_of(kernel).compile_on(gpu)
     context = context or ReadContext()
     context.start(gpu.capabilities.limits.max_storage_binding_size, flags)
 
@@ -82,16 +103,24 @@ def prepare(
         context.notes.append(f"From the `//! run:` comment: {' '.join(taken)}")
 
     inputs.read()
-    grid = _given_grid(chosen.threads, chosen.workgroups, inputs.sizes())
-    if grid is None and inputs.planes and info.workgroup_size[1] > 1:
-        grid = inputs.planes[0][::-1]
-    threads = None if grid is None else _threads(info, grid)
-    sizes = {f"threads.{axis}": count for axis, count in zip("xyz", threads or (), strict=False)}
-    inputs.read(inputs.sizes() | sizes)
+    direct = {n: kernel for n, kernel in enumerate(kernels) if own_grids[n] not in indirect}
+    grids = {n: _asked_grid(file, flags, kernel.info, own_grids[n], inputs) for n, kernel in direct.items()}
+    asked = [Pass(direct[n], grid) for n, grid in grids.items() if grid is not None]
+    threads = largest(asked).threads if asked else ()
+    inputs.read(
+        inputs.sizes() | {f"threads.{axis}": count for axis, count in zip("xyz", threads, strict=False)}
+    )
 
     lengths = inputs.lengths()
-    grid = _default_grid(info, inputs, context.notes) if grid is None else grid
-    length = _default_length(info, grid, lengths)
+    settled = dict.fromkeys(_runtime_arrays(info), _default_length(info, lengths, asked)) | lengths
+    passes = [
+        Pass(
+            kernel,
+            indirect.get(own) or grids[n] or _default_grid(kernel.info, inputs, settled, context.notes),
+        )
+        for n, (kernel, own) in enumerate(zip(kernels, own_grids, strict=True))
+    ]
+    length = _default_length(info, lengths, asked or passes)
     shapes = dict(inputs.shapes)
     like = next((shapes[name] for name in lengths if name in shapes and lengths[name] == length), None)
     if like is not None:
@@ -99,51 +128,69 @@ def prepare(
         shapes.update(dict.fromkeys(unsized, like))
     values = inputs.values(length)
     with blamed_on_input():
-        check_grid(workgroups_for(info, grid, {}), info.workgroup_size)
-    return Job(kernel, gpu, grid, values, shapes, context.notes, inputs.at_step)
+        for kernel, grid in passes:
+            if not isinstance(grid, Counts):
+                check_grid(workgroups_for(kernel.info, grid, {}), kernel.info.workgroup_size)
+    return Job(passes, info, gpu, values, shapes, context.notes, inputs.at_step)
 
 
-def _given_grid(threads: str | None, workgroups: str | None, sizes: literals.Sizes) -> Grid | None:
+def _asked_grid(
+    file: KernelFile, flags: LaunchFlags, info: KernelInfo, own: str, inputs: Inputs
+) -> Grid | None:
+    """A pass's own threads, or else the command line's grid, its comment's, or the shape of the input."""
+    if own:
+        return _given_grid(own, None, inputs.sizes(), f"--pass {info.entry_point}:")
+    given = flags.threads is not None or flags.workgroups is not None
+    chosen = flags if given else file.defaults_for(info.entry_point)
+    grid = _given_grid(chosen.threads, chosen.workgroups, inputs.sizes())
+    return inputs.planes[0][::-1] if grid is None and inputs.planes and info.workgroup_size[1] > 1 else grid
+
+
+def _given_grid(
+    threads: str | None, workgroups: str | None, sizes: literals.Sizes, threads_flag: str = "--threads "
+) -> Grid | None:
     if threads is not None and workgroups is not None:
         raise InputError("Give --threads or --workgroups, not both.")
-    flag, text = ("--threads", threads) if threads is not None else ("--workgroups", workgroups)
+    flag, text = (threads_flag, threads) if threads is not None else ("--workgroups ", workgroups)
     if text is None:
         return None
     listed = text.replace("x", ",") if _SIDES.fullmatch(text) else text
-    counts = literals.parse_counts(listed, sizes, f"{flag} {text:.60}")
+    counts = literals.parse_counts(listed, sizes, f"{flag}{text:.60}")
     if not 1 <= len(counts) <= 3:
-        raise InputError(f"{flag} takes one to three numbers, such as 1024 or 640,480.")
+        raise InputError(f"{flag.strip()} takes one to three numbers, such as 1024 or 640,480.")
     return tuple(counts) if threads is not None else Workgroups(counts)
 
 
-def _threads(info: KernelInfo, grid: Grid) -> tuple[int, ...]:
-    if isinstance(grid, Workgroups):
-        counts = grid.x, grid.y, grid.z
-        return tuple(count * side for count, side in zip(counts, info.workgroup_size, strict=True))
-    return (*grid, 1, 1)[:3]
+def _runtime_arrays(info: KernelInfo) -> list[str]:
+    return [name for name, binding in info.bindings.items() if binding.used and binding.runtime_sized]
 
 
-def _default_grid(info: KernelInfo, inputs: Inputs, notes: list[str]) -> Grid:
+def _default_grid(info: KernelInfo, inputs: Inputs, settled: dict[str, int], notes: list[str]) -> Grid:
+    """`settled` also has the length that each array with no input will get."""
     used = [binding for binding in info.bindings.values() if binding.used and binding.space == "storage"]
     lengths = [length for name, length in inputs.lengths().items() if info.bindings[name].used]
     size = info.workgroup_size
     if size[1:] == (1, 1) and any(binding.runtime_sized for binding in used):
-        return (max(lengths, default=round_up(BARE_LENGTH, size[0])),)
-    given = [each.part.binding for each in inputs.assignments if each.part.binding in used]
+        return (max(lengths or [settled[name] for name in _runtime_arrays(info)]),)
+    given = [
+        binding for binding in used if any(each.part.path[0] == binding.name for each in inputs.assignments)
+    ]
     fixed = [leaf.counts[0] for binding in given for leaf in Field.of(binding).leaves if leaf.counts]
     if lengths or max(fixed, default=0) > math.prod(size):
         reason = f"its workgroup is {size}" if size[1:] != (1, 1) else "it has no runtime-sized array"
         raise InputError(
             f"The kernel `{info.entry_point}` needs an explicit grid, because {reason}. "
-            "Add --threads X[,Y[,Z]] or --workgroups X[,Y[,Z]]."
+            "Add --threads X[,Y[,Z]] or --workgroups X[,Y[,Z]], or for a pass write --pass NAME:THREADS."
         )
     notes.append("Ran one workgroup, as there is no --threads or --workgroups.")
     return Workgroups(1)
 
 
-def _default_length(info: KernelInfo, grid: Grid, lengths: dict[str, int]) -> int:
+def _default_length(info: KernelInfo, lengths: dict[str, int], passes: list[Pass]) -> int:
     """How many elements an array gets if no flag says: as the longest input, or else one for each thread."""
-    threads = math.prod(_threads(info, grid))
     given = [length for name, length in lengths.items() if info.bindings[name].used]
-    covers_an_area = not isinstance(grid, Workgroups) and len(grid) > 1
+    if not passes:
+        return max(given, default=round_up(BARE_LENGTH, info.workgroup_size[0]))
+    grid, threads = largest(passes).grid, math.prod(largest(passes).threads)
+    covers_an_area = type(grid) is tuple and len(grid) > 1
     return max([*given, threads] if covers_an_area else given, default=threads)

@@ -9,7 +9,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from metalwgsl.cli.comments import run_defaults
+from metalwgsl.cli.comments import RunDefaults, run_defaults
 from metalwgsl.cli.failures import InputError, blamed_on_input
 from metalwgsl.cli.numbers import parse_number
 from metalwgsl.cli.options import SourceFlags
@@ -28,19 +28,31 @@ if TYPE_CHECKING:
 class KernelFile:
     """A WGSL file, with the command line's flags laid over those of its `//! run:` comments."""
 
-    def __init__(self, flags: SourceFlags, text: str | None = None) -> None:
+    def __init__(
+        self, flags: SourceFlags, text: str | None = None, passes: tuple[str, ...] | None = None
+    ) -> None:
+        """`passes` is as in `run_defaults`."""
+        if passes and flags.entry:
+            raise InputError("Give --entry or --pass, not both.")
         self.flags = flags
         self.path = Path("/dev/stdin") if str(flags.file) == "-" else flags.file
         with blamed_on_input():
             self.text = read_source(self.path) if text is None else text
-        self.defaults = run_defaults(user_source(self.text, str(self.path)), flags.entry)
+        self.defaults = run_defaults(user_source(self.text, str(self.path)), flags.entry, passes)
         self.defines = dict(map(_define, self.defaults.defines + flags.defines))
+        self.prelude = (*(self.path.parent / each for each in self.defaults.prelude), *flags.prelude)
+
+    def defaults_for(self, entry: str) -> RunDefaults:
+        """What the comments say of one entry point."""
+        return run_defaults(user_source(self.text, str(self.path)), entry)
 
     @cached_property
     def source(self) -> Source:
         """The preprocessed text."""
         folders = self.flags.include_dirs
-        return preprocess(self.text, path=self.path, defines=self.defines, include_dirs=folders)
+        return preprocess(
+            self.text, path=self.path, defines=self.defines, include_dirs=folders, prelude=self.prelude
+        )
 
     @cached_property
     def entry_points(self) -> list[str]:
@@ -52,7 +64,7 @@ class KernelFile:
         module = parse(self.source)
         if not self.entry_points:
             return choose_entry(self.source, module, None).name  # It words the refusal.
-        with blamed_on_input("Choose with --entry NAME."):
+        with blamed_on_input("Choose with --entry NAME, or run several with --pass."):
             return choose_entry(self.source, module, self.defaults.entry).name
 
     @cached_property
@@ -75,23 +87,18 @@ class KernelFile:
         with _asking_for_overrides():
             return survey(self.source, self.entry, self.overrides)
 
-    def kernel(self, debug: bool = False) -> Kernel:
+    def kernel(self, debug: bool = False, entry: str | None = None) -> Kernel:
         """The kernel, not yet compiled."""
-        from metalwgsl.kernel.definition import define  # `inspect` does without the launch path.
+        from metalwgsl.kernel.definition import Definition  # `inspect` does without the launch path.
         from metalwgsl.kernel.kernel import kernel_of
 
+        source, folders = self.source, self.flags.include_dirs
+        if entry is not None:
+            with blamed_on_input():
+                choose_entry(source, parse(source), entry)
+        settings = entry or self.entry, self.overrides, dict[str, object](self.defines), folders, debug
         with _asking_for_overrides():
-            return kernel_of(
-                define(
-                    self.text,
-                    self.path,
-                    self.entry,
-                    self.overrides,
-                    self.defines,
-                    self.flags.include_dirs,
-                    debug,
-                )
-            )
+            return kernel_of(Definition(self.text, self.path, *settings, source, prelude=self.prelude))
 
 
 @contextmanager

@@ -34,6 +34,8 @@ def find_field(info: KernelInfo, name: str) -> Field:
 def find_member(outer: Field, name: str) -> Field:
     members = outer.members
     found = spelled_like(name, members)
+    if found is None and outer.sole_array and outer.sole_array.members:
+        return find_member(outer.sole_array, name)
     if found is None:
         known = f"Its fields are: {', '.join(members)}." if members else f"It is {outer.type}."
         raise InputError(f"`{outer.name}` has no field `{name:.60}`.{did_you_mean(name, members)} {known}")

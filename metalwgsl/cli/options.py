@@ -25,6 +25,7 @@ class SourceFlags:
     overrides: tuple[str, ...] = ()
     defines: tuple[str, ...] = ()
     include_dirs: tuple[Path, ...] = ()
+    prelude: tuple[Path, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -112,8 +113,23 @@ include_option = click.option(
     "include_dirs",
     metavar="DIR",
     multiple=True,
-    type=click.Path(exists=True, file_okay=False, path_type=Path),
-    help="Look here for included files too.",
+    type=click.Path(exists=True, path_type=Path),
+    help="Look here for included files and imported modules too.",
+)
+prelude_option = click.option(
+    "--prelude",
+    metavar="FILE",
+    multiple=True,
+    type=click.Path(path_type=Path),
+    help="Put this file's text before the kernel's.",
+)
+pass_option = click.option(
+    "--pass",
+    "passes",
+    metavar="NAME[:THREADS]",
+    multiple=True,
+    help="Run these entry points in order, on shared bindings. NAME:@BINDING takes its workgroup counts from "
+    "a buffer.",
 )
 in_option = click.option(
     "--in",
@@ -145,7 +161,7 @@ step_options = stacked(
         "--steps",
         metavar="N",
         type=click.IntRange(min=1),
-        help="Launch the kernel N times. --in NAME=step feeds a uniform the step's number.",
+        help="Run the kernel or the passes N times. --in NAME=step feeds a uniform the step's number.",
     ),
     click.option("--swap", "swaps", metavar="A,B", multiple=True, help="Exchange two buffers between steps."),
 )
@@ -175,6 +191,7 @@ source_options = _gathered(
         set_option,
         define_option,
         include_option,
+        prelude_option,
     ],
 )
 device_options = _gathered(

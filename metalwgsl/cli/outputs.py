@@ -41,6 +41,7 @@ class Output:
     part: Field
     file: FileName | None = None  # None: it is printed
     shape: Shape | None = None  # how its elements lie in the file
+    label: str = ""  # its name in the file
 
     @property
     def is_animation(self) -> bool:
@@ -52,7 +53,7 @@ def wants_standard_output(flags: Sequence[str]) -> bool:
 
 
 def plan_outputs(flags: Sequence[str], job: Job, style: PictureFlags) -> list[Output]:
-    info = job.kernel.info
+    info = job.info
     flags = flags or [name for name in job.values if info.bindings[name].writable]
     planned = [_plan(flag, job, style) for flag in dict.fromkeys(flags)]
     for file, sharing in _by_file(planned).items():
@@ -118,9 +119,9 @@ def _plan(flag: str, job: Job, style: PictureFlags) -> Output:
     name, equals, text = flag.partition("=")
     if not equals and FileName.parse(flag).kind is not None and name.split(".")[0] not in job.values:
         raise InputError(f"--out {flag}: name the binding too, as in --out NAME={flag}.")
-    part = find_field(job.kernel.info, name)
+    part = find_field(job.info, name)
     if part.binding.name not in job.values:
-        raise InputError(f"--out {flag}: `{job.kernel.info.entry_point}` does not use `{part.binding.name}`.")
+        raise InputError(f"--out {flag}: `{job.info.entry_point}` does not use `{part.binding.name}`.")
     if not equals:
         return Output(part)
     file, origin = _file_name(text), f"--out {flag}"
@@ -130,6 +131,9 @@ def _plan(flag: str, job: Job, style: PictureFlags) -> Output:
         raise InputError(
             f"{origin}: end the file's name in {SUFFIXES}, or put the kind first, as in npy:FILE."
         )
+    label = part.name
+    if file.kind != "json":
+        part = part.sole_array or part
     if file.kind in SEPARATORS and not part.is_table:
         raise InputError(
             f"{origin}: `{part.name}` is {part.type}, which is no table. Save it as .json or .npy, or save "
@@ -143,7 +147,7 @@ def _plan(flag: str, job: Job, style: PictureFlags) -> Output:
         pixel_leaf(part, origin, style)
         shape = _picture_shape(job, shape, len(leaf.within(whole)), origin)
         check_sides(shape, file.kind, part.name)
-    return Output(part, file, shape)
+    return Output(part, file, shape, label)
 
 
 def _check_writable(path: Path, origin: str) -> None:
@@ -192,7 +196,7 @@ def _encode(sharing: list[Output], states: States, style: PictureFlags, notes: l
             return arrays.npy_bytes(_shaped(value, shape))
         case "npz":
             return arrays.npz_bytes(
-                {each.part.name: _shaped(values[each.part.name], each.shape) for each in sharing}
+                {each.label: _shaped(values[each.part.name], each.shape) for each in sharing}
             )
         case "json":
             named = {each.part.name: jsonable(values[each.part.name]) for each in sharing}

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from metalwgsl.host.conversion import HostArray
-from metalwgsl.host.packing import Shape, innermost, value_shape
+from metalwgsl.host.packing import Shape, innermost, unwrapped, value_shape
 from metalwgsl.wgsl.info import Binding, is_loaded
 from metalwgsl.wgsl.layout import dtype_of
 from metalwgsl.wgsl.types import Array, Atomic, Struct, Type
@@ -50,6 +50,11 @@ class Field:
             each.name: Field(self.binding, (*self.path, each.name), _in_arrays(self.type, each.type), depth)
             for each in (struct.members if isinstance(struct, Struct) else ())
         }
+
+    @property
+    def sole_array(self) -> Field | None:
+        """Its one member, if it is a struct of one array. That array may be given in its place."""
+        return None if unwrapped(self.type) is self.type else next(iter(self.members.values()))
 
     @cached_property
     def leaves(self) -> list[Field]:
@@ -104,14 +109,14 @@ class Field:
         """Whether it is one flat record or an array of them, so that its numbers have one plain order."""
         if len(self.leaves) == 1:
             return True
-        depth = int(isinstance(self.type, Array))
+        depth = int(isinstance(unwrapped(self.type), Array))
         regular = all(leaf.struct_depth == depth for leaf in self.leaves)
         return regular and (bool(depth) or not self.runtime_sized)
 
     @property
     def rows(self) -> int | None:
         """How many records a table has, or ANY_LENGTH. None if it is one value and no array."""
-        is_array = isinstance(self.type, Array) or len(self.leaves) == 1
+        is_array = isinstance(unwrapped(self.type), Array) or len(self.leaves) == 1
         return self.leaves[0].counts[0] if is_array and self.leaves[0].counts else None
 
     def cell_shape(self, leaf: Field) -> Shape:

@@ -1,26 +1,18 @@
-"""Finding and compiling the shaders that ship with the package."""
+"""Compiling the shaders that ship with the package."""
 
 from __future__ import annotations
 
 import functools
 from collections.abc import Hashable
-from pathlib import Path
 
 from metalwgsl.kernel.definition import define
 from metalwgsl.kernel.kernel import Kernel, definition_of, kernel_of
+from metalwgsl.kernel.shader_folder import shader_folder
 from metalwgsl.runtime.backend import Backend
 from metalwgsl.runtime.device import Device
 from metalwgsl.runtime.pipeline import DevicePipeline
 
 MAX_CACHED_KERNELS = 1024
-
-
-@functools.cache
-def shader_folder() -> Path:
-    """`shaders/` is inside the package in a wheel, and beside it in a checkout."""
-    package = Path(__file__).resolve().parent.parent
-    installed = package / "_shaders"
-    return installed if installed.is_dir() else package.parent / "shaders"
 
 
 @functools.lru_cache(MAX_CACHED_KERNELS, typed=True)

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from metalwgsl.errors import KernelAssertionError
 from metalwgsl.kernel.arguments import StagedArguments
-from metalwgsl.kernel.grids import GridArgument, workgroups_for
+from metalwgsl.kernel.grids import GridArgument, prepare_launch
 from metalwgsl.runtime.buffer import Buffer
 from metalwgsl.runtime.commands import WORD_BYTES, Callback, Write
 from metalwgsl.runtime.memory import Memory
@@ -56,12 +56,10 @@ class Debugger:
         log = Memory(device, words * WORD_BYTES)
         bound_log = Buffer(log, (words,), np.dtype(np.uint32))
         staged = StagedArguments(pipeline, {**arguments, self._layout.log: bound_log})
-        lengths = pipeline.measure(staged.buffers)
-        own_lengths = {name: length for name, length in lengths.items() if name != self._layout.log}
-        launch = pipeline.prepare(staged.buffers, lengths, workgroups_for(self.info, grid, own_lengths))
+        launch, enqueue, counts = prepare_launch(pipeline, self.info, grid, staged.buffers)
         values = launch.values(arguments)
         device.enqueue(Write(log.live_block(), 0, np.zeros(debug.COUNTER_WORDS * WORD_BYTES, np.uint8)))
-        device.enqueue(launch, values, staged.buffers.values())
+        enqueue(launch, values, (counts, *staged.buffers.values()))
         device.enqueue(Callback(partial(self._report, log)))
         staged.finish()
 

@@ -62,7 +62,7 @@ class Graph:
 
     def __len__(self) -> int:
         """The number of launches."""
-        return sum(isinstance(step.command, Launch) for step in self._recording.steps)
+        return sum(isinstance(each, Launch) and not each.is_hidden for _, each, _, _ in self._recording.steps)
 
     def replay(self, times: int = 1) -> None:
         """Make all the launches again, in order. It does not wait for them.

@@ -6,8 +6,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from metalwgsl.errors import DispatchError
+from metalwgsl.kernel.indirect import Indirect, Prepared, prepare_indirect
 from metalwgsl.pickling import pickled
 from metalwgsl.runtime.grid import Grid, as_grid
+from metalwgsl.runtime.pipeline import Bindable, DevicePipeline
 from metalwgsl.wgsl.info import KernelInfo, is_stored
 
 
@@ -26,7 +28,18 @@ class Workgroups:
             object.__setattr__(self, name, count)
 
 
-GridArgument = int | Sequence[int] | Workgroups | None
+GridArgument = int | Sequence[int] | Workgroups | Indirect | None
+
+
+def prepare_launch(
+    pipeline: DevicePipeline, info: KernelInfo, grid: GridArgument, buffers: Mapping[str, Bindable]
+) -> Prepared:
+    """Check a launch. `info` has the bindings that the user knows of, from which a grid may follow."""
+    lengths = pipeline.measure(buffers)
+    if isinstance(grid, Indirect):
+        return prepare_indirect(pipeline, grid, buffers, lengths)
+    workgroups = workgroups_for(info, grid, {name: n for name, n in lengths.items() if name in info.bindings})
+    return Prepared(pipeline.prepare(buffers, lengths, workgroups), pipeline.device.enqueue)
 
 
 def workgroups_for(info: KernelInfo, grid: GridArgument, lengths: Mapping[str, int | Grid]) -> Grid:

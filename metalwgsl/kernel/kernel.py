@@ -13,7 +13,8 @@ from metalwgsl.backends.selection import BackendChoice, resolve_device
 from metalwgsl.errors import BindingError, CompileError
 from metalwgsl.kernel.arguments import StagedArguments
 from metalwgsl.kernel.definition import Definition, PathArgument, define
-from metalwgsl.kernel.grids import GridArgument, workgroups_for
+from metalwgsl.kernel.grids import GridArgument, prepare_launch
+from metalwgsl.kernel.indirect import Indirect
 from metalwgsl.kernel.textures.arguments import texture_for
 from metalwgsl.kernel.textures.texture import Texture
 from metalwgsl.pickling import pickled
@@ -26,7 +27,7 @@ from metalwgsl.runtime.binding_checks import (
     zeros_for,
 )
 from metalwgsl.runtime.bounded_cache import BoundedCache
-from metalwgsl.runtime.buffer import Buffer, tokens_of
+from metalwgsl.runtime.buffer import Buffer, memory_of, tokens_of
 from metalwgsl.runtime.commands import Launch
 from metalwgsl.runtime.pending import PENDING, flush_pending
 from metalwgsl.wgsl.info import KernelInfo
@@ -95,9 +96,9 @@ class Kernel:
         """Launch it. Results reach NumPy arguments before this returns; otherwise it does not wait.
 
         Args:
-            grid: One to three counts of threads, or `Workgroups`. By default there is a thread for each
-                texel of the first storage texture that it writes, or else for each element of the longest
-                runtime-sized array.
+            grid: One to three counts of threads, `Workgroups` or `Indirect`. By default there is a thread
+                for each texel of the first storage texture that it writes, or else for each element of the
+                longest runtime-sized array.
             **arguments: A value for each binding that it uses.
         """
         if unnamed:
@@ -112,11 +113,13 @@ class Kernel:
             known = self._launches.get(key)
         except TypeError:  # The grid is a list or an array.
             known = None
-        if known is None or not known[0].is_current():
-            self._check_and_launch(grid, arguments, key)
-        else:
+        if known is not None and known[0].is_current():
             launch, enqueue = known
             enqueue(launch, launch.values(arguments), arguments.values())
+        elif isinstance(grid, Indirect):
+            self._launch_indirect(grid, arguments, key)
+        else:
+            self._check_and_launch(grid, arguments, key)
 
     def buffer(self, name: str, data: object = None) -> Buffer:
         """Pack data in the layout of a binding, and keep it on the device.
@@ -174,24 +177,36 @@ class Kernel:
         self._definition = definition
         self._launches: BoundedCache[tuple[Launch, Callable[..., None]]] = BoundedCache(MAX_CACHED_LAUNCHES)
 
+    def _launch_indirect(self, grid: Indirect, arguments: Mapping[str, object], key: tuple[Any, ...]) -> None:
+        """The grid itself stays out of the key, where it would keep its counts alive."""
+        key = (Indirect, grid.offset, *tokens_of([grid.counts]), *key[1:])
+        known = self._launches.get(key)
+        if known is not None and known[0].is_current():
+            launch, enqueue = known
+            enqueue(launch, launch.values(arguments), (grid.counts, *arguments.values()))
+        else:
+            self._check_and_launch(grid, arguments, key)
+
     def _check_and_launch(
         self, grid: GridArgument, arguments: Mapping[str, object], key: tuple[Any, ...]
     ) -> None:
         definition = self._definition
         check_names(definition.info, arguments)
-        device = definition.device_for(arguments)
+        device = definition.device_for(
+            {**arguments, "": grid.counts} if isinstance(grid, Indirect) else arguments
+        )
         pipeline = definition.pipeline_on(device)
         if definition.debugger is not None:
             definition.debugger.launch(pipeline, grid, arguments)
             return
         staged = StagedArguments(pipeline, arguments)
-        lengths = pipeline.measure(staged.buffers)
-        launch = pipeline.prepare(staged.buffers, lengths, workgroups_for(definition.info, grid, lengths))
-        device.enqueue(launch, launch.values(arguments), staged.buffers.values())
+        launch, enqueue, counts = prepare_launch(pipeline, definition.info, grid, staged.buffers)
+        enqueue(launch, launch.values(arguments), (counts, *staged.buffers.values()))
         staged.finish()
-        if staged.reusable and staged.buffers:
+        copied = isinstance(grid, Indirect) and counts and memory_of(counts) is not memory_of(grid.counts)
+        if staged.reusable and staged.buffers and not copied:
             with suppress(TypeError):  # The grid is a list or an array.
-                self._launches.put(key, (launch, device.enqueue))
+                self._launches.put(key, (launch, enqueue))
 
 
 def load(

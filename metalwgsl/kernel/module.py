@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import copy
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
@@ -13,6 +12,7 @@ from metalwgsl.errors import BindingError, UnsupportedError, compiling
 from metalwgsl.kernel.definition import Definition, PathArgument, Recipe, recipe_for
 from metalwgsl.kernel.kernel import Kernel, kernel_of
 from metalwgsl.kernel.textures.texture import Texture
+from metalwgsl.pickling import pickled
 from metalwgsl.runtime.buffer import Buffer
 from metalwgsl.wgsl.reflect.entry_point import choose_entry
 from metalwgsl.wgsl.reflect.program import compute_entry_points
@@ -23,6 +23,7 @@ from metalwgsl.wgsl.syntax import tree
 from metalwgsl.wgsl.syntax.parser import parse
 
 
+@pickled
 class Module:
     """All the compute entry points of one source. `module.name` and `module["name"]` give each as a Kernel.
 
@@ -73,9 +74,7 @@ class Module:
         """
         for name in arguments:
             self._passes.check_binding(name)
-        bound = copy.copy(self)
-        bound._bound = self._bound | arguments
-        return bound
+        return self._with(self._passes, self._bound | arguments)
 
     def buffer(self, name: str, data: object = None) -> Buffer:
         """As `Kernel.buffer`.
@@ -114,7 +113,7 @@ class Module:
         return self._kernels[name]
 
     def __getattr__(self, name: str) -> Kernel:
-        passes = vars(self).get("_passes")  # It is missing while a copy is being made.
+        passes = vars(self).get("_passes")  # It is missing while a pickle is being opened.
         if passes is None or name not in passes.names:
             names = () if passes is None else passes.names
             advice = f"{did_you_mean(name, names)} It has: {', '.join(names)}."
@@ -136,7 +135,20 @@ class Module:
         return f"Module({self._passes.recipe.source.name}, {self.entry_points}{bound})"
 
     def __getstate__(self) -> dict[str, Any]:
-        return {"_passes": self._passes, "_bound": self._bound, "_kernels": {}}
+        """It pickles by source, as a Kernel does, with what is bound to it."""
+        return {"recipe": self._passes.recipe._asdict(), "bound": self._bound}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self._passes, self._bound, self._kernels = (
+            _Passes(Recipe(**state["recipe"]), None),
+            state["bound"],
+            {},
+        )
+
+    def _with(self, passes: _Passes, bound: dict[str, object]) -> Module:
+        other = Module.__new__(Module)
+        other._passes, other._bound, other._kernels = passes, bound, {}
+        return other
 
 
 class _Passes:
@@ -185,10 +197,6 @@ class _Passes:
             )
         return self._definitions[name]
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        """It pickles by source, as a Kernel does."""
-        return _Passes, (self.recipe, None)
-
 
 def recipe_of(module: Module) -> Recipe:
     return module._passes.recipe
@@ -197,10 +205,7 @@ def recipe_of(module: Module) -> Recipe:
 def module_variant(module: Module, backend: BackendChoice, debug: bool | None = None) -> Module:
     """The same source on another backend, with nothing bound."""
     recipe = recipe_of(module)
-    other = copy.copy(module)
-    other._passes = _Passes(recipe if debug is None else recipe._replace(debug=debug), backend)
-    other._bound = {}
-    return other
+    return module._with(_Passes(recipe if debug is None else recipe._replace(debug=debug), backend), {})
 
 
 def bound_to(module: Module) -> Mapping[str, object]:

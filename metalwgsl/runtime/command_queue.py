@@ -37,6 +37,7 @@ class CommandQueue:
         self._most_waiting = BATCH_LAUNCHES
         self._holding = False
         self._host_spans: list[Span] | None = None
+        self.checks: list[Callable[[], None]] = []  # Each may raise, at a wait or a read, for earlier work.
 
     def enqueue(
         self,
@@ -167,6 +168,8 @@ class CommandQueue:
         self._submit()
         self.driver.wait()
         self._batch_work = self._work_left = FIRST_BATCH_WORK
+        for check in self.checks:
+            check()
 
     def _write(self, write: Write) -> None:
         block, offset, data = write
@@ -185,3 +188,5 @@ class CommandQueue:
         if out.size:
             self._batch_work = self._work_left = FIRST_BATCH_WORK
             self.driver.read(block.handle, offset, out)
+            for check in self.checks:
+                check()

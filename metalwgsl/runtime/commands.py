@@ -60,6 +60,9 @@ class Launch:
     hidden_values: list[bytes]  # These follow the caller's.
     outputs: Sequence[Block]
     serials: Sequence[tuple[Block, int]]
+    origin: Any = None  # the `pipeline.Origin` that says how to make it again on another device
+    indirect: tuple[Any, int] | None = None  # the handle and offset of counts that stand for `workgroups`
+    is_hidden: bool = False  # whether it only serves the next launch
 
     def is_current(self) -> bool:
         """False once one of its blocks has retired it."""

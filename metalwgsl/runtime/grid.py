@@ -16,6 +16,10 @@ Grid = tuple[int, int, int]
 MAX_INVOCATIONS_PER_DIMENSION = 1 << 32
 MAX_WORKGROUPS = (1 << 32) - (1 << 18)
 
+# An indirect launch has a block that starts as its hidden uniform does. Its folded counts are here in it.
+DISPATCH_OFFSET = 240
+COUNTS_BYTES = 12
+
 
 def as_grid(counts: Any, unit: str) -> Grid:
     """One to three counts of `unit`, filled out with ones."""

@@ -7,16 +7,18 @@ import math
 import warnings
 from collections.abc import Mapping
 from pathlib import PurePath
-from typing import Any
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from metalwgsl.errors import GpuWarning, compiling
 from metalwgsl.runtime.binding_checks import binding_error, check_aliases, check_buffer
 from metalwgsl.runtime.buffer import Buffer
-from metalwgsl.runtime.commands import PROMISED, WORD_BYTES, Block, Launch
+from metalwgsl.runtime.commands import PROMISED, WORD_BYTES, Block, Launch, Write
 from metalwgsl.runtime.device import Device
 from metalwgsl.runtime.driver import Range, Resource, Shader, Slot
 from metalwgsl.runtime.fit_checks import check_fit
-from metalwgsl.runtime.grid import Grid, check_grid, fold
+from metalwgsl.runtime.grid import DISPATCH_OFFSET, MAX_WORKGROUPS, Grid, check_grid, fold
 from metalwgsl.runtime.listening import is_capturing, noted, unreplayed_error
 from metalwgsl.runtime.pacing import guess_operations, work_of
 from metalwgsl.runtime.textures.binding import TextureBindings
@@ -33,6 +35,8 @@ from metalwgsl.wgsl.types import Handle
 # and WebGPU guarantees eight dynamic uniforms, of which the hidden one may need one.
 MAX_VALUE_BYTES = 4096
 MAX_VALUE_UNIFORMS = 7
+# For pacing, where the host does not know the grid.
+ASSUMED_INDIRECT_GRID = (1024, 1, 1)
 
 
 Bindable = Buffer | DeviceTexture | Sampler
@@ -40,6 +44,16 @@ Bindable = Buffer | DeviceTexture | Sampler
 Lengths = dict[str, int | Grid]
 # What fills a slot, and the block that it lies in. A sampler has none.
 Part = tuple[Block | None, Resource]
+
+
+class Origin(NamedTuple):
+    """What a launch was bound from, so that it can be bound again on another device."""
+
+    pipeline: DevicePipeline
+    parts: Mapping[str, Part]
+    true_grid: Grid | Block | None  # None where that is the launch's own `workgroups`
+    exact_lengths: Mapping[str, int]
+    filtering: frozenset[str]
 
 
 class DevicePipeline:
@@ -62,7 +76,7 @@ class DevicePipeline:
         by_value = small[:MAX_VALUE_UNIFORMS] + [b for b in self.used if b.space == "immediate"]
         self.packers = {binding.name: value_packer(binding) for binding in by_value}
         self.public: Any = None  # the `Pipeline` that `gpu.compile` gave for it
-        self._trusted = trusted
+        self.trusted = trusted
         # A guess errs toward short batches, which pays only where a long one would be killed.
         watched = device.driver.backlog.max_batch_work is not None
         self._operations = guess_operations(program.loop_passes) if watched and not trusted else 0
@@ -97,7 +111,7 @@ class DevicePipeline:
         check_aliases(pairs)
         return lengths
 
-    def prepare(self, buffers: Mapping[str, Bindable], lengths: Lengths, workgroups: Grid) -> Launch:
+    def prepare(self, buffers: Mapping[str, Bindable], lengths: Lengths, workgroups: Grid | Block) -> Launch:
         """A launch on buffers that `measure` has checked. Used bindings with no buffer will take a value."""
         self.warn()
         handles = self._textures.fill(buffers)
@@ -120,16 +134,22 @@ class DevicePipeline:
         self,
         name: str,
         parts: Mapping[str, Part],
-        workgroups: Grid,
+        workgroups: Grid | Block,
         exact_lengths: Mapping[str, int] | None = None,
         filtering: frozenset[str] = frozenset(),
     ) -> Launch:
-        """A launch on these parts of blocks. `exact_lengths` has those that a part's size would misstate."""
+        """A launch on these parts of blocks. `exact_lengths` has those that a part's size would misstate.
+
+        A block in place of `workgroups` holds an indirect grid, as shaders/indirect_grid.wgsl writes it.
+        """
         size = self.info.workgroup_size
+        counts = workgroups if isinstance(workgroups, Block) else None
+        if isinstance(workgroups, Block):
+            workgroups = ASSUMED_INDIRECT_GRID
         total = math.prod(workgroups)
         invocations = total * math.prod(size)
         limit = self.device.capabilities.limits.max_workgroups_per_dimension
-        folded = total > 0 and max(workgroups) > limit
+        folded = limit < MAX_WORKGROUPS if counts else total > 0 and max(workgroups) > limit
         check_grid(workgroups, size)
 
         resources: list[Resource] = []
@@ -152,8 +172,12 @@ class DevicePipeline:
         hidden, lengths = [], exact_lengths or {}
         if folded or lengths:
             words = (*workgroups, total, *lengths.values())
-            hidden.append(pack_words(words).ljust(round_up(4 * len(words), 16), b"\0"))
-            resources.append(None)
+            uniform = pack_words(words).ljust(round_up(4 * len(words), 16), b"\0")
+            resources.append(counts and Range(counts.handle, 0, len(uniform)))
+            if counts is None:
+                hidden.append(uniform)
+            elif lengths:
+                self.device.queue.carry_out(Write(counts, 0, np.frombuffer(uniform, np.uint8)))
 
         bound = self.device.bind(self.variant(folded, tuple(lengths), filtering), tuple(resources))
         grid = fold(workgroups, limit) if folded else workgroups
@@ -166,6 +190,8 @@ class DevicePipeline:
             hidden,
             outputs,
             serials,
+            Origin(self, parts, counts or (workgroups if folded else None), lengths, filtering),
+            counts and (counts.handle, DISPATCH_OFFSET if folded else 0),
         )
 
     def _range(self, binding: Binding, buffer: Buffer) -> Range:
@@ -202,7 +228,7 @@ class DevicePipeline:
                 launch_slot = 0, next(number for number in itertools.count() if number not in taken)
                 size = round_up(16 + 4 * len(exact_lengths), 16)
                 slots.append(Slot(None, *launch_slot, "uniform", False, size, True))
-            shader = Shader(self.program, tuple(slots), self._trusted, launch_slot, folded, exact_lengths)
+            shader = Shader(self.program, tuple(slots), self.trusted, launch_slot, folded, exact_lengths)
             with compiling(self.program.source.name):
                 self._variants[key] = noted(
                     "compile", self.name, 0, self.device.locked, self.device.driver.compile, shader

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 import numpy as np
@@ -114,3 +114,13 @@ def is_loaded(binding: Binding) -> bool:
 def is_stored(binding: Binding) -> bool:
     """Whether the entry point's code may store to it."""
     return binding.writable and binding._stored
+
+
+def used_together(infos: Sequence[KernelInfo]) -> dict[str, Binding]:
+    """The bindings of one source, as several of its entry points use them between them."""
+    merged = {}
+    for name, binding in infos[0].bindings.items():
+        uses = [info.bindings[name] for info in infos if info.bindings[name].used]
+        loaded, stored = any(map(is_loaded, uses)), any(map(is_stored, uses))
+        merged[name] = replace(binding, used=bool(uses), _loaded=loaded, _stored=stored)
+    return merged

@@ -64,3 +64,11 @@ def test_heat_on_a_dask_cluster():
         "Total heat: 57600 before, 57600 after.",
         f"Cells over 1 degree: 576 before, {(end > 1).sum()} after.",
     ]
+
+
+@pytest.mark.filterwarnings("ignore:.*silently ends an invocation's loops")
+def test_particles_agree_with_all_pairs(native):
+    script = run("particles")
+    found = np.asarray(script["particles"])
+    assert_allclose(found["velocity"], script["velocity"], atol=1e-3)
+    assert np.abs(found["velocity"]).max() > 0.1

@@ -21,7 +21,7 @@ from metalwgsl.runtime.backend import Backend, device_of
 from metalwgsl.runtime.capabilities import Capabilities, Limits
 from metalwgsl.runtime.commands import Launch, Values
 from metalwgsl.runtime.driver import Driver, Resource, Shader
-from metalwgsl.runtime.grid import Grid
+from metalwgsl.runtime.grid import COUNTS_BYTES, Grid, as_grid
 from metalwgsl.runtime.textures.shapes import SamplerState, TexelCopy, TextureShape, TextureView
 from metalwgsl.runtime.worker import Worker
 from metalwgsl.wgsl.texels import TexelFormat
@@ -182,10 +182,15 @@ class InterpreterDriver(Driver):
                 range_.handle.launched = True
                 bindings[slot.name] = range_.handle.part(range_.offset, range_.size)
                 self._queued_bytes += range_.size
+        if launch.indirect is not None:
+            counts = launch.indirect[0].part(launch.indirect[1], COUNTS_BYTES).data.view(np.uint32)
+            return lambda: self._run(compiled.executable, as_grid(counts, "workgroups"), bindings)
         return partial(self._run, compiled.executable, launch.workgroups, bindings)
 
     def _run(self, executable: Executable, workgroups: Grid, bindings: dict[str, Filling]) -> None:
         name = executable.program.source.name
+        if not all(workgroups):  # Only an indirect grid gets this far when it is empty.
+            return
         try:
             with np.errstate(all="ignore"):
                 executable.run(workgroups, bindings, self.watch, self._worker.pause)

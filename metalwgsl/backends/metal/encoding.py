@@ -103,7 +103,14 @@ def encode(encoder: Any, entries: list[Entry], submission: int) -> None:
             if value_index is not None:
                 length = round_up(len(value), VALUE_ALIGNMENT)
                 encoder.setBytes_length_atIndex_(value.ljust(length, b"\0"), length, value_index)
-        encoder.dispatchThreadgroups_threadsPerThreadgroup_(launch.workgroups, translation.workgroup_size)
+        if launch.indirect is None:
+            encoder.dispatchThreadgroups_threadsPerThreadgroup_(launch.workgroups, translation.workgroup_size)
+        else:
+            counts, offset = launch.indirect
+            counts.last_use = submission
+            encoder.dispatchThreadgroupsWithIndirectBuffer_indirectBufferOffset_threadsPerThreadgroup_(
+                counts.buffer, offset, translation.workgroup_size
+            )
         previous = bound
 
 

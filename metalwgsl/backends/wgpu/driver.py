@@ -40,6 +40,9 @@ BUFFER_USAGE = (
     | wgpu.BufferUsage.UNIFORM
     | wgpu.BufferUsage.COPY_SRC
     | wgpu.BufferUsage.COPY_DST
+    | wgpu.BufferUsage.INDIRECT
+    | wgpu.BufferUsage.VERTEX  # These two are for an application that draws from an unwrapped buffer.
+    | wgpu.BufferUsage.INDEX
 )
 
 

@@ -4,7 +4,14 @@ from __future__ import annotations
 
 from typing import Any
 
-from metalwgsl.backends.wgpu.native import NULL, dispatch, set_bind_group, set_immediates, set_pipeline
+from metalwgsl.backends.wgpu.native import (
+    NULL,
+    dispatch,
+    dispatch_indirect,
+    set_bind_group,
+    set_immediates,
+    set_pipeline,
+)
 from metalwgsl.backends.wgpu.pipelines import Bound
 from metalwgsl.runtime.backlog import Entry
 
@@ -43,5 +50,8 @@ def encode(compute_pass: Any, entries: list[Entry], arena: bytearray, alignment:
                 data += bytes(-len(data) % 4)
                 set_immediates(compute_pass, 0, data, len(data))
             last_bound, last_values = bound, values
-        dispatch(compute_pass, *launch.workgroups)
+        if launch.indirect is None:
+            dispatch(compute_pass, *launch.workgroups)
+        else:
+            dispatch_indirect(compute_pass, launch.indirect[0].raw, launch.indirect[1])
     return len(entries)

@@ -27,6 +27,7 @@ set_pipeline = lib.wgpuComputePassEncoderSetPipeline
 set_bind_group = lib.wgpuComputePassEncoderSetBindGroup
 set_immediates = lib.wgpuComputePassEncoderSetImmediates
 dispatch = lib.wgpuComputePassEncoderDispatchWorkgroups
+dispatch_indirect = lib.wgpuComputePassEncoderDispatchWorkgroupsIndirect
 copy_buffer = lib.wgpuCommandEncoderCopyBufferToBuffer
 release_commands = lib.wgpuCommandBufferRelease
 resolve_queries = lib.wgpuCommandEncoderResolveQuerySet

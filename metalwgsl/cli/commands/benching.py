@@ -48,7 +48,7 @@ class Bench(Run):
 
         kernel = file.kernel()
         space = _space(kernel, tunings) if tunings else None
-        job = prepare(file, kernel, self.device.open(), self.launch, self.context)
+        job = prepare(file, [kernel], self.device.open(), self.launch, self.context)
         swaps = parse_swaps(self.swaps or file.defaults.swaps, job)
         stage = Stage(job.gpu, job.values | _uniforms(job), self.steps or file.defaults.steps, swaps)
         for note in () if report else dict.fromkeys(job.notes):

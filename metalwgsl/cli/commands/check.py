@@ -18,7 +18,7 @@ from metalwgsl.errors import GpuError, InitError, compiling
 @click.argument(
     "paths", metavar="FILE...", nargs=-1, required=True, type=click.Path(readable=False, path_type=Path)
 )
-@options.stacked(options.set_option, options.define_option, options.include_option)
+@options.stacked(options.set_option, options.define_option, options.include_option, options.prelude_option)
 @options.device_options
 @click.option("--strict", is_flag=True, help="Fail on warnings too.")
 def command(
@@ -26,6 +26,7 @@ def command(
     overrides: tuple[str, ...],
     defines: tuple[str, ...],
     include_dirs: tuple[Path, ...],
+    prelude: tuple[Path, ...],
     device: options.DeviceFlags,
     strict: bool,
 ) -> None:
@@ -33,7 +34,7 @@ def command(
 
     The warnings cover invalid WGSL that runs here and that browsers refuse, WebGPU's default limits,
     optional features, and what Metal lacks. It says what it did not check.
-    A folder stands for the .wgsl files under it.
+    A folder stands for the .wgsl and .wesl files under it.
     """
     from metalwgsl.cli.commands.checking import check_entry, check_module, unchecked, with_own_overrides
     from metalwgsl.cli.kernel_file import KernelFile
@@ -61,7 +62,7 @@ def command(
 
     for path in files:
         with carrying_on(path):
-            file = KernelFile(options.SourceFlags(path, None, overrides, defines, include_dirs))
+            file = KernelFile(options.SourceFlags(path, None, overrides, defines, include_dirs, prelude))
             file = with_own_overrides(file)
             unused -= set(file.flags.overrides)
             entries = file.each_entry()
@@ -87,7 +88,7 @@ def command(
 def _files_in(path: Path) -> list[Path]:
     if not path.is_dir():
         return [path]
-    files = sorted(each for each in path.rglob("*.wgsl") if not each.is_dir())
+    files = sorted(each for each in path.rglob("*.w[ge]sl") if not each.is_dir())
     if not files:
         raise InputError(f"{path}: there is no .wgsl file in this folder.")
     return files

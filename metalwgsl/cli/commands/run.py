@@ -15,10 +15,12 @@ from metalwgsl.cli import options
         "run examples/saxpy.wgsl --in x=rand:1e6 --in y=ones --in params.a=2 --out y=result.npy",
         "run examples/blur.wgsl --in image=photo.jpg --out blurred=soft.png --watch",
         "run examples/nbody.wgsl --in bodies=bodies.csv --steps 100 --swap bodies,moved",
+        "run examples/particles.wgsl --steps 100 --out particles=moved.csv",
         "run examples/life.wgsl --steps 100 --out next=life.gif --colormap gray",
     )
 )
 @options.source_options
+@options.pass_option
 @options.launch_options
 @options.out_option
 @options.json_option

@@ -21,6 +21,7 @@ from metalwgsl.cli.job import Job, prepare
 from metalwgsl.cli.kernel_file import KernelFile
 from metalwgsl.cli.options import DeviceFlags, LaunchFlags, PictureFlags, SourceFlags
 from metalwgsl.cli.outputs import Output, plan_outputs, steps_per_frame, wants_standard_output, write_outputs
+from metalwgsl.cli.passes import Counts, Pass
 from metalwgsl.host.conversion import HostArray
 from metalwgsl.host.fields import Field
 from metalwgsl.kernel.grids import workgroups_for
@@ -48,6 +49,7 @@ class Run:
     sanitize: bool
     ignore: tuple[str, ...]
     debug: bool
+    passes: tuple[str, ...] | None = None  # None for a command that takes one entry point
     context: ReadContext = field(default_factory=ReadContext)
     written: set[Path] = field(default_factory=set)
 
@@ -68,10 +70,13 @@ class Run:
 
     def _run(self, stdout: BinaryIO | None) -> dict[str, Any]:
         self.context.paths.add(self.source.file)
-        file = KernelFile(self.source)
+        file = KernelFile(self.source, passes=self.passes)
         self.context.paths.update(file.source.files)
-        kernel = file.kernel(self.debug)
-        job = prepare(file, kernel, self._open_backend(), self.launch, self.context)
+        names = [each.partition(":")[0] for each in file.defaults.passes] or [file.entry]
+        kernels = {name: file.kernel(self.debug, name) for name in names}
+        job = prepare(
+            file, [kernels[name] for name in names], self._open_backend(), self.launch, self.context
+        )
         outputs = plan_outputs(self.outputs or file.defaults.outputs, job, self.style)
         steps = self.steps or file.defaults.steps or 1
         swaps = parse_swaps(self.swaps or file.defaults.swaps, job)
@@ -169,15 +174,19 @@ def _say_outputs(outputs: list[Output], values: dict[str, HostArray], saved: boo
 
 
 def _summary(job: Job, steps: int, clock: Timer) -> str:
-    info = job.kernel.info
-    workgroups = workgroups_for(info, job.grid, {})
-    grid = (
-        f"{_sides(workgroups)} workgroup{'s' * (math.prod(workgroups) != 1)} of {_sides(info.workgroup_size)}"
-    )
     time = f"{format_seconds(clock.seconds)} of {'device' if clock.is_device_time else 'host'} time"
     if steps > 1:
         time = f"{steps:,} steps in {time}, {format_seconds(clock.seconds / steps)} each"
-    return f"Ran `{info.entry_point}`, {grid}, on {device_of(job.gpu).label}: {time}."
+    return f"Ran {', then '.join(map(_described, job.passes))}, on {device_of(job.gpu).label}: {time}."
+
+
+def _described(each: Pass) -> str:
+    info = each.kernel.info
+    if isinstance(each.grid, Counts):
+        return f"`{info.entry_point}`, with its grid in `{each.grid.binding}`"
+    workgroups = workgroups_for(info, each.grid, {})
+    plural = "s" * (math.prod(workgroups) != 1)
+    return f"`{info.entry_point}`, {_sides(workgroups)} workgroup{plural} of {_sides(info.workgroup_size)}"
 
 
 def _sides(counts: tuple[int, ...]) -> str:

@@ -1,4 +1,4 @@
-"""Launching a kernel several times, with buffers exchanged in between."""
+"""Launching a job several times, with buffers exchanged in between."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ def parse_swaps(flags: Sequence[str], job: Job) -> list[Swap]:
         names = [name.strip() for name in flag.split(",")]
         if len(names) != 2 or names[0] == names[1]:
             raise InputError(f"--swap {flag}: name two different bindings, as in --swap current,next.")
-        first, second = (find_binding(job.kernel.info, name) for name in names)
+        first, second = (find_binding(job.info, name) for name in names)
         for binding in (first, second):
             if binding.space != "storage" or binding.name not in job.values:
                 raise InputError(
@@ -49,13 +49,13 @@ def run_steps(
 ) -> Iterator[Arguments]:
     """Launch `steps` times. After each `every` steps and after the last, yields that step's arguments."""
     if steps == 1:
-        job.kernel(job.grid, **arguments)
+        job.launch(arguments)
         yield arguments
         return
     cycle = _cycle(arguments, swaps, steps)
     with capture() as graph:
         for each in cycle:
-            job.kernel(job.grid, **each)
+            job.launch(each)
     can_replay = not job.at_step(0)  # A graph keeps its uniforms as they were.
 
     def launch(step: int, end: int) -> None:
@@ -64,7 +64,7 @@ def run_steps(
                 graph.replay(cycles)
                 step += cycles * len(cycle)
             else:
-                job.kernel(job.grid, **cycle[step % len(cycle)] | job.at_step(step))
+                job.launch(cycle[step % len(cycle)] | job.at_step(step))
                 step += 1
 
     with _progress(steps) as advance:

@@ -52,7 +52,7 @@ def watch_files(run: Run) -> NoReturn:
 def _nearby_sources(run: Run, error: CompileError) -> set[Path]:
     at_fault = [Path(error.file)] if error.file else []
     folders = {run.source.file.parent, *run.source.include_dirs, *(path.parent for path in at_fault)}
-    return {*at_fault, *(path for folder in folders for path in folder.glob("*.wgsl"))} | folders
+    return {*at_fault, *(path for folder in folders for path in folder.glob("*.w[ge]sl"))} | folders
 
 
 def _is_among(path: Path, others: Iterable[Path]) -> bool:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -77,15 +76,26 @@ class Levels(NamedTuple):
         if target.contents is ARBITRARY:
             target.contents = PROMISED
         copy = TexelCopy(texture.handle, self.first, buffer.handle, to_texture)
-        carry_out = partial(device.locked, _copy, device, copy, target)
+        carry_out = Transfer(device, copy, texture, buffer)
         device.enqueue(Callback(carry_out), (), [self.memory, staging])
         return carry_out
 
 
-def _copy(device: Device, copy: TexelCopy, target: Block) -> None:
-    device.queue.submit()
-    device.driver.copy_texels(copy)
-    target.contents = WRITTEN
+class Transfer(NamedTuple):
+    """Calling it makes a copy between a texture and a buffer, after the launches made so far."""
+
+    device: Device
+    copy: TexelCopy
+    texture: Block
+    buffer: Block
+
+    def __call__(self) -> None:
+        self.device.locked(self._copy)
+
+    def _copy(self) -> None:
+        self.device.queue.submit()
+        self.device.driver.copy_texels(self.copy)
+        (self.texture if self.copy.to_texture else self.buffer).contents = WRITTEN
 
 
 class DeviceTexture(DeviceArray):

@@ -22,14 +22,17 @@ from metalwgsl.errors import DispatchError
 from metalwgsl.host.conversion import HostArray
 from metalwgsl.host.packing import layout_of
 from metalwgsl.kernel.arguments import StagedArguments
-from metalwgsl.kernel.grids import GridArgument, workgroups_for
-from metalwgsl.kernel.kernel import Kernel, definition_of
+from metalwgsl.kernel.graph import Graph
+from metalwgsl.kernel.grids import GridArgument, Workgroups, workgroups_for
+from metalwgsl.kernel.indirect import Indirect
+from metalwgsl.kernel.kernel import Kernel, bound_arguments, definition_of
 from metalwgsl.runtime.backend import device_of
 from metalwgsl.runtime.binding_checks import check_aliases, check_names, overlap
 from metalwgsl.runtime.buffer import Buffer, DeviceArray, buffer_for, empty_like, memory_of, read_bytes
 from metalwgsl.runtime.commands import WRITTEN
 from metalwgsl.runtime.listening import refuse_while_capturing
 from metalwgsl.runtime.pipeline import pipeline_for
+from metalwgsl.testing.checking.graphs import sanitize_graph
 from metalwgsl.wgsl.info import Binding
 from metalwgsl.wgsl.layout import runtime_array, size_of, stride_of
 from metalwgsl.wgsl.types import Array, Type
@@ -54,14 +57,15 @@ class SanitizedRun:
 
 
 def sanitize(
-    kernel: Kernel, grid: GridArgument = None, ignore: Iterable[str] = (), /, **bindings: object
+    kernel: Kernel | Graph, grid: GridArgument = None, ignore: Iterable[str] = (), /, **bindings: object
 ) -> list[Finding]:
     """Run a kernel on the interpreter, on copies of its arguments, and look for faults.
 
     Subgroups have 32 invocations, unless the kernel would run on an interpreter that has another size.
 
     Args:
-        kernel: The kernel.
+        kernel: The kernel. Or a captured Graph, with no grid and no bindings: its launches run once, in
+            order, and each sees what the ones before it wrote and left unwritten.
         grid: As for a launch.
         ignore: Findings to let pass, by kind or by kind and line, as in `["race:42"]`. It can also be
             given by name, unless a binding is called `ignore`.
@@ -70,10 +74,19 @@ def sanitize(
     Returns:
         The findings, or `[]` if the run is clean.
     """
+    if isinstance(kernel, Graph):
+        ignored = parse_ignored(cast("Iterable[str]", bindings.pop("ignore", ignore)))
+        if grid is not None or bindings:
+            raise DispatchError("A Graph has its own grids and bindings. Call sanitize(graph).")
+        refuse_while_capturing("sanitize a graph")
+        return sanitize_graph(kernel, InterpreterBackend(sanitize=True, ignored=ignored))
     if not isinstance(kernel, Kernel):
-        raise DispatchError(f"sanitize takes a Kernel first, not {type(kernel).__name__}. Try mw.load(path).")
+        raise DispatchError(f"sanitize takes a Kernel or a Graph first, not {type(kernel).__name__}.")
     if "ignore" in bindings and "ignore" not in kernel.info.bindings:
         ignore = cast("Iterable[str]", bindings.pop("ignore"))
+    bindings = {**bound_arguments(kernel), **bindings}
+    if isinstance(grid, Indirect):
+        grid = Workgroups(grid.read())
     home = definition_of(kernel).device_for(bindings).backend
     size = home.capabilities.subgroup_size if isinstance(home, InterpreterBackend) else DEFAULT_SUBGROUP_SIZE
     return run_sanitized(kernel, grid, bindings, subgroup_size=size, ignored=parse_ignored(ignore)).findings

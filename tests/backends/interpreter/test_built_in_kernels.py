@@ -10,7 +10,8 @@ import pytest
 
 import metalwgsl as mw
 from metalwgsl.backends.interpreter import InterpreterBackend
-from metalwgsl.kernel.builtin import builtin_kernel, shader_folder
+from metalwgsl.kernel.builtin import builtin_kernel
+from metalwgsl.kernel.shader_folder import shader_folder
 from metalwgsl.runtime.backend import device_of
 
 SUBGROUP_SIZES = [4, 32, 64]

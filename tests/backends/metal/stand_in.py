@@ -295,8 +295,9 @@ class CommandBuffer:
     def _run(self):
         self._start, error = time.monotonic(), self._failure
         try:
-            for dispatch in [] if error else self._dispatches:
-                self._device._runner.dispatch(*dispatch)
+            for kernel, groups, *others in [] if error else self._dispatches:
+                if all(groups):  # Indirect counts are read only here, and may be zero.
+                    self._device._runner.dispatch(kernel, tuple(groups), *others)
         except KernelCrashError as crash:
             error = Error(C.MTLCommandBufferErrorPageFault, f"Caused GPU Address Fault Error: {crash}")
         self._dispatches = self._retained = None
@@ -334,10 +335,23 @@ class ComputeEncoder:
         self._threadgroup_lengths[index] = length
 
     def dispatchThreadgroups_threadsPerThreadgroup_(self, groups, threads):
+        require_unsigned(*MTLSize(*groups))
+        require(math.prod(groups) > 0, "a grid cannot be empty")
+        self._dispatch(groups, threads)
+
+    def dispatchThreadgroupsWithIndirectBuffer_indirectBufferOffset_threadsPerThreadgroup_(
+        self, buffer, offset, threads
+    ):
+        require(buffer and buffer._device is self._commands._device, "it is not a buffer of this device")
+        require(offset % 4 == 0 and 0 <= offset <= len(buffer._bytes) - 12, "the counts are misplaced")
+        self._commands._retained.append(buffer)
+        self._dispatch(memoryview(buffer._bytes)[offset : offset + 12].cast("I"), threads)
+
+    def _dispatch(self, groups, threads):
         require(self._commands._encoding, "the encoder has ended")
         require(self._state is not None, "no pipeline state is set")
-        require_unsigned(*MTLSize(*groups), *MTLSize(*threads))
-        require(math.prod(groups) * math.prod(threads) > 0, "a grid cannot be empty")
+        require_unsigned(*MTLSize(*threads))
+        require(math.prod(threads) > 0, "a threadgroup cannot be empty")
         require(math.prod(threads) <= self._state.maxTotalThreadsPerThreadgroup(), "too many threads")
         kernel = self._state._kernel
         for slot, type_ in kernel.buffers.items():

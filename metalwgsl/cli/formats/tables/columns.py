@@ -29,7 +29,7 @@ def columns_of(part: Field) -> list[Column]:
     taken = {folded(leaf.path[-1]) for leaf in part.leaves if leaf not in vectors}
     columns = []
     for leaf in part.leaves:
-        name = ".".join(leaf.path[len(part.path) :] or leaf.path[-1:])
+        name = ".".join(leaf.path[len((part.sole_array or part).path) :] or leaf.path[-1:])
         shape = part.cell_shape(leaf)
         for index in np.ndindex(shape):
             numbered = "".join(f"[{side}]" for side in index)

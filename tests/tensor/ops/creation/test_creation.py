@@ -5,7 +5,7 @@ import pytest
 
 import metalwgsl as mw
 from metalwgsl.backends.interpreter.backend import InterpreterBackend, InterpreterDriver
-from metalwgsl.kernel.builtin import shader_folder
+from metalwgsl.kernel.shader_folder import shader_folder
 from metalwgsl.runtime.backend import device_of
 from tests.tensor.comparing import assert_equal
 from tests.tensor.sanitized import sanitized
