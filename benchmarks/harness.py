@@ -1,11 +1,12 @@
 """How long `check_kernel` takes to pass an elementwise kernel, and to catch and shrink a wrong one.
 
-The target is 100 examples in under 5 s on lavapipe. The peer is the test that one would write by hand: plain
-Hypothesis with its NumPy strategy, and neither the sanitizer nor a second run.
+The target is 100 examples in under 2 s. The peer is the test that one would write by hand: plain
+Hypothesis with its NumPy strategy, and no sanitizer, no second run and no long inputs.
 """
 
 import statistics
 import time
+from functools import partial
 
 import numpy as np
 from hypothesis import HealthCheck, given, seed, settings
@@ -27,6 +28,10 @@ fn main(@builtin(global_invocation_id) id: vec3u) {
 EXAMPLES = 100
 ROUNDS = 5
 
+# No run starts from a saved failure.
+settings.register_profile("benchmark", max_examples=EXAMPLES, database=None)
+settings.load_profile("benchmark")
+
 
 def passing(round_):
     lengths = []
@@ -37,23 +42,24 @@ def passing(round_):
 
     check_kernel(mw.Kernel(DOUBLE), reference, seed=round_)
     assert len(lengths) == EXAMPLES
+    assert max(lengths) > 2**16
 
 
-def failing(round_):
-    wrong = mw.Kernel(DOUBLE.replace("x[id.x]", "x[id.x % 256]"))
+def failing(period, round_):
+    wrong = mw.Kernel(DOUBLE.replace("x[id.x]", f"x[id.x % {period}]"))
     shortest = None
     try:
         check_kernel(wrong, lambda x: {"y": x * 2}, seed=round_)
     except KernelMismatch as mismatch:
         shortest = len(mismatch.inputs["x"])
-    assert shortest == 257
+    assert shortest == period + 1
 
 
 def by_hand(round_):
     kernel = mw.Kernel(DOUBLE)
 
     @seed(round_)
-    @settings(max_examples=EXAMPLES, deadline=None, database=None, suppress_health_check=list(HealthCheck))
+    @settings(deadline=None, suppress_health_check=list(HealthCheck))
     @given(arrays(np.float32, st.integers(1, 1025), elements=st.floats(-100, 100, width=32)))
     def doubles(x):
         y = np.empty_like(x)
@@ -72,9 +78,10 @@ def timed(work, round_):
 print(mw.init())
 for name, work in {
     f"check_kernel, {EXAMPLES} examples": passing,
-    "check_kernel, shrinking a bug to 257": failing,
+    "check_kernel, shrinking a bug to 257": partial(failing, 256),
+    "check_kernel, shrinking a bug to 65,537": partial(failing, 65_536),
     f"Hypothesis by hand, {EXAMPLES} examples": by_hand,
 }.items():
     wall, cpu = zip(*(timed(work, round_) for round_ in range(ROUNDS)), strict=True)
     median, median_cpu = statistics.median(wall), statistics.median(cpu)
-    print(f"{name:<38} first {wall[0]:5.2f} s   median {median:5.2f} s   CPU {median_cpu:5.2f} s")
+    print(f"{name:<40} first {wall[0]:5.2f} s   median {median:5.2f} s   CPU {median_cpu:5.2f} s")

@@ -13,6 +13,7 @@ from metalwgsl.kernel.definition import Definition, PathArgument, Recipe, recipe
 from metalwgsl.kernel.kernel import Kernel, kernel_of
 from metalwgsl.kernel.textures.texture import Texture
 from metalwgsl.pickling import pickled
+from metalwgsl.runtime.backend import Backend
 from metalwgsl.runtime.buffer import Buffer
 from metalwgsl.wgsl.reflect.entry_point import choose_entry
 from metalwgsl.wgsl.reflect.program import compute_entry_points
@@ -206,6 +207,11 @@ def module_variant(module: Module, backend: BackendChoice, debug: bool | None = 
     """The same source on another backend, with nothing bound."""
     recipe = recipe_of(module)
     return module._with(_Passes(recipe if debug is None else recipe._replace(debug=debug), backend), {})
+
+
+def backend_of(module: Module) -> Backend | None:
+    """The backend that the user chose for it, if any."""
+    return module._passes._backend
 
 
 def bound_to(module: Module) -> Mapping[str, object]:

@@ -10,6 +10,7 @@ from metalwgsl.backends.selection import BackendChoice
 from metalwgsl.errors import DispatchError, UnsupportedError
 from metalwgsl.kernel.grids import GridArgument
 from metalwgsl.kernel.kernel import Kernel
+from metalwgsl.kernel.module import Module
 from metalwgsl.testing.inputs.distributions import Distribution
 from metalwgsl.testing.inputs.sizes import SizesArgument
 
@@ -24,9 +25,10 @@ class MissingExtra(UnsupportedError, ImportError):
 
 
 def check_kernel(
-    kernel: Kernel,
+    kernel: Kernel | Module,
     reference: Callable[..., Any] | None = None,
     *,
+    run: Callable[..., object] | None = None,
     inputs: Mapping[str, Any] | SearchStrategy[Any] | None = None,
     sizes: SizesArgument | None = None,
     grid: GridArgument | str | Callable[..., GridArgument] = None,
@@ -52,9 +54,11 @@ def check_kernel(
     tried is logged at the level INFO, as "metalwgsl.testing".
 
     Args:
-        kernel: The kernel.
+        kernel: A Kernel, or a Module.
         reference: A function that names the bindings that it wants, and returns the outputs by name, as in
             `lambda x: {"y": x * 2}`.
+        run: For a Module, a function that launches its entry points, as in `lambda m, n: m.count(n)`. It
+            takes the module with the inputs bound, and then any sizes and bindings that it names.
         inputs: Rules for the bindings, as for `kernel_inputs`.
         sizes: The values of named sizes, as for `kernel_inputs`. A size that is left out also gets a few
             long values, up to 70,001.
@@ -85,6 +89,7 @@ def check_kernel(
     trial = Trial(
         kernel,
         reference,
+        run=run,
         inputs=inputs,
         sizes=sizes,
         grid=grid,
@@ -107,7 +112,7 @@ def check_kernel(
 
 
 def kernel_inputs(
-    kernel: Kernel,
+    kernel: Kernel | Module,
     inputs: Mapping[str, Any] | SearchStrategy[Any] | None = None,
     *,
     sizes: SizesArgument | None = None,
@@ -118,7 +123,7 @@ def kernel_inputs(
     """A Hypothesis strategy for the arguments of a kernel, by binding name.
 
     Args:
-        kernel: The kernel.
+        kernel: A Kernel, or a Module.
         inputs: Rules by binding, or by field such as "params.n". A rule is a value, a strategy,
             `numbers(...)`, a function of other bindings and sizes, or a formula of sizes such as "m, k",
             which is the shape of a runtime-sized array and the value of anything else. Runtime-sized arrays
@@ -132,10 +137,12 @@ def kernel_inputs(
         A strategy for dicts that the kernel takes as keyword arguments.
     """
     _require(kernel, "kernel_inputs")
-    from metalwgsl.testing.inputs.strategies import arguments_in, input_space
+    from metalwgsl.testing.checking.passes import kernels_of, merged_info
+    from metalwgsl.testing.inputs.strategies import arguments_in, input_space, with_bound
 
     distribution = Distribution(exact, special_floats, extreme_floats)
-    return arguments_in(input_space(kernel.info, inputs, sizes, distribution))
+    info = kernel.info if isinstance(kernel, Kernel) else merged_info(kernels_of(kernel))
+    return arguments_in(input_space(info, with_bound(kernel, inputs), sizes, distribution))
 
 
 def require_hypothesis(user: str) -> None:
@@ -149,5 +156,7 @@ def require_hypothesis(user: str) -> None:
 
 def _require(kernel: object, user: str) -> None:
     require_hypothesis(user)
-    if not isinstance(kernel, Kernel):
-        raise DispatchError(f"{user} takes a Kernel first, not {type(kernel).__name__}. Try mw.load(path).")
+    if not isinstance(kernel, Kernel | Module):
+        raise DispatchError(
+            f"{user} takes a Kernel first, or a Module, not {type(kernel).__name__}. Try mw.load(path)."
+        )

@@ -18,19 +18,21 @@ from metalwgsl.errors import DispatchError, InitError
 from metalwgsl.host.fields import Field
 from metalwgsl.kernel.grids import GridArgument, Workgroups
 from metalwgsl.kernel.kernel import Kernel, definition_of
+from metalwgsl.kernel.module import Module, backend_of
 from metalwgsl.runtime.backend import Backend
 from metalwgsl.runtime.listening import refuse_while_capturing
 from metalwgsl.testing.checking.checks import Checks, Settings
 from metalwgsl.testing.checking.comparison import Tolerance
+from metalwgsl.testing.checking.passes import Passes
 from metalwgsl.testing.checking.reference import Reference
 from metalwgsl.testing.checking.search import Search
-from metalwgsl.testing.checking.subject import OneLaunch
+from metalwgsl.testing.checking.subject import OneLaunch, Subject
 from metalwgsl.testing.inputs.callbacks import Callback
 from metalwgsl.testing.inputs.distributions import Distribution
 from metalwgsl.testing.inputs.example import Example
 from metalwgsl.testing.inputs.formulas import Formula
 from metalwgsl.testing.inputs.rules import InputSpace
-from metalwgsl.testing.inputs.strategies import input_space
+from metalwgsl.testing.inputs.strategies import input_space, with_bound
 from metalwgsl.testing.reporting.coverage import Coverage, coverage_of
 from metalwgsl.testing.reporting.report import Report, Spelling
 
@@ -47,9 +49,10 @@ class Trial:
 
     def __init__(
         self,
-        kernel: Kernel,
+        kernel: Kernel | Module,
         reference: Callable[..., Any] | None,
         *,
+        run: Callable[..., object] | None = None,
         inputs: object,
         sizes: Mapping[str, Any] | None,
         grid: object,
@@ -73,7 +76,18 @@ class Trial:
             max_examples = hypothesis.settings().max_examples
         self._max_examples = _whole("max_examples", max_examples, least=1)
         self.seed = _default_seed() if seed is None else _whole("seed", seed, least=0)
-        self._space = space = input_space(kernel.info, inputs, sizes, distribution)
+        subject: Subject
+        if isinstance(kernel, Kernel):
+            if run is not None:
+                raise DispatchError("`run` is for a Module. Give a Kernel its `grid` instead.")
+            self._space = space = input_space(kernel.info, with_bound(kernel, inputs), sizes, distribution)
+            subject = OneLaunch(kernel, self._grid(kernel, grid))
+        else:
+            if not callable(run) or grid is not None:
+                calls = ", ".join(f"m.{name}(n)" for name in kernel.entry_points)
+                raise DispatchError(f"A Module takes `run` and no `grid`, as in run=lambda m, n: ({calls}).")
+            subject = Passes(kernel, run)
+            self._space = space = input_space(subject.info, with_bound(kernel, inputs), sizes, distribution)
         space.may_be_unwritten = _fields(space, allow_unwritten)
         default = 0.0 if space.distribution.exact else None
         settings = Settings(
@@ -86,7 +100,6 @@ class Trial:
             may_be_unwritten=space.may_be_unwritten,
             timeout=_amount("timeout", timeout, None),
         )
-        subject = OneLaunch(kernel, self._grid(kernel, grid))
         self.name, self.backends = subject.name, _backends(kernel, backends)
         self._checks = Checks(subject, self.backends, settings)
 
@@ -164,9 +177,9 @@ def _fields(space: InputSpace, names: bool | Iterable[str]) -> frozenset[Field]:
     return frozenset(field for name in listed for field in space.parts.find(name).leaves)
 
 
-def _backends(kernel: Kernel, backends: Any) -> list[Backend]:
+def _backends(kernel: Kernel | Module, backends: Any) -> list[Backend]:
     if backends is None:
-        return [resolve(definition_of(kernel).backend)]
+        return [resolve(definition_of(kernel).backend if isinstance(kernel, Kernel) else backend_of(kernel))]
     listed = backends if isinstance(backends, list | tuple) else [backends]
     if not listed:
         raise InitError("`backends` is empty, so the kernel would run nowhere. Name one, or leave it out.")

@@ -160,8 +160,13 @@ MUTANTS = [
 ]
 
 
+def check_source(name, source, seed):
+    kind = mw.Module if "run" in TESTS[name] else mw.Kernel
+    check_kernel(kind(source), **TESTS[name], seed=seed, max_examples=100)
+
+
 def check_original(name, seed):
-    check_kernel(mw.load(FOLDER / f"{name}.wgsl"), **TESTS[name], seed=seed, max_examples=100)
+    check_source(name, (FOLDER / f"{name}.wgsl").read_text(), seed)
 
 
 def check_mutant(mutant, seed):
@@ -169,4 +174,4 @@ def check_mutant(mutant, seed):
     for right, wrong in zip(mutant.right.split(" ... "), mutant.wrong.split(" ... "), strict=True):
         assert source.count(right) == 1
         source = source.replace(right, wrong)
-    check_kernel(mw.Kernel(source), **TESTS[mutant.kernel], seed=seed, max_examples=100)
+    check_source(mutant.kernel, source, seed)

@@ -38,6 +38,16 @@ HARD_TESTS = {
     "last_block": {"reference": lambda x: {"result": x.sum()}},
     "chirp": {"reference": lambda x, n: x + np.arange(n) ** 2 % n},
     "reverse": {"reference": lambda x: x[::-1], "grid": mw.Workgroups(1)},
+    "long_scan": {
+        "reference": lambda x: {"y": x.cumsum()},
+        "inputs": {"totals": "ceil(n / 64)"},
+        "run": lambda m, n: (m.blocks(n), m.spine(64), m.add(n)),
+    },
+    "counting_sort": {
+        "reference": lambda x: {"y": np.sort(x % 16)},
+        "inputs": {"slots": 7},
+        "run": lambda m, n: (m.clear(16), m.count(n), m.starts(16), m.scatter(n)),
+    },
     "half_ramp": {"reference": lambda x, n: np.where(np.arange(n) % 3, x, -x)},
     "stable": {"reference": stable, "extreme_floats": True},
     "half_norm": {
@@ -106,6 +116,16 @@ HARD_MUTANTS = [
         ("reverse", "no barrier between tiles", "race",
          "- k]; }\n        workgroupBarrier();", "- k]; }", 2049),
         ("half_ramp", "index as a half", "reference", "id.x % 3", "u32(f16(id.x)) % 3", 2050),
+        # Several passes
+        ("long_scan", "the spine is one tile", "reference", "start < arrayLength(&totals)",
+         "start < 64", 4161),
+        ("long_scan", "the carry is dropped", "reference", "carry + ", "", 4161),
+        ("long_scan", "a block adds its own total", "reference", "id.x / 64 - 1", "id.x / 64", 65),
+        ("long_scan", "the first block reads before the start", "out-of-bounds", "id.x >= 64 && ", "", 1),
+        ("counting_sort", "no barrier in the scan", "order", "storageBarrier();", ""),
+        ("counting_sort", "a bin is not cleared", "out-of-bounds", "atomicStore(&slots[bin], 0u);",
+         "if bin > 0 { atomicStore(&slots[bin], 0u); }", 1),
+        ("counting_sort", "load for add", "race", "atomicAdd(&slots[key], 1u)", "atomicLoad(&slots[key])", 2),
         # Range
         ("stable", "naive hypotenuse", "reference", "scale * unit", "sqrt(v.x * v.x + v.y * v.y)", 1),
         ("stable", "naive softplus", "reference",

@@ -262,6 +262,8 @@ class Checks:
         for field, actual in results.items():
             if not field.is_output_only or field.is_padding or field in self.settings.may_be_unwritten:
                 continue
+            if not self.subject.has_used(field.binding.name):
+                continue
             before = example.arrays[field]
             kept = ~differs(before, actual)
             if field in expected:

@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import time
+import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from metalwgsl.backends.interpreter.backend import DEFAULT_STEP_BUDGET, InterpreterBackend
 from metalwgsl.backends.interpreter.findings import Ignored
-from metalwgsl.errors import DispatchError
+from metalwgsl.errors import GpuWarning
 from metalwgsl.host.fields import LeafArrays
-from metalwgsl.runtime.waiting import time_limit
+from metalwgsl.runtime.waiting import DispatchTimeoutError, time_limit
 from metalwgsl.testing.checking.machines import Machine
 from metalwgsl.testing.checking.problems import Fault, Findings
 from metalwgsl.testing.checking.subject import Subject
@@ -69,7 +70,7 @@ class Interpreters:
         limit = min(self._timeout or LONG_SECONDS, LONG_SECONDS) if example.is_long else self._timeout
         try:
             outcome.results[machine] = self._results(example, machine, limit)
-        except DispatchError as error:
+        except DispatchTimeoutError as error:
             outcome.problem = Fault(error, None)
             return
         if watch.findings:
@@ -78,7 +79,8 @@ class Interpreters:
 
     def _results(self, example: Example, machine: Machine, limit: float | None) -> LeafArrays:
         try:
-            with time_limit(limit):
+            with time_limit(limit), warnings.catch_warnings():
+                warnings.simplefilter("ignore", GpuWarning)  # The device gives the same, and only once.
                 return example.outputs_in(
                     self._subject.interpret(self._backend(machine, example.is_long), example)
                 )

@@ -36,8 +36,11 @@ class Subject(ABC):
     @abstractmethod
     def compile_on(self, backend: Backend) -> None: ...
 
-    @abstractmethod
-    def check_launch(self, example: Example) -> None:
+    def has_used(self, binding: str) -> bool:
+        """Whether the last run launched anything that uses it."""
+        return self.info.bindings[binding].used
+
+    def check_launch(self, example: Example) -> None:  # noqa: B027  (a module's grids are known only as it runs)
         """Raise for a mistake of the test's, such as a bad grid, so that it cannot pass for the kernel's."""
 
     @abstractmethod
@@ -52,11 +55,8 @@ class Subject(ABC):
 class OneLaunch(Subject):
     def __init__(self, kernel: Kernel, grid: Callable[[Example], GridArgument]) -> None:
         self.kernel, self.grid = kernel, grid
-        self.name, self.info, self.programs = (
-            kernel.info.entry_point,
-            kernel.info,
-            [definition_of(kernel).program],
-        )
+        self.name, self.info = kernel.info.entry_point, kernel.info
+        self.programs = [definition_of(kernel).program]
         self._variants: dict[Backend, Kernel] = {}
 
     def compile_on(self, backend: Backend) -> None:

@@ -5,16 +5,21 @@ from __future__ import annotations
 import functools
 import operator
 import weakref
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import astuple
 from random import Random
 from typing import Any
 
 import hypothesis
+import numpy as np
 from hypothesis import HealthCheck
 from hypothesis import strategies as st
 from hypothesis.errors import NoSuchExample
 
+from metalwgsl.kernel.kernel import Kernel, bound_arguments
+from metalwgsl.kernel.module import Module, bound_to
+from metalwgsl.runtime.buffer import DeviceArray
 from metalwgsl.testing.inputs.building import build
 from metalwgsl.testing.inputs.distributions import Distribution
 from metalwgsl.testing.inputs.example import Choices, Example
@@ -37,6 +42,15 @@ def input_space(
         inputs, sizes = inner.inputs, inner.given_sizes if sizes is None else sizes
         distribution = Distribution(*map(operator.or_, astuple(distribution), astuple(inner.distribution)))
     return InputSpace(info, inputs, sizes, distribution)
+
+
+def with_bound(kernel: Kernel | Module, inputs: object) -> object:
+    """What `Module.bind` holds is a fixed input, unless `inputs` has a rule for it."""
+    bound = bound_arguments(kernel) if isinstance(kernel, Kernel) else bound_to(kernel)
+    if not bound or not isinstance(inputs, Mapping | None):
+        return inputs
+    values = {name: np.asarray(v) if isinstance(v, DeviceArray) else v for name, v in bound.items()}
+    return {**values, **(inputs or {})}
 
 
 def examples_in(space: InputSpace, salt: int = 0) -> st.SearchStrategy[Example]:

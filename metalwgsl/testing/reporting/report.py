@@ -19,9 +19,10 @@ from metalwgsl.testing.checking.machines import Machine
 from metalwgsl.testing.checking.problems import Difference, Failure, Fault, Findings, Problem
 from metalwgsl.testing.checking.subject import OneLaunch
 from metalwgsl.testing.inputs.example import Example
+from metalwgsl.testing.reporting.launches import grid_literal
 from metalwgsl.testing.reporting.mismatch import KernelMismatch
 from metalwgsl.testing.reporting.places import place_of
-from metalwgsl.testing.reporting.snippet import grid_literal, snippet_for
+from metalwgsl.testing.reporting.snippet import snippet_for
 
 MAX_SHOWN_PROBLEMS = 3
 MAX_SHOWN_NUMBERS = 24
