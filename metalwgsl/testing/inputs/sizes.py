@@ -53,7 +53,9 @@ class SizeSpace:
         around += [*SUBGROUP_SIZES, *(count * self._sides[0] for count in (3, 4, 8))]
         near = [centre + step for centre in around for step in (1, 0, -1)]
         return {
-            name: list(dict.fromkeys(_at_least(allowed, n) for n in [0, *near[:3], allowed[-1], 2, 3, *near]))
+            name: list(
+                dict.fromkeys(_at_least(allowed, n) for n in [0, *near[:3], allowed[-1], 1, 2, 3, *near])
+            )
             for name, allowed in self.allowed.items()
         }
 
