@@ -35,6 +35,7 @@ from metalwgsl.testing.inputs.rules import InputSpace
 from metalwgsl.testing.inputs.strategies import input_space, with_bound
 from metalwgsl.testing.reporting.coverage import Coverage, coverage_of
 from metalwgsl.testing.reporting.report import Report, Spelling
+from metalwgsl.wgsl.info import is_stored
 
 
 @dataclass(frozen=True)
@@ -126,6 +127,10 @@ class Trial:
             return lambda example: _returned(callback(example.look_up))
         if grid is not None:
             return lambda example: _returned(grid)
+        if written := [
+            part for part in space.parts.values() if part.binding.format and is_stored(part.binding)
+        ]:
+            return lambda example: written[0].lead(example.arrays[written[0]])[::-1]
         arrays = [name for name, binding in info.bindings.items() if binding.used and binding.runtime_sized]
         if info.workgroup_size[1:] != (1, 1) or not arrays:
             reason = f"its workgroup is {info.workgroup_size}" if arrays else "it has no runtime-sized array"

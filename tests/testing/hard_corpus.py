@@ -20,6 +20,11 @@ def block_range(x):
     return {"y": np.concatenate([b.max() - b for b in blocks(x, 64)]), "largest": max(x.max(), 0)}
 
 
+def blur(x):
+    p = np.pad(x, ((1, 1), (1, 1), (0, 0)), "edge")
+    return (x + p[1:-1, :-2] + p[1:-1, 2:] + p[:-2, 1:-1] + p[2:, 1:-1]) / 5
+
+
 def stable(x):
     first, second = x.astype(np.float64).T
     hypotenuse = np.hypot(first, second)
@@ -47,6 +52,11 @@ HARD_TESTS = {
         "reference": lambda x: {"y": np.sort(x % 16)},
         "inputs": {"slots": 7},
         "run": lambda m, n: (m.clear(16), m.count(n), m.starts(16), m.scatter(n)),
+    },
+    "blur": {"reference": blur},
+    "shift": {
+        "reference": lambda x: (x + np.roll(x, -1, axis=1)) / 2,
+        "inputs": {"linear": mw.Sampler(address="repeat")},
     },
     "half_ramp": {"reference": lambda x, n: np.where(np.arange(n) % 3, x, -x)},
     "stable": {"reference": stable, "extreme_floats": True},
@@ -126,6 +136,15 @@ HARD_MUTANTS = [
         ("counting_sort", "a bin is not cleared", "out-of-bounds", "atomicStore(&slots[bin], 0u);",
          "if bin > 0 { atomicStore(&slots[bin], 0u); }", 1),
         ("counting_sort", "load for add", "race", "atomicAdd(&slots[key], 1u)", "atomicLoad(&slots[key])", 2),
+        # Textures
+        ("blur", "edge not clamped", "out-of-bounds", "clamp(at, vec2(0), vec2i(size) - 1)", "at", 1),
+        ("blur", "no guard", "out-of-bounds", "all(id.xy < size)", "true", 1),
+        ("blur", "no barrier", "race", "workgroupBarrier();", "", 1),
+        ("blur", "last row left out", "unwritten", "id.xy < size", "id.xy < size - vec2(0, 1)", 1),
+        ("blur", "coordinates packed in 8 bits", "reference", "textureLoad(x, clamp(at, vec2(0), vec2i(size) - 1)",
+         "textureLoad(x, clamp(at, vec2(0), vec2i(size) - 1) & vec2(255)"),
+        ("shift", "corner for centre", "reference", "vec2(1.0, 0.5)", "vec2(0.5, 0.0)"),
+        ("shift", "assumes a square", "reference", "/ vec2f(size)", "/ f32(size.x)"),
         # Range
         ("stable", "naive hypotenuse", "reference", "scale * unit", "sqrt(v.x * v.x + v.y * v.y)", 1),
         ("stable", "naive softplus", "reference",

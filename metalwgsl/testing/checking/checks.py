@@ -15,7 +15,6 @@ from metalwgsl.backends.interpreter.backend import InterpreterBackend
 from metalwgsl.backends.interpreter.findings import Ignored
 from metalwgsl.errors import BindingError, DeviceLostError, DispatchError, GpuWarning
 from metalwgsl.host.comparison import differs
-from metalwgsl.host.conversion import HostArray
 from metalwgsl.host.fields import Field, LeafArrays
 from metalwgsl.runtime.backend import Backend
 from metalwgsl.runtime.waiting import time_limit
@@ -25,7 +24,9 @@ from metalwgsl.testing.checking.portability import Interpreted, Interpreters
 from metalwgsl.testing.checking.problems import Difference, DifferenceKind, Failure, Fault, Findings, Problem
 from metalwgsl.testing.checking.reference import Expected, Reference
 from metalwgsl.testing.checking.subject import Subject
+from metalwgsl.testing.inputs.distributions import another_value
 from metalwgsl.testing.inputs.example import Example
+from metalwgsl.testing.inputs.textures import is_texture
 
 
 @dataclass(frozen=True)
@@ -274,7 +275,7 @@ class Checks:
                 suspects[field] = kept
         if not suspects:
             return {}
-        others = {field: _another_value(example.arrays[field]) for field in suspects}
+        others = {field: another_value(field, example.arrays[field]) for field in suspects}
         again = self._run(backend, example.changed(others))
         found = {
             field: np.asarray(kept & (again[field] == others[field])) for field, kept in suspects.items()
@@ -307,12 +308,8 @@ class Checks:
         for field, wanted in expected.items():
             self._compared += wanted.count()
             self._masked += wanted.size - wanted.count()
-            if field.dtype.kind == "f":
+            if field.dtype.kind == "f" and not is_texture(field):
                 sizes = np.abs(wanted.filled(0))
                 largest = float(sizes.max(initial=0, where=np.isfinite(sizes)))
                 seen = largest, self.settings.tolerance.limits(field, example)[1]
                 self._largest_expected[field] = max(seen, self._largest_expected.get(field, seen))
-
-
-def _another_value(array: HostArray) -> Any:
-    return np.where(array == 777, 778, 777).astype(array.dtype)

@@ -11,6 +11,7 @@ import numpy as np
 from metalwgsl.host.comparison import TOLERANCES, compare, finite_or_zero
 from metalwgsl.host.conversion import HostArray
 from metalwgsl.host.fields import Field
+from metalwgsl.testing.inputs import textures
 from metalwgsl.testing.inputs.distributions import generator
 from metalwgsl.testing.inputs.example import Example
 
@@ -41,7 +42,10 @@ class Tolerance:
             usual if given is None else max(given, usual * self.lenient)
             for given, usual in ((self.rtol, default), (self.atol, default * ATOL_SHARE))
         )
-        return rtol, atol
+        relative_step, step = textures.rounding_step(field)
+        if self.atol is None or self.lenient:
+            atol += step + _filtering_error(example)
+        return rtol + relative_step * (self.rtol is None or self.lenient), atol
 
     def drift(self, field: Field, example: Example) -> float:
         """The most that rounding can move a long sum, as a share of the largest result."""
@@ -109,6 +113,13 @@ class Comparer:
                 finite_or_zero(abs(np.asarray(far, np.float64) - np.asarray(near))) for near, far in pairs
             ]
         return np.max(moves, axis=0) if moves else 0.0
+
+
+def _filtering_error(example: Example) -> float:
+    if not example.parts.filters:
+        return 0.0
+    sampled = (a for f, a in example.arrays.items() if textures.is_texture(f) and not f.binding.format)
+    return textures.FILTERING_ERROR * max((float(finite_or_zero(abs(a)).max()) for a in sampled), default=0)
 
 
 def _narrowest(field: Field, example: Example) -> int:

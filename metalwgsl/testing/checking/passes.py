@@ -83,7 +83,7 @@ class Passes(Subject):
         launcher: Launcher,
         uploaded: Callable[[Mapping[str, Any]], None] = lambda arguments: None,
     ) -> dict[str, Any]:
-        """Call `run`, with a buffer for each storage binding, and give what the buffers then hold."""
+        """Call `run`, with its buffers and textures on the device, and give what they then hold."""
         __tracebackhide__ = True
         module, launches = self._variants.get(backend) or module_variant(self.module, backend, False), []
 
@@ -94,7 +94,9 @@ class Passes(Subject):
         with use(backend):
             values = example.values()
             stored = [name for name, part in example.parts.items() if part.binding.space == "storage"]
-            arguments = values | {name: module.buffer(name, values[name]) for name in stored}
+            images = [name for name, part in example.parts.items() if part.binding.dimension]
+            arguments: dict[str, Any] = values | {name: module.buffer(name, values[name]) for name in stored}
+            arguments |= {name: module.texture(name, values[name]) for name in images}
             uploaded(arguments)
             bound = partial(self._run, _BoundModule(module, arguments, launch))
             callback = Callback(bound, "After the module, `run`", example.parts, example.sizes)
@@ -105,8 +107,11 @@ class Passes(Subject):
                 "`run` launched nothing. Call the entry points of its first argument, as in m.main(n)."
             )
         self._launched = {name for each in launches for name, b in each.info.bindings.items() if b.used}
-        written = (name for name in stored if example.parts[name].binding.writable)
-        return values | {name: np.asarray(arguments[name]) for name in written}
+        return values | {
+            name: arguments[name].numpy(part.dtype) if name in images else np.asarray(arguments[name])
+            for name, part in example.parts.items()
+            if part.binding.writable
+        }
 
 
 class _BoundModule:

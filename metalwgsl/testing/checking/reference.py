@@ -11,6 +11,7 @@ import numpy as np
 from metalwgsl.errors import BindingError, DTypeError, ShapeError
 from metalwgsl.host.conversion import HostArray, Mismatch, as_numbers
 from metalwgsl.host.fields import Field
+from metalwgsl.testing.inputs import textures
 from metalwgsl.testing.inputs.callbacks import Callback
 from metalwgsl.testing.inputs.example import Example
 from metalwgsl.testing.inputs.fields import find_member
@@ -92,7 +93,9 @@ def _fitted(field: Field, value: Any, shape: tuple[int, ...]) -> np.ma.MaskedArr
             "Mend the reference, or give the binding its shape among the inputs."
         )
     mask = np.ma.getmaskarray(value).reshape(shape) if masked else np.zeros(shape, bool)
-    return np.ma.MaskedArray(_as_type_of(field, array).reshape(shape), mask)
+    if textures.is_texture(field) and field.dtype.kind == "f" and array.dtype in (np.uint8, np.uint16):
+        array = array / np.iinfo(array.dtype).max  # as a picture's bytes are read everywhere else
+    return np.ma.MaskedArray(textures.as_stored(field, _as_type_of(field, array).reshape(shape)), mask)
 
 
 def _exact_numbers(value: Any, field: Field) -> HostArray:

@@ -26,6 +26,7 @@ from metalwgsl.kernel.graph import Graph
 from metalwgsl.kernel.grids import GridArgument, Workgroups, workgroups_for
 from metalwgsl.kernel.indirect import Indirect
 from metalwgsl.kernel.kernel import Kernel, bound_arguments, definition_of
+from metalwgsl.kernel.textures.texture import Texture, copied
 from metalwgsl.runtime.backend import device_of
 from metalwgsl.runtime.binding_checks import check_aliases, check_names, overlap
 from metalwgsl.runtime.buffer import Buffer, DeviceArray, buffer_for, empty_like, memory_of, read_bytes
@@ -35,6 +36,8 @@ from metalwgsl.runtime.pipeline import pipeline_for
 from metalwgsl.testing.checking.graphs import sanitize_graph
 from metalwgsl.wgsl.info import Binding
 from metalwgsl.wgsl.layout import runtime_array, size_of, stride_of
+from metalwgsl.wgsl.semantics.values import DTYPES
+from metalwgsl.wgsl.texels import FORMATS
 from metalwgsl.wgsl.types import Array, Type
 
 __all__ = ["Finding", "SanitizedRun", "run_sanitized", "sanitize"]
@@ -43,12 +46,16 @@ __all__ = ["Finding", "SanitizedRun", "run_sanitized", "sanitize"]
 @dataclass(frozen=True)
 class SanitizedRun:
     findings: list[Finding]
-    _results: dict[str, tuple[Type, Bytes]]  # of the writable bindings that the kernel uses
+    _results: dict[str, tuple[Type, Bytes]]  # of the writable buffers that the kernel uses
+    _texels: dict[str, HostArray]  # and of the textures, as a shader reads them
 
     @cached_property
     def outputs(self) -> dict[str, HostArray]:
         """Each writable binding after the run, as `read_buffer` gives a buffer that was packed for it."""
-        return {name: layout_of(type_).unpack(result.data) for name, (type_, result) in self._results.items()}
+        unpacked = {
+            name: layout_of(type_).unpack(bytes_.data) for name, (type_, bytes_) in self._results.items()
+        }
+        return unpacked | self._texels
 
     @cached_property
     def written(self) -> dict[str, HostArray]:
@@ -121,23 +128,36 @@ def launch_on_copies(
     pipeline.device.enqueue(launch, launch.values(arguments), buffers.values())
     backend.synchronize()
     findings = [] if backend.watch is None else list(backend.watch.findings.values())
-    results = {
-        each.name: (each.type, _contents(each, buffers[each.name])) for each in pipeline.used if each.writable
-    }
+    results, texels = {}, {}
+    for each in (binding for binding in pipeline.used if binding.writable):
+        if each.format:
+            texels[each.name] = buffers[each.name].numpy(DTYPES[FORMATS[each.format].scalar])
+        else:
+            results[each.name] = each.type, _contents(each, buffers[each.name])
     for buffer in buffers.values():
-        buffer.release()
+        if isinstance(buffer, Buffer | Texture):
+            buffer.release()
     backend.trim()
-    return SanitizedRun(findings, results)
+    return SanitizedRun(findings, results, texels)
 
 
 def _device_copies(
     backend: InterpreterBackend, used: list[Binding], arguments: Mapping[str, object]
-) -> dict[str, Buffer]:
+) -> dict[str, object]:
     """A buffer on `backend` for each argument that is on a device. One that nothing wrote stays unwritten."""
-    originals, copies = [], {}
+    originals, textures = [], {}
+    copies: dict[str, object] = {}
     for binding in used:
-        argument = arguments[binding.name]
+        argument = arguments.get(binding.name)
         if not isinstance(argument, DeviceArray):
+            continue
+        if isinstance(argument, Texture):  # One that fills two bindings stays one, so that this is refused.
+            if id(argument) not in textures:
+                textures[id(argument)] = copied(argument, device_of(backend))
+            copies[binding.name] = textures[id(argument)]
+            continue
+        if binding.dimension:
+            copies[binding.name] = np.array(argument)
             continue
         buffer, _ = buffer_for(argument, binding)
         copies[binding.name] = copy = empty_like(buffer, device_of(backend), size_of(binding.type))

@@ -15,6 +15,7 @@ from metalwgsl.host.conversion import HostArray, Mismatch, as_numbers, convert
 from metalwgsl.host.fields import Field
 from metalwgsl.host.packing import Shape, layout_of
 from metalwgsl.runtime.binding_checks import binding_error, mismatch_error
+from metalwgsl.testing.inputs import textures
 from metalwgsl.testing.inputs.callbacks import Callback
 from metalwgsl.testing.inputs.distributions import Bounds, Limit, Numbers, generator, unwritten_marker
 from metalwgsl.testing.inputs.example import Choices, Example, length_of
@@ -54,8 +55,12 @@ class _Builder:
 
     def example(self) -> Example:
         given = [rule for rule in self._rules if rule.part.runtime_sized and _is_data(rule.source)]
-        if given and SHARED_LENGTH in self._sizes and SHARED_LENGTH not in self._space.given_sizes:
-            self._sizes[SHARED_LENGTH] = max(map(_given_length, given))
+        arrays_given = [rule for rule in given if not textures.is_texture(rule.part)]
+        settled = {SHARED_LENGTH: max(map(_given_length, arrays_given))} if arrays_given else {}
+        for part, value in (rule for rule in reversed(given) if textures.is_texture(rule.part)):
+            with _blamed_on(part):
+                settled |= zip("whd", part.lead(textures.given_values(part, value))[::-1], strict=False)
+        self._sizes |= {name: n for name, n in settled.items() if name in self._space.sizes.open_ended}
         parts = self._space.parts
         for name in parts:
             self._build(name)
@@ -126,6 +131,12 @@ class _Builder:
 
     def _fill_by_drawing(self, field: Field, low: float | None, high: float | None) -> None:
         distribution, shape = self._space.distribution, self._shape(field)
+        if textures.is_texture(field):
+            least, most = textures.default_bounds(field)
+            low, high = (
+                min(least, high or 0) if low is None else low,
+                max(most, low or 0) if high is None else high,
+            )
         bounds = distribution.bounds(field, low, high)
         edit = self._choices.edits.get(field)
         array = None if edit is None else edit.cropped(shape)
@@ -139,18 +150,22 @@ class _Builder:
                 )
         elif (low, high) != (None, None):  # The bounds can follow another input, which has shrunk too.
             array = np.asarray(np.clip(array, *bounds))
+        if textures.is_texture(field) and field.dtype.kind == "f" and self._space.parts.filters:
+            array = array.astype(np.float16).astype(field.dtype)
         self._set(field, array)
         self._drawn[field] = bounds
 
     def _set(self, field: Field, array: HostArray) -> None:
-        self._arrays[field] = array
+        self._arrays[field] = textures.as_stored(field, array)
         self._drawn.pop(field, None)
         self._unruled.discard(field)
 
     def _split(self, part: Field, value: Any) -> dict[Field, HostArray]:
         if is_one_number(value):
             return {f: np.full(self._shape(f), convert(as_numbers(value), f.dtype)) for f in part.leaves}
-        if not part.struct_depth:
+        if textures.is_texture(part):
+            arrays = {part: textures.given_values(part, value)}
+        elif not part.struct_depth:
             arrays = _packed(part, value)
         elif part.members:
             raise Mismatch(

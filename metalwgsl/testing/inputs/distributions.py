@@ -16,6 +16,7 @@ from metalwgsl.host.conversion import HostArray
 from metalwgsl.host.fields import Field
 from metalwgsl.host.packing import Shape
 from metalwgsl.runtime.binding_checks import binding_error
+from metalwgsl.testing.inputs import textures
 from metalwgsl.testing.inputs.formulas import Formula
 
 # This seed gives 1, 2, 3 and so on, which is the easiest to read in a failure.
@@ -28,6 +29,7 @@ EXTREME_SHARE = 0.25  # of the largest float, so that a sum of a few still fits
 SPECIAL_SHARES = (0.0, 0.02, 0.3, 1.0)
 UNWRITTEN_FLOAT = -12344.0  # Every float type holds it.
 UNWRITTEN_INTEGER = 0xDEADBEEF
+UNWRITTEN_TEXEL = {"f": 0.4, "i": 77, "u": 77}  # Formats of 8 bits hold these.
 
 Limit = int | float | Formula | None
 
@@ -143,7 +145,18 @@ def generator(seed: int, name: str) -> np.random.Generator:
 def unwritten_marker(field: Field, shape: Shape) -> HostArray:
     """What an output starts with: a value that stands out, and that a kernel is unlikely to give."""
     marker = UNWRITTEN_FLOAT if field.dtype.kind == "f" else UNWRITTEN_INTEGER
+    if textures.is_texture(field):
+        marker = UNWRITTEN_TEXEL[field.dtype.kind]
     return np.full(shape, marker).astype(field.dtype)
+
+
+def another_value(field: Field, array: HostArray) -> HostArray:
+    """Numbers that all differ from those of `array`."""
+    usual, spare = (
+        ((0.75, 0.25) if field.dtype.kind == "f" else (2, 1)) if textures.is_texture(field) else (777, 778)
+    )
+    first, second = (textures.as_stored(field, np.full_like(array, number)) for number in (usual, spare))
+    return np.where(array == first, second, first)
 
 
 def _counting(count: int, bounds: Bounds) -> HostArray:

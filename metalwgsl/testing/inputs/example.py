@@ -13,6 +13,7 @@ from metalwgsl.host.conversion import HostArray
 from metalwgsl.host.fields import Field, LeafArrays
 from metalwgsl.host.packing import Shape
 from metalwgsl.runtime.binding_checks import binding_error
+from metalwgsl.testing.inputs import textures
 from metalwgsl.testing.inputs.distributions import Bounds
 from metalwgsl.testing.inputs.fields import Arrays, Parts, assemble
 
@@ -72,7 +73,11 @@ class Example:
 
     def values(self) -> dict[str, Any]:
         """New arguments for the kernel."""
-        return {name: assemble(part, self.arrays) for name, part in self.parts.items()}
+        values = {name: assemble(part, self.arrays) for name, part in self.parts.items()}
+        for name, part in self.parts.items() if self.parts.filters else ():
+            if part.binding.sample_type == "f32" and not part.binding.format:
+                values[name] = textures.filterable(values[name])
+        return values | self.parts.samplers
 
     def look_up(self, name: str) -> Any:
         return assemble(self.parts[name], self.arrays) if name in self.parts else self.sizes[name]

@@ -12,9 +12,11 @@ from metalwgsl.host.conversion import HostArray
 from metalwgsl.host.fields import Field
 from metalwgsl.host.packing import layout_of
 from metalwgsl.runtime.binding_checks import binding_error, find_binding
+from metalwgsl.runtime.textures.sampler import Sampler, state_of
+from metalwgsl.testing.inputs.textures import texture_field
 from metalwgsl.wgsl.info import KernelInfo
 from metalwgsl.wgsl.suggestions import did_you_mean
-from metalwgsl.wgsl.types import Struct
+from metalwgsl.wgsl.types import SamplerType, Struct
 
 Arrays = Mapping[Field, HostArray]
 
@@ -24,8 +26,17 @@ class Parts(Mapping[str, Field]):
 
     def __init__(self, info: KernelInfo) -> None:
         self._info = info
-        numeric = (binding for binding in info.bindings.values() if binding.space != "handle")
-        self._parts = {binding.name: Field.of(binding) for binding in numeric}
+        self._parts = {
+            name: texture_field(binding) if binding.dimension else Field.of(binding)
+            for name, binding in info.bindings.items()
+            if binding.space != "handle" or (binding.dimension and binding.used)
+        }
+        used = (name for name, b in info.bindings.items() if b.used and isinstance(b.type, SamplerType))
+        self.samplers = dict.fromkeys(used, Sampler())  # They are the same in every example.
+
+    @property
+    def filters(self) -> bool:
+        return any(state_of(sampler).filters for sampler in self.samplers.values())
 
     def __getitem__(self, name: str) -> Field:
         return self._parts[name]
@@ -40,7 +51,8 @@ class Parts(Mapping[str, Field]):
         first, *members = str(dotted_name).split(".")
         binding = find_binding(self._info, first)
         if first not in self:
-            raise binding_error(binding, f"is {binding.type}, which takes no numbers. Leave it out.")
+            way_out = "Give it one mw.Sampler" if binding.used else "Leave it out"
+            raise binding_error(binding, f"is {binding.type}, which takes no numbers. {way_out}.")
         return functools.reduce(find_member, members, self[first])
 
 

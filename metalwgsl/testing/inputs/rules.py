@@ -11,7 +11,8 @@ from hypothesis.strategies import SearchStrategy
 
 from metalwgsl.errors import BindingError, ShapeError
 from metalwgsl.host.fields import Field
-from metalwgsl.runtime.binding_checks import refuse_handles
+from metalwgsl.runtime.textures.sampler import Sampler
+from metalwgsl.testing.inputs import textures
 from metalwgsl.testing.inputs.callbacks import Callback
 from metalwgsl.testing.inputs.distributions import Distribution, Numbers
 from metalwgsl.testing.inputs.fields import Parts, find_member
@@ -31,7 +32,6 @@ class InputSpace:
     def __init__(
         self, info: KernelInfo, inputs: object, sizes: SizesArgument | None, distribution: Distribution
     ) -> None:
-        refuse_handles(binding for binding in info.bindings.values() if binding.used)
         if not isinstance(sizes, Mapping | None):
             raise ShapeError(f'`sizes` is a dict such as {{"n": range(1, 5000)}}, but got {sizes!r:.80}.')
         self.parts = Parts(info)
@@ -40,6 +40,7 @@ class InputSpace:
         self.inputs, self.given_sizes = inputs, sizes or {}
         self._is_one_strategy = isinstance(inputs, SearchStrategy)
         self._rules = [] if inputs is None or self._is_one_strategy else self._read(inputs)
+        self._rules = [*self._default_texture_shapes(), *self._rules]
         sources = [inputs, *(rule.source for rule in self._rules)]
         self.strategies = [source for source in sources if isinstance(source, SearchStrategy)]
 
@@ -53,12 +54,13 @@ class InputSpace:
     def rules(self, strategy_values: tuple[Any, ...]) -> list[Rule]:
         """The rules with a value in place of each strategy, outer parts before inner ones."""
         values = iter(strategy_values)
-        rules = self._read(next(values)) if self._is_one_strategy else []
+        drawn = self._read(next(values)) if self._is_one_strategy else []
+        rules: list[Rule] = []
         for part, source in self._rules:
             rules += (
                 expand(part, next(values)) if isinstance(source, SearchStrategy) else [Rule(part, source)]
             )
-        return sorted(rules, key=lambda rule: len(rule.part.path))
+        return sorted(rules + drawn, key=lambda rule: len(rule.part.path))
 
     def check_formula(self, formula: Formula) -> None:
         for name in formula.measured:
@@ -77,7 +79,20 @@ class InputSpace:
             raise BindingError(
                 f"`inputs` is a dict by binding name, or a strategy for such dicts, but got {inputs!r:.80}."
             )
-        return [rule for name, source in inputs.items() for rule in expand(self.parts.find(name), source)]
+        rules: list[Rule] = []
+        for name, source in inputs.items():
+            if isinstance(source, Sampler) and name in self.parts.samplers:
+                self.parts.samplers[name] = source
+            else:
+                rules += expand(self.parts.find(name), source)
+        return rules
+
+    def _default_texture_shapes(self) -> list[Rule]:
+        return [
+            Rule(part, Numbers(Formula(textures.SHAPES[part.binding.dimension])))
+            for part in self.parts.values()
+            if part.binding.dimension and not self._has_shape(part)
+        ]
 
     def _with_callback(self, rule: Rule, sizes: list[str]) -> Rule:
         if not callable(rule.source):
@@ -97,8 +112,11 @@ class InputSpace:
         return names
 
     def _needs_shared_length(self, part: Field) -> bool:
+        return part.binding.runtime_sized and not self._has_shape(part)
+
+    def _has_shape(self, part: Field) -> bool:
         shaped = (rule.part for rule in self._rules if isinstance(rule.source, Numbers) and rule.source.shape)
-        return part.binding.runtime_sized and all(each.binding is not part.binding for each in shaped)
+        return any(each.binding is part.binding for each in shaped)
 
 
 def expand(part: Field, source: Any) -> Iterator[Rule]:

@@ -19,7 +19,7 @@ from hypothesis.errors import NoSuchExample
 
 from metalwgsl.kernel.kernel import Kernel, bound_arguments
 from metalwgsl.kernel.module import Module, bound_to
-from metalwgsl.runtime.buffer import DeviceArray
+from metalwgsl.runtime.buffer import Buffer
 from metalwgsl.testing.inputs.building import build
 from metalwgsl.testing.inputs.distributions import Distribution
 from metalwgsl.testing.inputs.example import Choices, Example
@@ -49,7 +49,7 @@ def with_bound(kernel: Kernel | Module, inputs: object) -> object:
     bound = bound_arguments(kernel) if isinstance(kernel, Kernel) else bound_to(kernel)
     if not bound or not isinstance(inputs, Mapping | None):
         return inputs
-    values = {name: np.asarray(v) if isinstance(v, DeviceArray) else v for name, v in bound.items()}
+    values = {name: np.asarray(v) if isinstance(v, Buffer) else v for name, v in bound.items()}
     return {**values, **(inputs or {})}
 
 

@@ -61,7 +61,9 @@ def _untried_lengths(search: Search) -> Iterator[str]:
 
 def _untried_numbers(space: InputSpace, spelling: Spelling) -> Iterator[str]:
     leaves = (leaf for part in space.parts.values() for leaf in part.leaves if leaf.binding.used)
-    if any(leaf.dtype.kind == "f" and not leaf.is_output_only for leaf in leaves):
+    if any(
+        leaf.dtype.kind == "f" and not leaf.is_output_only and not leaf.binding.dimension for leaf in leaves
+    ):
         if not space.distribution.extreme_floats:
             yield f"very large and very small floats ({spelling.extreme_floats})"
         if not space.distribution.special_floats:

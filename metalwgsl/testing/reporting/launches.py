@@ -18,8 +18,10 @@ from metalwgsl.kernel.definition import Definition, Recipe
 from metalwgsl.kernel.grids import GridArgument, Workgroups
 from metalwgsl.kernel.kernel import Kernel, definition_of
 from metalwgsl.kernel.module import recipe_of
+from metalwgsl.kernel.textures.texture import Texture
 from metalwgsl.runtime.buffer import DeviceArray
 from metalwgsl.runtime.grid import as_grid
+from metalwgsl.runtime.textures.sampler import Sampler
 from metalwgsl.runtime.waiting import time_limit
 from metalwgsl.testing.checking.passes import Passes
 from metalwgsl.testing.checking.subject import OneLaunch
@@ -68,16 +70,29 @@ class ModuleLines:
             subject.play(backend, example, self._launch, self._adopt)
             for name in self._buffers.keys() & self._bindings.keys():
                 self._name_for(self._buffers[name], name)
+        if any("backend=backend" in line for line in self._body):
+            self._body.insert(0, f'backend = data["{next(iter(self._buffers))}"].backend')
         stored = [name for name, part in example.parts.items() if part.binding.space == "storage"]
+        images = [name for name, part in example.parts.items() if part.binding.dimension]
+        uploads = [f'"{name}": module.buffer("{name}", inputs["{name}"])' for name in stored]
+        uploads += [f'"{name}": module.texture("{name}", inputs["{name}"])' for name in images]
+        reads = [f'np.asarray(data["{name}"]).reshape(np.shape(inputs["{name}"]))' for name in stored]
+        reads += [f'data["{name}"].numpy(inputs["{name}"].dtype)' for name in images]
+        written = {name for name, part in example.parts.items() if part.binding.writable}
         self.definitions = [
             "\n\ndef upload(module, inputs):",
-            f"    return inputs | {{name: module.buffer(name, inputs[name]) for name in {stored}}}",
-            "\n\ndef launch(module, data):",
+            "    return inputs | {",
+            *(f"        {upload}," for upload in uploads),
+            "    }\n\n\ndef launch(module, data):",
             *(f"    {line}" for line in self._body or ["pass"]),
             "\n\ndef run(module, inputs):",
             "    launch(module, data := upload(module, inputs))",
-            f"    for name in {stored}:",
-            "        inputs[name] = np.asarray(data[name]).reshape(np.shape(inputs[name]))\n\n",
+            *(
+                f'    inputs["{name}"] = {read}'
+                for name, read in zip(stored + images, reads, strict=True)
+                if name in written
+            ),
+            "\n",
         ]
 
     def load(self, backend: str) -> str:
@@ -105,7 +120,7 @@ class ModuleLines:
         for name, value in arguments.items():
             if isinstance(value, DeviceArray):
                 self._buffers[name] = value
-            self._contents[name] = self._host_value(name, value).tobytes()
+            self._contents[name] = _fingerprint(self._host_value(name, value))
 
     def _launch(self, kernel: Kernel, grid: Any, arguments: dict[str, Any]) -> None:
         names = {binding: self._name_for(value, binding) for binding, value in arguments.items()}
@@ -130,19 +145,30 @@ class ModuleLines:
         elif name in self._buffers:
             name += " on the host"
         host = self._host_value(binding, value)
-        if host.tobytes() != self._contents.get(name):
-            self._contents[name] = host.tobytes()
+        if _fingerprint(host) != self._contents.get(name):
+            self._contents[name] = _fingerprint(host)
             self._body += assignments(f'data["{name}"]', host)
             if is_buffer:
-                upload = f"module.buffer({binding!r}, " if binding else "mw.asarray("
-                self._body.append(f'data["{name}"] = {upload}data["{name}"])')
+                self._body.append(f'data["{name}"] = {_upload(value, binding, f"data[{name!r}]")}')
         return name
 
-    def _host_value(self, binding: str | None, value: Any) -> HostArray:
-        if binding is None or isinstance(value, DeviceArray):
+    def _host_value(self, binding: str | None, value: Any) -> HostArray | Sampler:
+        if isinstance(value, Sampler):
+            return value
+        if binding is None or isinstance(value, DeviceArray) or self._bindings[binding].dimension:
             return np.asarray(value)
         layout = layout_of(self._bindings[binding].type)
         return layout.unpack(layout.pack(value)[0])
+
+
+def _fingerprint(value: HostArray | Sampler) -> bytes:
+    return repr(value).encode() if isinstance(value, Sampler) else value.tobytes()
+
+
+def _upload(like: DeviceArray, binding: str | None, data: str) -> str:
+    if isinstance(like, Texture):
+        return f"mw.Texture({data}, {like.format!r}, dimension={like.dimension!r}, backend=backend)"
+    return f"module.buffer({binding!r}, {data})" if binding else f"mw.asarray({data}, backend=backend)"
 
 
 def grid_literal(grid: GridArgument) -> str:

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from metalwgsl.host.conversion import HostArray
+from metalwgsl.runtime.textures.sampler import Sampler
 
 MAX_LISTED_NUMBERS = 48
 MAX_SPARSE_NUMBERS = 16
@@ -29,6 +30,8 @@ def assignments(target: str, value: Any) -> list[str]:
             f"{target} = {{{', '.join(entries)}}}",
             *(line for lines in inner.values() for line in lines[1:]),
         ]
+    if isinstance(value, Sampler):
+        return [f"{target} = mw.{value!r}"]
     if not isinstance(value, np.ndarray):
         return [f"{target} = {number_literal(value)}"]
     if value.dtype.names:

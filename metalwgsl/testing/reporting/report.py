@@ -179,7 +179,7 @@ class Report:
         field = problem.field
         if problem.kind == "unwritten":
             yield from self._length_hints()
-            if field in example.unruled and field.runtime_sized and field.name == field.binding.name:
+            if field in example.unruled and field.binding.runtime_sized and not field.path[1:]:
                 shape = spelling.shape.format(field.name, self.checks.subject.info.workgroup_size[0])
                 yield f"If `{field.name}` should be shorter, give its length, as in {shape}."
             allow = spelling.allow_unwritten.format(field.name)

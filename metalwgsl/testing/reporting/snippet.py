@@ -9,6 +9,7 @@ from metalwgsl.testing.checking.machines import Machine
 from metalwgsl.testing.checking.passes import Passes
 from metalwgsl.testing.checking.problems import Difference, Failure, Fault, Findings, Problem
 from metalwgsl.testing.checking.subject import OneLaunch
+from metalwgsl.testing.inputs.distributions import another_value
 from metalwgsl.testing.reporting.launches import KernelLines, ModuleLines
 from metalwgsl.testing.reporting.literals import assignments, number_literal
 
@@ -68,10 +69,11 @@ def _test(problem: Problem, checks: Checks, lines: KernelLines | ModuleLines) ->
             f"    np.testing.assert_array_equal(inputs{field}, runs[0]{field})",
         ]
     if problem.kind == "unwritten":
+        other = number_literal(problem.first(another_value(problem.field, problem.actual)))
         return [
-            f"inputs{number}{'' if problem.index else '[...]'} = 777",
+            f"inputs{number}{'' if problem.index else '[...]'} = before = np.{problem.field.dtype}({other})",
             run,
-            f'assert inputs{number} != 777, "not written"',
+            f'assert inputs{number} != before, "not written"',
         ]
     before, expected = [], number_literal(problem.first(problem.expected))
     if problem.kind == "backends" or checks.settings.reference is None:
