@@ -141,8 +141,7 @@ HARD_MUTANTS = [
         ("blur", "no guard", "out-of-bounds", "all(id.xy < size)", "true", 1),
         ("blur", "no barrier", "race", "workgroupBarrier();", "", 1),
         ("blur", "last row left out", "unwritten", "id.xy < size", "id.xy < size - vec2(0, 1)", 1),
-        ("blur", "coordinates packed in 8 bits", "reference", "textureLoad(x, clamp(at, vec2(0), vec2i(size) - 1)",
-         "textureLoad(x, clamp(at, vec2(0), vec2i(size) - 1) & vec2(255)"),
+        ("blur", "coordinates packed in 8 bits", "reference", "size) - 1)", "size) - 1) & vec2(255)"),
         ("shift", "corner for centre", "reference", "vec2(1.0, 0.5)", "vec2(0.5, 0.0)"),
         ("shift", "assumes a square", "reference", "/ vec2f(size)", "/ f32(size.x)"),
         # Range

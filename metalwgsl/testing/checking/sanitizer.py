@@ -22,7 +22,7 @@ from metalwgsl.errors import DispatchError
 from metalwgsl.host.conversion import HostArray
 from metalwgsl.host.packing import layout_of
 from metalwgsl.kernel.arguments import StagedArguments
-from metalwgsl.kernel.graph import Graph
+from metalwgsl.kernel.graph import Graph, steps_of
 from metalwgsl.kernel.grids import GridArgument, Workgroups, workgroups_for
 from metalwgsl.kernel.indirect import Indirect
 from metalwgsl.kernel.kernel import Kernel, bound_arguments, definition_of
@@ -86,7 +86,9 @@ def sanitize(
         if grid is not None or bindings:
             raise DispatchError("A Graph has its own grids and bindings. Call sanitize(graph).")
         refuse_while_capturing("sanitize a graph")
-        return sanitize_graph(kernel, InterpreterBackend(sanitize=True, ignored=ignored))
+        homes = (memory.device.backend for step in steps_of(kernel) for memory in step.memories)
+        size = _subgroup_size_for(next(homes, None))
+        return sanitize_graph(kernel, InterpreterBackend(subgroup_size=size, sanitize=True, ignored=ignored))
     if not isinstance(kernel, Kernel):
         raise DispatchError(f"sanitize takes a Kernel or a Graph first, not {type(kernel).__name__}.")
     if "ignore" in bindings and "ignore" not in kernel.info.bindings:
@@ -94,8 +96,7 @@ def sanitize(
     bindings = {**bound_arguments(kernel), **bindings}
     if isinstance(grid, Indirect):
         grid = Workgroups(grid.read())
-    home = definition_of(kernel).device_for(bindings).backend
-    size = home.capabilities.subgroup_size if isinstance(home, InterpreterBackend) else DEFAULT_SUBGROUP_SIZE
+    size = _subgroup_size_for(definition_of(kernel).device_for(bindings).backend)
     return run_sanitized(kernel, grid, bindings, subgroup_size=size, ignored=parse_ignored(ignore)).findings
 
 
@@ -139,6 +140,10 @@ def launch_on_copies(
             buffer.release()
     backend.trim()
     return SanitizedRun(findings, results, texels)
+
+
+def _subgroup_size_for(home: object) -> int | None:
+    return home.capabilities.subgroup_size if isinstance(home, InterpreterBackend) else DEFAULT_SUBGROUP_SIZE
 
 
 def _device_copies(

@@ -16,6 +16,7 @@ from metalwgsl.host.conversion import HostArray
 from metalwgsl.host.packing import layout_of
 from metalwgsl.kernel.definition import Definition, Recipe
 from metalwgsl.kernel.grids import GridArgument, Workgroups
+from metalwgsl.kernel.indirect import Indirect
 from metalwgsl.kernel.kernel import Kernel, definition_of
 from metalwgsl.kernel.module import recipe_of
 from metalwgsl.kernel.textures.texture import Texture
@@ -125,7 +126,7 @@ class ModuleLines:
     def _launch(self, kernel: Kernel, grid: Any, arguments: dict[str, Any]) -> None:
         names = {binding: self._name_for(value, binding) for binding, value in arguments.items()}
         given = [f'{binding}=data["{name}"]' for binding, name in names.items()]
-        if hasattr(grid, "offset"):
+        if isinstance(grid, Indirect):
             given.insert(0, f'mw.Indirect(data["{self._name_for(grid.counts, None)}"], offset={grid.offset})')
         elif grid is not None:
             given.insert(0, grid_literal(grid))

@@ -72,6 +72,26 @@ def test_the_script_fails_until_the_file_is_fixed(tmp_path, wrong, run, kind):
     exec(failure.snippet, {})
 
 
+def test_the_script_has_the_indirect_grid_and_the_subgroup_size_that_show_a_fault():
+    source = """
+        @group(0) @binding(0) var<storage, read_write> y: array<u32>;
+        @group(0) @binding(1) var<storage, read_write> counts: vec3u;
+        var<workgroup> slots: array<u32, SLOTS>;
+        @compute @workgroup_size(1) fn plan() { counts = vec3(arrayLength(&y), 1, 1); }
+        @compute @workgroup_size(32)
+        fn fill(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) local: u32,
+                @builtin(subgroup_size) size: u32) {
+            if local % size == 0 { slots[local / size] = 1; }
+            if local == 0 { y[group.x] = group.x; }
+        }"""
+    options = {"run": lambda m, counts: (m.plan(1), m.fill(mw.Indirect(counts))), "max_examples": 8}
+    check(mw.Module(source, defines={"SLOTS": 8}), lambda n: {"y": np.arange(n)}, **options)
+    failure = mismatch(mw.Module(source, defines={"SLOTS": 4}), **options)
+    assert "(out-of-bounds) with subgroups of 4" in str(failure)
+    with pytest.raises(AssertionError, match="`slots` at index 4"):
+        exec(failure.snippet, {})
+
+
 def test_an_output_that_no_pass_finishes_fails():
     failure = mismatch(mw.Module(SOURCE), run=lambda m: m.never(1))
     assert (failure.kind, len(failure.inputs["spare"])) == ("unwritten", 2)
