@@ -5,7 +5,7 @@ from __future__ import annotations
 from metalwgsl.errors import UnsupportedError
 from metalwgsl.wgsl.layout import align_of, size_of
 from metalwgsl.wgsl.reflect.program import Program
-from metalwgsl.wgsl.types import Array, Struct, Type, Vector
+from metalwgsl.wgsl.types import Array, Struct, TextureType, Type, Vector
 
 THREADGROUP_SLOTS = 31
 _LACKING = {"f64": "Metal has no f64. Use f32.", "i64-atomics": "Metal has no full 64-bit atomics. Use u32."}
@@ -22,10 +22,10 @@ def refuse_what_metal_lacks(program: Program) -> None:
         )
     bindings = [binding for binding in program.info.bindings.values() if binding.used]
     for binding in bindings:
-        if binding.space == "handle":
+        if isinstance(binding.type, TextureType) and binding.type.kind not in ("sampled", "depth", "storage"):
             raise UnsupportedError(
-                f"{binding.file}:{binding.line}: `{binding.name}` is {binding.type}. "
-                "Only buffers are translated to MSL."
+                f"{binding.file}:{binding.line}: `{binding.name}` is {binding.type}. Multisampled and "
+                "external textures are not translated to MSL, and cannot be bound."
             )
     types = {binding.name: binding.type for binding in bindings}
     types.update((variable.name, variable.type) for variable in program.workgroup_variables)

@@ -7,7 +7,7 @@ module can: the parameters are the module's variables that the entry point touch
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 from metalwgsl.errors import CompileError, UnsupportedError
@@ -16,12 +16,15 @@ from metalwgsl.wgsl.info import Binding
 
 BUFFER_SLOTS = 31
 SIZES_SLOT = 30
+TEXTURE_SLOTS = 128
+SAMPLER_SLOTS = 16
 
 _VARIABLE = re.compile(r'\[(\d+)\]: GlobalVariable \{\s+name: Some\(\s+"(.*)",\s+\),\s+space: (\w+)')
 _USE = re.compile(r"GlobalUse\(\s+(.*),")
 _ESCAPE = re.compile(r"\\u\{(\w+)\}")
 _KERNEL = re.compile(r"\bkernel void (\w+)\(\n(.*?)^\) \{", re.DOTALL | re.MULTILINE)
 _SIZES_STRUCT = re.compile(r"^struct _mslBufferSizes \{\n(.*?)^\};\n", re.DOTALL | re.MULTILINE)
+_HANDLE = re.compile(r"metal::(texture|depth|sampler)")
 _UNASSIGNED = "[[user(fake0)]]"
 _MSL_SPACES = {
     "Storage": "device",
@@ -42,6 +45,8 @@ class Signature:
     buffers: Mapping[str, str]  # binding -> its parameter as naga declared it, in order
     threadgroup: Sequence[str]
     sizes: Mapping[str, str]  # member of the sizes buffer -> binding, in order
+    textures: Mapping[str, str]  # as `buffers`, and so are the samplers
+    samplers: Mapping[str, str]
 
 
 def read_variables(description: str) -> list[Variable]:
@@ -61,7 +66,7 @@ def read_signature(msl: str, variables: Sequence[Variable]) -> Signature:
     kernel = _KERNEL.search(msl)
     if kernel is None:
         raise _unfamiliar_output()
-    declarations = (line.lstrip(", ") for line in kernel[2].splitlines())
+    declarations = [line.lstrip(", ") for line in kernel[2].splitlines()]
     parameters = [text for text in declarations if "& " in text and "_mslBufferSizes" not in text]
     passed = [
         (name, _MSL_SPACES[space]) for _, name, space, used in variables if used and space in _MSL_SPACES
@@ -78,12 +83,20 @@ def read_signature(msl: str, variables: Sequence[Variable]) -> Signature:
         else:
             buffers[name] = parameter.removesuffix(_UNASSIGNED).rstrip()
 
+    opaque = [text.removesuffix(_UNASSIGNED).rstrip() for text in declarations if _HANDLE.match(text)]
+    handles = [name for _, name, space, used in variables if used and space == "Handle"]
+    if len(opaque) != len(handles):
+        raise _unfamiliar_output()
+    samplers = {name: text for name, text in zip(handles, opaque, strict=True) if "::sampler " in text}
+    textures = {name: text for name, text in zip(handles, opaque, strict=True) if name not in samplers}
+
     by_member = {f"size{number}": name for number, name, _, _ in variables}
     sizes_struct = _SIZES_STRUCT.search(msl)
     members = re.findall(r"(\w+);", sizes_struct[1]) if sizes_struct else []
     if not by_member.keys() >= set(members):
         raise _unfamiliar_output()
-    return Signature(kernel[1], buffers, threadgroup, {member: by_member[member] for member in members})
+    sizes = {member: by_member[member] for member in members}
+    return Signature(kernel[1], buffers, threadgroup, sizes, textures, samplers)
 
 
 def choose_slots(bindings: Mapping[str, Binding], wanted: Sequence[str], has_sizes: bool) -> dict[str, int]:
@@ -98,7 +111,10 @@ def choose_slots(bindings: Mapping[str, Binding], wanted: Sequence[str], has_siz
     own_numbers = {
         name: binding.binding
         for name, binding in bindings.items()
-        if binding.group == 0 and binding.binding is not None and binding.binding < available
+        if binding.group == 0
+        and binding.binding is not None
+        and binding.binding < available
+        and binding.space != "handle"
     }
     taken = {own_numbers[name] for name in wanted if name in own_numbers}
     # A host may bind all of group 0 by number, so the numbers of its unused bindings are given away last.
@@ -107,10 +123,20 @@ def choose_slots(bindings: Mapping[str, Binding], wanted: Sequence[str], has_siz
     return {name: own_numbers[name] if name in own_numbers else free.pop(0) for name in in_order}
 
 
+def number_in_order(bindings: Mapping[str, Binding], wanted: Collection[str], kind: str) -> dict[str, int]:
+    """Slots from 0 for textures or for samplers. Each kind has a table of its own."""
+    available = TEXTURE_SLOTS if kind == "texture" else SAMPLER_SLOTS
+    if len(wanted) > available:
+        raise UnsupportedError(f"The kernel uses {len(wanted)} {kind}s, but Metal has {available}.")
+    return {name: slot for slot, name in enumerate(name for name in bindings if name in wanted)}
+
+
 def assign_slots(msl: str, signature: Signature, slots: Mapping[str, int]) -> str:
-    """Replace naga's placeholder attributes with buffer slots."""
-    for name, parameter in signature.buffers.items():
-        msl = msl.replace(f"{parameter} {_UNASSIGNED}", f"{parameter} [[buffer({slots[name]})]]")
+    """Replace naga's placeholder attributes with the slots of buffers, textures and samplers."""
+    kinds = {"buffer": signature.buffers, "texture": signature.textures, "sampler": signature.samplers}
+    for kind, parameters in kinds.items():
+        for name, parameter in parameters.items():
+            msl = msl.replace(f"{parameter} {_UNASSIGNED}", f"{parameter} [[{kind}({slots[name]})]]")
     return msl.replace(f"& _buffer_sizes {_UNASSIGNED}", f"& _buffer_sizes [[buffer({SIZES_SLOT})]]")
 
 

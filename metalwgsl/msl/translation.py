@@ -19,10 +19,12 @@ from metalwgsl.msl.signature import (
     Variable,
     assign_slots,
     choose_slots,
+    number_in_order,
     read_signature,
     read_variables,
 )
 from metalwgsl.msl.sound import apply_sound_fixups, reads_sizes
+from metalwgsl.msl.textures import repair_texture_calls
 from metalwgsl.pickling import pickled
 from metalwgsl.wgsl.layout import round_up
 from metalwgsl.wgsl.lower import Target, lower, lowered_name
@@ -62,6 +64,11 @@ class Translation:
     threadgroup_lengths: tuple[int, ...]  # bytes, by index, for `setThreadgroupMemoryLength`
     workgroup_size: tuple[int, int, int]
     language_version: tuple[int, int]  # the oldest that the source is meant for
+    texture_slots: Mapping[str, int] = field(default_factory=dict)  # the texture index of each texture
+    sampler_slots: Mapping[str, int] = field(default_factory=dict)
+
+    def __setstate__(self, state: dict[str, object]) -> None:
+        vars(self).update({"texture_slots": {}, "sampler_slots": {}, **state})
 
 
 def translate(
@@ -114,7 +121,11 @@ def translate_program(
 
     has_sizes = {"sound": reads_sizes(msl), "borsalino": False, "none": "& _buffer_sizes [[" in msl}[fixups]
     slots = choose_slots(info.bindings, list(signature.buffers), has_sizes)
-    msl = assign_slots(msl, signature, slots)
+    textures = number_in_order(info.bindings, signature.textures, "texture")
+    samplers = number_in_order(info.bindings, signature.samplers, "sampler")
+    msl = assign_slots(msl, signature, slots | textures | samplers)
+    if textures and fixups != "none":
+        msl = repair_texture_calls(msl)
     if fixups == "sound":
         msl = apply_sound_fixups(msl)
     elif fixups == "borsalino":
@@ -135,6 +146,8 @@ def translate_program(
         ),
         workgroup_size=info.workgroup_size,
         language_version=version,
+        texture_slots=textures,
+        sampler_slots=samplers,
     )
 
 
@@ -146,6 +159,7 @@ def _run_naga(
     flags = [
         *("--entry-point", lowered_name(program.info.entry_point), "--compact"),
         *("--index-bounds-check-policy", policy, "--buffer-bounds-check-policy", policy),
+        *("--image-load-bounds-check-policy", policy),
         *("--metal-version", f"{version[0]}.{version[1]}"),
     ]
     key = naga.version, flags, lowered.text

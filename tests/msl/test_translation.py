@@ -110,8 +110,8 @@ MANY = [f"w{number}" for number in range(32)]
         (shader("y = 1;", "y: f64"), "no f64"),
         (shader("atomicAdd(&y, 1lu);", "y: atomic<u64>"), "64-bit atomics"),
         (
-            shader("_ = textureDimensions(t);", head="@group(0) @binding(0) var t: texture_2d<f32>;"),
-            "`t` is texture_2d",
+            shader("_ = textureDimensions(t);", head="@group(0) @binding(0) var t: texture_external;"),
+            "`t` is texture_external",
         ),
         (shader("y.b = 1;", "y: S", head="struct S { a: vec3<u64>, b: u64 }"), "`S.b`"),
         (shader("w.b = 1;", head="struct S { a: vec3<u64>, b: u64 } var<workgroup> w: S;"), "`w` has `S.b`"),
@@ -132,3 +132,14 @@ def test_what_metal_cannot_do_is_refused_by_name(source, words):
 def test_an_unknown_mode_lists_the_modes():
     with pytest.raises(mw.UnsupportedError, match="sound, borsalino, none"):
         translate(DOUBLE, fixups="fast")
+
+
+def test_textures_and_samplers_have_slots_of_their_own_and_a_fence_follows_a_store():
+    head = """@group(1) @binding(4) var image: texture_2d<f32>; @group(1) @binding(3) var how: sampler;
+        @group(0) @binding(9) var cells: texture_storage_2d<r32float, read_write>;"""
+    body = "textureStore(cells, vec2(i), textureSampleLevel(image, how, vec2(y[i]), 0));"
+    result = translate(shader(body, "y: array<f32>", head=head))
+    assert (result.texture_slots, result.sampler_slots) == ({"cells": 0, "image": 1}, {"how": 0})
+    assert result.slots == {"y": 0}
+    for text in ("image [[texture(1)]]", "how [[sampler(0)]]", "cells.fence();"):
+        assert text in result.source

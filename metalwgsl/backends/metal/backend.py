@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any, ClassVar, Self, cast
 
 import numpy as np
@@ -11,11 +12,14 @@ from metalwgsl.backends.choosing import pick_adapter
 from metalwgsl.backends.metal.commands import MetalQueue
 from metalwgsl.backends.metal.device import MetalDevice, find_devices, read_capabilities
 from metalwgsl.backends.metal.encoding import Allocation, BoundShader, CompiledShader, bind, compile_shader
+from metalwgsl.backends.metal.textures import Image, Textures, encode_copy
 from metalwgsl.errors import AllocationError, DeviceLostError
 from metalwgsl.host.conversion import HostArray
 from metalwgsl.msl.naga import find_naga
 from metalwgsl.runtime.backend import Backend
 from metalwgsl.runtime.driver import Driver, Resource, Shader, Span
+from metalwgsl.runtime.textures.shapes import TexelCopy, TextureShape
+from metalwgsl.wgsl.texels import TexelFormat
 
 
 class MetalDriver(Driver):
@@ -24,6 +28,7 @@ class MetalDriver(Driver):
             super().__init__(read_capabilities(device))
             self._device = device
             self._queue = MetalQueue(device)
+            self._textures = Textures(device)
 
     def allocate(self, nbytes: int) -> Allocation:
         device = self._device
@@ -35,8 +40,24 @@ class MetalDriver(Driver):
                 raise AllocationError(f"{device.name} has no room for {nbytes:,} bytes.")
             return Allocation(buffer, np.frombuffer(buffer.contents().as_buffer(nbytes), np.uint8))
 
-    def free(self, handles: Sequence[Allocation]) -> None:
+    def allocate_texture(self, shape: TextureShape) -> Image:
+        return self._textures.create(shape)
+
+    def texture_problem(self, shape: TextureShape) -> None:
+        return None
+
+    def can_use_texels(self, format_: TexelFormat, use: str) -> bool:
+        return self._textures.can_use(format_, use)
+
+    def copy_texels(self, copy: TexelCopy) -> None:
+        self._queue.submit_copy(self.backlog, partial(encode_copy, copy))
+
+    def free(self, handles: Sequence[Allocation | Image]) -> None:
         for handle in handles:
+            if isinstance(handle, Image):
+                handle.views.clear()
+                handle.texture = None
+                continue
             # A command buffer retains what it binds. The view does not, so it must go first.
             handle.contents = np.empty(0, np.uint8)
             handle.buffer = None
@@ -45,7 +66,7 @@ class MetalDriver(Driver):
         return compile_shader(self._device, shader)
 
     def bind(self, compiled: Any, resources: tuple[Resource, ...]) -> BoundShader:
-        return bind(compiled, resources)
+        return bind(compiled, resources, self._textures)
 
     def submit(self) -> None:
         while self.backlog.waiting:

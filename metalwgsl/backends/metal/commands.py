@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import deque
+from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from operator import call
@@ -12,7 +13,7 @@ from metalwgsl.backends.metal.device import MetalDevice, describe
 from metalwgsl.backends.metal.encoding import encode
 from metalwgsl.errors import AllocationError, DeviceLostError, DispatchError, GpuError, InitError
 from metalwgsl.runtime.atomic import atomically
-from metalwgsl.runtime.backlog import Backlog
+from metalwgsl.runtime.backlog import Backlog, Batch
 from metalwgsl.runtime.driver import Span, Timing
 from metalwgsl.runtime.waiting import wait_until
 
@@ -43,30 +44,45 @@ class MetalQueue:
 
     def submit(self, backlog: Backlog, timing: Timing) -> None:
         """Commit waiting launches as one command buffer. If interrupted, commit none of them."""
-        wait_until(lambda: self._has_finished(self.submitted - MAX_IN_FLIGHT + 1))
+        self._make_room()
         batch = backlog.take(1 if timing is Timing.LAUNCHES else None)
-        entries, number = batch.entries, self.submitted + 1
-        if not entries:
-            return
+        if entries := batch.entries:
+            timed_as = entries[0][0].name if timing else None
+            self._commit(batch, lambda encoder, number: encode(encoder, entries, number), timed_as)
+
+    def submit_copy(self, backlog: Backlog, record: Callable[[Any, int], None]) -> None:
+        """Commit what `record` puts in a blit encoder. It also gets the submission's number."""
+        committed = False
+        while not committed:
+            self._make_room()
+            committed = self._commit(backlog.take(0), record, None)
+
+    def _make_room(self) -> None:
+        wait_until(lambda: self._has_finished(self.submitted - MAX_IN_FLIGHT + 1))
+
+    def _commit(self, batch: Batch, record: Callable[[Any, int], None], timed_as: str | None) -> bool:
+        """A batch of no launches stands for a copy."""
+        count, number = len(batch.entries), self.submitted + 1
         with self._device.objc.autorelease_pool():
             commands = self._queue.commandBuffer()
             # Metal aborts the process if an open encoder is released, so a list holds it from the start.
             encoders: list[Any] = []
             try:
-                encoders.extend(map(call, [] if commands is None else [commands.computeCommandEncoder]))
+                if commands is not None:
+                    opening = commands.computeCommandEncoder if count else commands.blitCommandEncoder
+                    encoders.extend(map(call, [opening]))
                 if not encoders or encoders[0] is None:
                     raise DispatchError(f"Metal cannot make a command buffer on {self._device.name}.")
-                encode(encoders[0], entries, number)
+                record(encoders[0], number)
                 atomically(encoders[0].endEncoding, encoders.clear)
             except BaseException as error:
                 for encoder in filter(None, encoders):
                     encoder.endEncoding()
                 if isinstance(error, Exception):
-                    batch.commit(len(entries))  # They would fail again at every later call.
+                    batch.commit(count)  # They would fail again at every later call.
                 raise
-            submission = Submission(number, commands, entries[0][0].name if timing else None)
-            note = partial(self._in_flight.append, submission)
-            batch.commit(len(entries), commands.commit, note, partial(setattr, self, "submitted", number))
+            note = partial(self._in_flight.append, Submission(number, commands, timed_as))
+            return batch.commit(count, commands.commit, note, partial(setattr, self, "submitted", number))
 
     def wait_for(self, number: int) -> None:
         """Wait for the submissions up to `number`, and raise the first failure that is not yet reported."""

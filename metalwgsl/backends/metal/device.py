@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from metalwgsl.errors import CompileError, InitError
-from metalwgsl.msl.signature import SIZES_SLOT
+from metalwgsl.msl.signature import SAMPLER_SLOTS, SIZES_SLOT, TEXTURE_SLOTS
 from metalwgsl.msl.translation import BASE_LANGUAGE_VERSION
 from metalwgsl.runtime.capabilities import Capabilities, Limits
 from metalwgsl.runtime.pipeline import MAX_VALUE_BYTES
@@ -24,6 +24,10 @@ STORAGE_OFFSET_ALIGNMENT = 32
 UNIFORM_OFFSET_ALIGNMENT = 256
 # Groups share one table of slots, so there can be as many as there are bindings.
 MAX_BIND_GROUPS = USER_SLOTS
+# Every Mac has these, by Apple's tables of features.
+MAX_TEXTURE_SIDE = 16384
+MAX_TEXTURE_LAYERS = 2048
+MAX_STORAGE_TEXTURES = 8
 
 EMPTY_KERNEL = "#include <metal_stdlib>\nkernel void empty(\n) {\n}\n"
 
@@ -144,4 +148,10 @@ def _read_limits(native: Any) -> Limits:
         max_immediate_size=MAX_VALUE_BYTES,
         storage_offset_alignment=STORAGE_OFFSET_ALIGNMENT,
         uniform_offset_alignment=UNIFORM_OFFSET_ALIGNMENT,
+        max_texture_size_1d=MAX_TEXTURE_SIDE,
+        max_texture_size_2d=MAX_TEXTURE_SIDE,
+        max_texture_layers=MAX_TEXTURE_LAYERS,
+        max_sampled_textures=TEXTURE_SLOTS,
+        max_storage_textures=MAX_STORAGE_TEXTURES,
+        max_samplers=SAMPLER_SLOTS,
     )

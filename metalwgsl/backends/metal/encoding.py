@@ -7,11 +7,13 @@ from dataclasses import dataclass
 from typing import Any
 
 from metalwgsl.backends.metal.device import MetalDevice
+from metalwgsl.backends.metal.textures import Textures
 from metalwgsl.errors import CompileError
 from metalwgsl.host.conversion import HostArray
 from metalwgsl.msl.translation import Translation, translate_program
 from metalwgsl.runtime.backlog import Entry
-from metalwgsl.runtime.driver import Resource, Shader
+from metalwgsl.runtime.driver import Range, Resource, Shader
+from metalwgsl.runtime.textures.shapes import TextureView
 from metalwgsl.runtime.values import pack_words
 from metalwgsl.wgsl.layout import round_up
 from metalwgsl.wgsl.lower import Target
@@ -40,6 +42,8 @@ class BoundShader:
     buffers: tuple[tuple[Allocation, int, int], ...]  # each with its offset and its index
     value_indices: tuple[int | None, ...]  # None for a value that the function does not take
     sizes: bytes
+    textures: tuple[tuple[TextureView, int], ...]  # each with its index, as are the samplers
+    samplers: tuple[tuple[Any, int], ...]
 
 
 def compile_shader(device: MetalDevice, shader: Shader) -> CompiledShader:
@@ -69,19 +73,26 @@ def compile_shader(device: MetalDevice, shader: Shader) -> CompiledShader:
     return CompiledShader(state, translation, tuple(slot.name or hidden for slot in shader.slots))
 
 
-def bind(compiled: CompiledShader, resources: tuple[Resource, ...]) -> BoundShader:
+def bind(compiled: CompiledShader, resources: tuple[Resource, ...], maker: Textures) -> BoundShader:
     translation = compiled.translation
-    buffers, value_indices, sizes = [], [], {}
+    buffers, value_indices, sizes, textures, samplers = [], [], {}, [], []
     for name, bound in zip(compiled.names, resources, strict=True):
         index = translation.slots.get(name)
         if bound is None:
             value_indices.append(index)
-            continue
-        sizes[name] = bound.size
-        if index is not None:
-            buffers.append((bound.handle, bound.offset, index))
+        elif isinstance(bound, Range):
+            sizes[name] = bound.size
+            if index is not None:
+                buffers.append((bound.handle, bound.offset, index))
+        elif isinstance(bound, TextureView):
+            if name in translation.texture_slots:
+                textures.append((maker.prepare(bound), translation.texture_slots[name]))
+        elif name in translation.sampler_slots:
+            samplers.append((maker.sampler(bound), translation.sampler_slots[name]))
     lengths = [sizes.get(name, 0) for name in translation.sizes]
-    return BoundShader(compiled, tuple(buffers), tuple(value_indices), pack_words(lengths))
+    return BoundShader(
+        compiled, tuple(buffers), tuple(value_indices), pack_words(lengths), tuple(textures), tuple(samplers)
+    )
 
 
 def encode(encoder: Any, entries: list[Entry], submission: int) -> None:
@@ -97,6 +108,10 @@ def encode(encoder: Any, entries: list[Entry], submission: int) -> None:
             for allocation, offset, index in bound.buffers:
                 allocation.last_use = submission
                 encoder.setBuffer_offset_atIndex_(allocation.buffer, offset, index)
+            for view, index in bound.textures:
+                encoder.setTexture_atIndex_(view.handle.views[view[1:]], index)
+            for sampler, index in bound.samplers:
+                encoder.setSamplerState_atIndex_(sampler, index)
             if bound.sizes:
                 encoder.setBytes_length_atIndex_(bound.sizes, len(bound.sizes), translation.sizes_slot)
         for value, value_index in zip(values, bound.value_indices, strict=True):

@@ -17,7 +17,7 @@ from metalwgsl.backends.wgpu.allocation_checks import (
 from metalwgsl.backends.wgpu.clock import Clock
 from metalwgsl.backends.wgpu.pipelines import Bound, Compiled, bind, compile_shader
 from metalwgsl.backends.wgpu.submission import MAX_TIMED_PASSES, Recorder, Submitter
-from metalwgsl.backends.wgpu.textures import Image, Textures
+from metalwgsl.backends.wgpu.textures import Image, Textures, refuse_what_opengl_gets_wrong
 from metalwgsl.backends.wgpu.transfers import Transfers
 from metalwgsl.errors import DeviceLostError, DispatchError
 from metalwgsl.host.conversion import HostArray
@@ -118,6 +118,8 @@ class WgpuDriver(Driver):
 
     @_driver_call
     def compile(self, shader: Shader) -> Compiled:
+        if self.capabilities.api.startswith("OpenGL"):
+            refuse_what_opengl_gets_wrong(shader.program, self.capabilities.adapter)
         described = self.capabilities
         target = Target.of_wgpu(described.api, f"{described.adapter} {described.driver}")
         return self._worker.run(lambda: compile_shader(self.native, shader, target))

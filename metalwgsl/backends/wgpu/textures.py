@@ -9,14 +9,16 @@ from typing import Any
 import wgpu
 
 from metalwgsl.backends.wgpu import native
-from metalwgsl.errors import AllocationError
+from metalwgsl.errors import AllocationError, UnsupportedError
 from metalwgsl.runtime.driver import Slot
 from metalwgsl.runtime.textures.shapes import CUBE_FACES, SamplerState, TexelCopy, TextureShape, TextureView
+from metalwgsl.wgsl.reflect.program import Program
 from metalwgsl.wgsl.texels import TexelFormat
 from metalwgsl.wgsl.types import SamplerType, TextureType
 
 USAGE = wgpu.TextureUsage
 ACCESS = {"read": "read-only", "write": "write-only", "read_write": "read-write"}
+_LEAVE_OPENGL = "Use a Vulkan adapter (`metalwgsl devices` lists them), or the interpreter."
 
 # WebGPU allows no copy into depth32float. It is copied into an r32float twin, and drawn from there.
 _DRAW_DEPTH = """
@@ -73,14 +75,19 @@ class Textures:
     def problem(self, shape: TextureShape) -> str | None:
         if not self.can_use(shape.format, "sample"):
             return f"has no textures of the format {shape.format}. Use a float format."
-        # OpenGL fixes a texture's kind when it is made, and wgpu guesses that from the size.
+        if not self._opengl:
+            return None
+        # wgpu reads negative texels back as zero, cannot copy depths, and neither fills a 1-D texture nor
+        # filters across a cube's edges. It guesses a texture's kind from its size, and a view of a later
+        # level reads nothing.
         width, height, layers = shape.size
-        square = width == height and layers % CUBE_FACES == 0
-        guess = (
-            "2d" if layers == 1 else "2d-array" if not square else "cube" + "-array" * (layers > CUBE_FACES)
-        )
-        if self._opengl and shape.dimension not in ("1d", "3d", guess):
-            return f"would take a {shape.dimension} texture of size {shape.size} for a {guess}. Add layers."
+        if shape.format.depth or shape.format.encoding == "snorm":
+            return f"gets textures of the format {shape.format} wrong. {_LEAVE_OPENGL}"
+        if shape.levels > 1:
+            return f"gets views of mip levels wrong. {_LEAVE_OPENGL}"
+        misjudged = layers == 1 or (width == height and layers % CUBE_FACES == 0)
+        if shape.dimension not in ("2d", "3d") and (shape.dimension != "2d-array" or misjudged):
+            return f"gets a {shape.dimension} texture of size {shape.size} wrong. {_LEAVE_OPENGL}"
         return None
 
     def create(self, shape: TextureShape) -> Image:
@@ -166,6 +173,16 @@ class Textures:
             fragment={"module": module, "entry_point": "depth", "targets": []},
             depth_stencil={"format": "depth32float", "depth_write_enabled": True, "depth_compare": "always"},
         )
+
+
+def refuse_what_opengl_gets_wrong(program: Program, adapter: str) -> None:
+    """wgpu binds only the first slice of a storage texture there."""
+    for binding in program.info.bindings.values():
+        if binding.used and binding.format and binding.dimension != "2d":
+            raise UnsupportedError(
+                f"{binding.file}:{binding.line}: `{binding.name}` is {binding.type}, which {adapter} gets "
+                f"wrong on OpenGL. {_LEAVE_OPENGL}"
+            )
 
 
 def layout_entry(slot: Slot) -> dict[str, Any]:

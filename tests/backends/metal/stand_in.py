@@ -16,7 +16,9 @@ import types
 import weakref
 from collections import namedtuple
 
-from tests.msl.cpu.compiler import BUFFER_SLOTS, MslError, compile_kernel
+from tests.backends.metal import stand_in_textures as textures
+from tests.backends.metal.rules import require, require_unsigned
+from tests.msl.cpu.compiler import BUFFER_SLOTS, SAMPLERS_START, TEXTURES_START, MslError, compile_kernel
 from tests.msl.cpu.process import KernelCrashError, Runner
 
 CONSTANTS = {
@@ -38,6 +40,7 @@ CONSTANTS = {
     "MTLGPUFamilyMac2": 2002,
     "MTLGPUFamilyMetal3": 5001,
     **{f"MTLGPUFamilyApple{number}": 1000 + number for number in range(1, 10)},
+    **textures.CONSTANTS,
 }
 C = types.SimpleNamespace(**CONSTANTS)
 APPLE_M1 = (*(f"Apple{number}" for number in range(1, 8)), "Mac2", "Metal3")
@@ -50,19 +53,6 @@ OFFSET_ALIGNMENT = {"device": 4, "constant": 256}
 MTLSize = namedtuple("MTLSize", "width height depth")
 _registry_ids = itertools.count(1 << 32)
 _pools = threading.local()
-
-
-class MisuseError(AssertionError):
-    """The caller broke one of Metal's rules."""
-
-
-def require(condition, rule):
-    if not condition:
-        raise MisuseError(rule)
-
-
-def require_unsigned(*values):
-    require(all(type(value) is int and value >= 0 for value in values), f"{values} are not all NSUIntegers")
 
 
 @contextlib.contextmanager
@@ -86,6 +76,8 @@ def modules(*devices, default=0):
         MTLCreateSystemDefaultDevice=lambda: devices[default] if devices and default is not None else None,
         MTLCopyAllDevices=lambda: list(devices),
         MTLCompileOptions=CompileOptions if all(d._macos >= 15 for d in devices) else OldCompileOptions,
+        MTLTextureDescriptor=textures.TextureDescriptor,
+        MTLSamplerDescriptor=textures.SamplerDescriptor,
     )
     objc.autorelease_pool = autorelease_pool
     return {"Metal": metal, "objc": objc}
@@ -178,6 +170,18 @@ class Device:
         self._buffers.add(buffer)
         return buffer
 
+    def readWriteTextureSupport(self):
+        return 2
+
+    def supports32BitFloatFiltering(self):
+        return True
+
+    def newTextureWithDescriptor_(self, descriptor):
+        return textures.Texture(descriptor)
+
+    def newSamplerStateWithDescriptor_(self, descriptor):
+        return textures.SamplerState(descriptor)
+
     def newLibraryWithSource_options_error_(self, source, options, error):
         require(error is None, "PyObjC takes None for an error parameter")
         require(not options._fast_arithmetic and not options._fast_functions, "fast math changes results")
@@ -258,16 +262,22 @@ class CommandBuffer:
         self._queue, self._device = owner, owner._device
         self._status = C.MTLCommandBufferStatusNotEnqueued
         self._encoding = False
-        self._dispatches, self._retained = [], []
+        self._dispatches, self._copies, self._retained = [], [], []
         self._error = None
         self._start = self._end = 0.0
 
     def computeCommandEncoder(self):
+        return self._open(ComputeEncoder)
+
+    def blitCommandEncoder(self):
+        return self._open(textures.BlitEncoder)
+
+    def _open(self, kind):
         require_pool()
         require(not self._encoding, "an encoder is already open")
         require(self._status == C.MTLCommandBufferStatusNotEnqueued, "it is already committed")
         self._encoding = True
-        return ComputeEncoder(self)
+        return kind(self)
 
     def commit(self):
         require(not self._encoding, "an encoder is still open")
@@ -294,13 +304,15 @@ class CommandBuffer:
 
     def _run(self):
         self._start, error = time.monotonic(), self._failure
+        for move in [] if error else self._copies:
+            move()
         try:
             for kernel, groups, *others in [] if error else self._dispatches:
                 if all(groups):  # Indirect counts are read only here, and may be zero.
                     self._device._runner.dispatch(kernel, tuple(groups), *others)
         except KernelCrashError as crash:
             error = Error(C.MTLCommandBufferErrorPageFault, f"Caused GPU Address Fault Error: {crash}")
-        self._dispatches = self._retained = None
+        self._dispatches = self._copies = self._retained = None
         self._queue._unfinished.remove(self)
         self._end, self._error = time.monotonic(), error
         self._status = C.MTLCommandBufferStatusError if error else C.MTLCommandBufferStatusCompleted
@@ -310,7 +322,7 @@ class ComputeEncoder:
     def __init__(self, commands):
         self._commands = commands
         self._state = None
-        self._slots, self._threadgroup_lengths = {}, {}
+        self._slots, self._threadgroup_lengths, self._textures, self._samplers = {}, {}, {}, {}
 
     def setComputePipelineState_(self, state):
         require(isinstance(state, PipelineState), f"{state!r} is not a pipeline state")
@@ -327,6 +339,14 @@ class ComputeEncoder:
         require_unsigned(length)
         require(0 < length <= min(len(data), MAX_SET_BYTES), f"cannot set {length} of {len(data)} bytes")
         self._fill(index, bytearray(data[:length]), 0)
+
+    def setTexture_atIndex_(self, texture, index):
+        require(isinstance(texture, textures.Texture), f"{texture!r} is not a texture")
+        self._textures[index] = texture
+
+    def setSamplerState_atIndex_(self, state, index):
+        require(isinstance(state, textures.SamplerState), f"{state!r} is not a sampler")
+        self._samplers[index] = state
 
     def setThreadgroupMemoryLength_atIndex_(self, length, index):
         require_unsigned(length, index)
@@ -366,6 +386,13 @@ class ComputeEncoder:
             sum(self._threadgroup_lengths.values()) <= MAX_THREADGROUP_MEMORY, "too much threadgroup memory"
         )
         buffers = {slot: self._slots[slot] for slot in kernel.buffers}
+        for slot, type_ in kernel.textures.items():
+            require(slot in self._textures, f"missing texture binding at index {slot} for {type_}")
+            buffers[TEXTURES_START + 2 * slot] = self._textures[slot]._as_argument(type_), 0
+            buffers[TEXTURES_START + 2 * slot + 1] = self._textures[slot]._bytes, 0
+        for slot in kernel.samplers:
+            require(slot in self._samplers, f"missing sampler binding at index {slot}")
+            buffers[SAMPLERS_START + slot] = self._samplers[slot]._bytes, 0
         self._commands._dispatches.append((kernel, groups, threads, buffers, lengths))
 
     def endEncoding(self):

@@ -10,6 +10,7 @@ from metalwgsl.backends.metal import MetalBackend
 from metalwgsl.msl import translate
 from tests.backends.metal import stand_in
 from tests.backends.metal.opening import mac_with, open_on
+from tests.backends.metal.rules import MisuseError
 from tests.backends.metal.stand_in import C, Device
 from tests.msl.running import KERNELS, assert_same_outputs, random_inputs, run_msl, run_wgsl
 from tests.sources import INCREMENT, shader
@@ -252,7 +253,7 @@ def test_a_timer_adds_the_gpu_times_of_its_own_command_buffers(fresh, monkeypatc
 def test_the_stand_in_notices_an_omitted_call(fresh, monkeypatch, omitted, words):
     monkeypatch.setattr(stand_in.ComputeEncoder, omitted, lambda *arguments: None)
     kernel = mw.Kernel(KERNELS["plain_tile_reverse"].read_text(), backend=fresh)
-    with pytest.raises(stand_in.MisuseError, match=words):
+    with pytest.raises(MisuseError, match=words):
         kernel(x=np.zeros(64, np.float32), y=np.zeros(64, np.float32))
 
 

@@ -11,32 +11,39 @@ from unittest import mock
 
 import pytest
 
-from tests.backends.metal import stand_in
+from tests.backends.metal import stand_in, stand_in_textures
 from tests.msl.tools import require
 from tests.sources import ROOT
 
 # PyObjC records only the methods that Objective-C's runtime cannot describe for itself. These belong to
-# Foundation, or are plain setters of MTLCompileOptions. On a Mac they are asked of the real classes.
+# Foundation, or are plain setters of descriptors. On a Mac they are asked of the real classes.
 UNRECORDED = {
     "NSError": {"code", "localizedDescription"},
     "MTLCompileOptions": {
         *("alloc", "init", "respondsToSelector_"),
         *("setLanguageVersion_", "setMathMode_", "setMathFloatingPointFunctions_"),
     },
+    "MTLTextureDescriptor": {f"set{name}_" for name in stand_in_textures.TextureDescriptor._defaults},
+    "MTLSamplerDescriptor": {f"set{name}_" for name in stand_in_textures.SamplerDescriptor._defaults},
 }
 METHODS = {
     name: method
-    for _, owner in inspect.getmembers(stand_in, inspect.isclass)
-    if owner.__module__ == stand_in.__name__ and not issubclass(owner, tuple | Exception)
+    for module in (stand_in, stand_in_textures)
+    for _, owner in inspect.getmembers(module, inspect.isclass)
+    if owner.__module__ == module.__name__ and not issubclass(owner, tuple | Exception)
     for name, method in vars(owner).items()
     if not name.startswith("_")
 }
 RECORDED = sorted(METHODS.keys() - set().union(*UNRECORDED.values()))
 # What the type codes of Objective-C say that the stand-in's parameters, by name, must be.
 PARAMETER_TYPES = {
-    **dict.fromkeys(["length", "offset", "index"], (b"Q",)),
-    **dict.fromkeys(["source", "function", "name", "state", "buffer"], (b"@",)),
-    **dict.fromkeys(["groups", "threads"], (b"{MTLSize=QQQ}",)),
+    **dict.fromkeys(
+        ["length", "offset", "index", "row_bytes", "image_bytes", "level", "pixel_format", "kind"], (b"Q",)
+    ),
+    **dict.fromkeys(["source", "function", "name", "state", "buffer", "texture", "descriptor"], (b"@",)),
+    **dict.fromkeys(["groups", "threads", "size"], (b"{MTLSize=QQQ}",)),
+    **dict.fromkeys(["levels", "slices"], (b"{_NSRange=QQ}",)),
+    "origin": (b"{MTLOrigin=QQQ}",),
     "options": (b"@", b"Q"),
     "family": (b"q",),
     "error": (b"^@",),
@@ -80,7 +87,7 @@ def test_constants_and_functions_are_the_wheels(metadata):
     enums = dict(re.findall(r"(\w+)@([^$]+)", metadata["enums"]))
     assert {name: int(enums[name]) for name in stand_in.CONSTANTS} == stand_in.CONSTANTS
     exported = {name for name in vars(stand_in.modules()["Metal"]) if not name.startswith("_")}
-    assert exported - enums.keys() - metadata["functions"].keys() == {"MTLCompileOptions"}
+    assert exported - enums.keys() - metadata["functions"].keys() == UNRECORDED.keys() - {"NSError"}
 
 
 def test_the_backend_names_nothing_that_the_stand_in_lacks():

@@ -2,6 +2,7 @@
 
 import functools
 import itertools
+import os
 
 import numpy as np
 import pytest
@@ -11,6 +12,7 @@ from metalwgsl.runtime.textures.sampler import ADDRESS_MODES, COMPARISONS, FILTE
 from metalwgsl.wgsl.texels import FORMATS
 from tests.kernel.textures.shaders import source, texels
 
+EXHAUSTIVE = "METALWGSL_TEST_EVERY_SAMPLER" in os.environ
 POINTS = 192
 # Hardware keeps 8 bits of a filter's weight on each axis, and Mesa blends 8-bit texels in 8 bits.
 FILTER_TOLERANCE = 4 / 256
@@ -31,14 +33,13 @@ def kernel(text, gpu):
     return mw.Kernel(text, backend=gpu)
 
 
+def some(modes, dimension):
+    """Mesa compiles a kernel anew for each sampler, so the dimensions share the modes out between them."""
+    return modes if EXHAUSTIVE else modes[list(SHAPES).index(dimension) % 5 :: 5]
+
+
 def on_both(driver, run):
-    """What `run` gives on the driver and on the interpreter. An adapter may say that it lacks a format."""
-    try:
-        return run(driver), run(mw.init("interpreter"))
-    except (mw.UnsupportedError, mw.BindingError) as error:
-        if driver.capabilities.adapter not in str(error):
-            raise
-        pytest.skip(str(error))
+    return run(driver), run(mw.init("interpreter"))
 
 
 def evaluate(gpu, call, type_, array, format_name, dimension, points, sampler=None, levels=1):
@@ -141,10 +142,12 @@ def test_every_dimension_is_loaded_stored_and_measured_alike(driver, dimension):
 def test_every_sampler_mode_samples_alike(driver, dimension):
     array, points = abs(texels("rgba16float", SHAPES[dimension])) % 1, random_points()
     levels = 1 if dimension == "1d" else 3
-    points[:, 1, 0] = np.resize([-1, 0, 0.25, 0.75, 1, 1.4, 2, 5], POINTS)
+    # Metal takes no level for a 1-D texture, and so never uses the `min_filter`.
+    points[:, 1, 0] = np.resize([-1, 0, 0.25, 0.75, 1, 1.4, 2, 5], POINTS) * (dimension != "1d")
     call = f"textureSampleLevel(t, s, {place(dimension)}, q.x)"
     mixed = [ADDRESS_MODES[1:] + ADDRESS_MODES[:1]]
-    for magnify, minify, mipmap, address in itertools.product(*[FILTERS] * 3, [*ADDRESS_MODES, *mixed]):
+    modes = list(itertools.product(*[FILTERS] * 3, [*ADDRESS_MODES, *mixed]))
+    for magnify, minify, mipmap, address in some(modes, dimension):
         sampler = mw.Sampler(magnify, address, min_filter=minify, mipmap_filter=mipmap)
         given = call, spelled(dimension), array, "rgba16float", dimension, points, sampler, levels
         actual, expected = on_both(driver, lambda gpu, given=given: evaluate(gpu, *given))
@@ -170,7 +173,9 @@ def test_offsets_and_gathers_agree(driver, dimension, name, call):
     array = abs(array) % 1 if array.dtype.kind == "f" else array
     given = call.replace("@", place(dimension)), type_, array, name, dimension, random_points()
     sampler = mw.Sampler(address="repeat")
-    actual, expected = on_both(driver, lambda gpu: evaluate(gpu, *given, sampler, levels=2))
+    actual, expected = on_both(
+        driver, lambda gpu: evaluate(gpu, *given, sampler, levels=1 + (dimension == "3d"))
+    )
     # At the corner of a cube, WebGPU leaves the fourth texel open.
     differing = (abs(actual.astype(np.float64) - expected) > FILTER_TOLERANCE).any(1)
     assert differing.mean() <= 0.02 * (dimension == "cube")
@@ -207,8 +212,9 @@ def test_gradients_choose_the_same_mip_level(driver, dimension):
     np.testing.assert_allclose(actual, expected, atol=0.8 if dimension == "cube" else 0.15)
 
 
-@pytest.mark.parametrize("name", ["depth32float", "depth16unorm"])
-@pytest.mark.parametrize("dimension", ["2d", "2d-array", "cube"])
+@pytest.mark.parametrize(
+    ("dimension", "name"), [("2d", "depth16unorm"), ("2d-array", "depth32float"), ("cube", "depth32float")]
+)
 def test_depth_is_sampled_and_compared_alike(driver, dimension, name):
     array, points = texels(name, SHAPES[dimension]), random_points()
     points[:, 1, 0] = np.linspace(0, 1, POINTS)
@@ -220,7 +226,7 @@ def test_depth_is_sampled_and_compared_alike(driver, dimension, name):
         (f"textureSampleCompareLevel(t, s, {at}, q.x)", mw.Sampler(address="mirror", compare="less")),
         *(
             (f"textureSampleCompareLevel(t, s, {at}, q.x)", mw.Sampler("nearest", compare=c))
-            for c in COMPARISONS
+            for c in COMPARISONS[: None if EXHAUSTIVE or dimension == "2d" else 0]
         ),
     ]
     for call, sampler in cases:

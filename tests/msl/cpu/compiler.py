@@ -15,6 +15,9 @@ from pathlib import Path
 
 HERE = Path(__file__).parent
 BUFFER_SLOTS = 31
+# The runner knows only buffers. A sampler travels as one, and a texture as two: its facts and its texels.
+SAMPLERS_START, TEXTURES_START = 31, 47
+SLOTS = {"buffer": BUFFER_SLOTS, "texture": 128, "sampler": 16}
 KERNEL_FLAGS = [
     *("-std=c++17", "-O0", "-fPIC", "-fvisibility=hidden", "-fno-exceptions", "-fno-rtti", "-nostdinc", "-w"),
     *("-fdeclspec", "-fwrapv", "-fsigned-char", "-fno-strict-aliasing", "-ffp-contract=off"),
@@ -57,6 +60,8 @@ class CompiledKernel:
     buffers: dict  # slot -> the parameter's type
     buffer_sizes: dict  # slot -> the `sizeof` what the parameter refers to
     threadgroup_sizes: tuple
+    textures: dict  # as `buffers`, and so are the samplers
+    samplers: dict
 
 
 @functools.cache
@@ -97,7 +102,7 @@ def compile_kernel(msl):
     if bare := REFERENCE_WITHOUT_SPACE.search(msl):
         raise MslError(f"a pointer or reference must have an address space: {bare[0]}")
 
-    arguments, buffers, threadgroup_types = [], {}, []
+    arguments, threadgroup_types, buffers, textures, samplers = [], [], {}, {}, {}
     for line in kernel[3].splitlines():
         type_, name, attribute = PARAMETER.fullmatch(line.lstrip(", ")).groups()
         dereference = "*" if type_.endswith("&") else ""
@@ -109,6 +114,14 @@ def compile_kernel(msl):
             slot = checked_slot(name, attribute, buffers)
             buffers[slot] = type_
             arguments.append(f"{dereference}({pointer})at.buffers[{slot}]")
+        elif type_.startswith(("metal::texture", "metal::depth")):
+            slot = checked_slot(name, attribute, textures, "texture")
+            textures[slot], at = type_, TEXTURES_START + 2 * slot
+            arguments.append(f"{{{{(cpu::TextureInfo*)at.buffers[{at}], (uchar*)at.buffers[{at + 1}]}}}}")
+        elif type_ == "metal::sampler":
+            slot = checked_slot(name, attribute, samplers, "sampler")
+            samplers[slot] = type_
+            arguments.append(f"{{(cpu::SamplerInfo*)at.buffers[{SAMPLERS_START + slot}]}}")
         elif attribute in VECTOR_INPUTS:
             arguments.append(f"uint3(at.{attribute}[0], at.{attribute}[1], at.{attribute}[2])")
         elif attribute in SCALAR_INPUTS:
@@ -129,13 +142,16 @@ extern "C" void cpu_run_kernel(cpu::Invocation* const* running) {{
     sizes = read_numbers(library, "cpu_sizes", len(measured))
     buffer_sizes = dict(zip(buffers, sizes, strict=False))
     max_threads = kernel[1] and int(kernel[1])
-    return CompiledKernel(library, kernel[2], max_threads, buffers, buffer_sizes, sizes[len(buffers) :])
+    return CompiledKernel(
+        library, kernel[2], max_threads, buffers, buffer_sizes, sizes[len(buffers) :], textures, samplers
+    )
 
 
-def checked_slot(name, attribute, taken):
-    slot = re.fullmatch(r"buffer\((\d+)\)", attribute or "")
-    if slot is None or int(slot[1]) >= BUFFER_SLOTS or int(slot[1]) in taken:
-        raise MslError(f"`{name}` needs a buffer slot of its own from 0 to 30, and has [[{attribute}]]")
+def checked_slot(name, attribute, taken, kind="buffer"):
+    slot = re.fullmatch(rf"{kind}\((\d+)\)", attribute or "")
+    if slot is None or int(slot[1]) >= SLOTS[kind] or int(slot[1]) in taken:
+        last = SLOTS[kind] - 1
+        raise MslError(f"`{name}` needs a {kind} slot of its own from 0 to {last}, and has [[{attribute}]]")
     return int(slot[1])
 
 

@@ -4,7 +4,7 @@
 namespace cpu {
 
 constexpr unsigned SIMD_WIDTH = 32;
-constexpr unsigned BUFFER_SLOTS = 31;
+constexpr unsigned BUFFER_SLOTS = 31 + 16 + 2 * 128;  // with those that carry samplers and textures
 
 // The values that the lanes of one SIMD-group brought to one call.
 struct Exchange {

@@ -6,13 +6,14 @@ from collections.abc import Callable
 from functools import cache
 from typing import NamedTuple
 
-from metalwgsl.wgsl.lower.passes import floats, integers, subgroups
+from metalwgsl.wgsl.lower.passes import floats, integers, subgroups, textures
 from metalwgsl.wgsl.lower.passes.bools import BoolsAsWords, bool_operators_give_bools
 from metalwgsl.wgsl.lower.passes.padding import PaddingKept
 from metalwgsl.wgsl.lower.passes.raw_words import RawWords
 from metalwgsl.wgsl.lower.target import Target
 from metalwgsl.wgsl.lower.unit import Rewrite, Unit
 from metalwgsl.wgsl.lower.variables import Variable
+from metalwgsl.wgsl.semantics.textures import SAMPLING
 from metalwgsl.wgsl.semantics.typed import CONSTRUCT
 from metalwgsl.wgsl.types import Type
 
@@ -62,6 +63,8 @@ PASSES = (
     Pass(floats.named_parts, ("frexp", "modf")),
     Pass(subgroups.unsigned_lane, subgroups.TAKE_A_LANE),
     Pass(subgroups.elect_by_counting, ("subgroupElect",)),
+    Pass(textures.layer_from_zero, tuple(SAMPLING), _msl),
+    Pass(textures.clamp_to_edge_by_hand, ("textureSampleBaseClampToEdge",), _glsl),
 )
 
 
