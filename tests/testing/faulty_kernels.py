@@ -154,6 +154,10 @@ TWINS = {
         var body = Body(vec3(x[i], x[i + 1], 0) * 2, 1); // fault
         body.position.z += 1;
         y[i] = body.position.<<zy|zx>>.y + body.mass;"""),
+    "stray read in a swizzle that is assigned": Twins("out-of-bounds", "x", """
+        var v = vec3(1.0);
+        v.zx += vec2(x[i + 1], 2); // fault
+        y[i] = v.<<z|x>>;"""),
     "stray read that is overwritten": Twins("out-of-bounds", "x", """
         var window: array<f32, 2>;
         window[lane % 2] = x[i + 1]; // fault

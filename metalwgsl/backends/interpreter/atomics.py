@@ -6,8 +6,8 @@ from collections.abc import Callable
 
 import numpy as np
 
+from metalwgsl.backends.interpreter.addresses import Address
 from metalwgsl.backends.interpreter.batch import Batch
-from metalwgsl.backends.interpreter.memory import Address
 from metalwgsl.backends.interpreter.sites import Site
 from metalwgsl.backends.interpreter.taint import tainted
 from metalwgsl.wgsl.semantics.values import Lanes, Value, each, zero

@@ -7,10 +7,11 @@ from typing import Any
 
 import numpy as np
 
+from metalwgsl.backends.interpreter.addresses import Address
 from metalwgsl.backends.interpreter.batch import Batch
 from metalwgsl.backends.interpreter.masks import Mask
-from metalwgsl.backends.interpreter.memory import Address
-from metalwgsl.backends.interpreter.references import Cell, CellPart, Index, Overrun
+from metalwgsl.backends.interpreter.references import Cell, CellPart, Index
+from metalwgsl.backends.interpreter.sites import Overrun
 from metalwgsl.backends.interpreter.taint import each_with_marks
 from metalwgsl.wgsl.semantics.values import Lanes, Value
 from metalwgsl.wgsl.syntax import tree

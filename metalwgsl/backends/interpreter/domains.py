@@ -8,7 +8,7 @@ from functools import reduce
 import numpy as np
 
 from metalwgsl.backends.interpreter.batch import Batch
-from metalwgsl.backends.interpreter.taint import Tainted, apply_to_tainted, marks_of, plain, tainted
+from metalwgsl.backends.interpreter.taint import apply_to_any, marks_of, plain, tainted
 from metalwgsl.wgsl.semantics import typed
 from metalwgsl.wgsl.semantics.values import Value
 
@@ -35,12 +35,10 @@ _OF_POWER = (
 def checked(apply: typed.Apply, operands: Sequence[Callable[[Batch], Value]], batch: Batch) -> Value:
     """Evaluate one of them. Under the sanitizer, a result that is left open is tainted."""
     values, sanitizer = [operand(batch) for operand in operands], batch.sanitizer
-    if Tainted in map(type, values):
-        result, values = apply_to_tainted(apply.name, apply.function, values), list(map(plain, values))
-    else:
-        result = apply.function(*values)
+    result = apply_to_any(apply.name, apply.function, values)
     if sanitizer is None or not sanitizer.checks_domains or not (nan := np.isnan(plain(result))).any():
         return result
+    values = list(map(plain, values))
     finite = reduce(np.logical_and, map(np.isfinite, values))
     made = nan & (finite.all(0) if apply.name == "normalize" else finite)
     assert apply.origin is not None

@@ -9,10 +9,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from metalwgsl.backends.interpreter.batch import Batch, OutOfSteps
+from metalwgsl.backends.interpreter.addresses import Address
+from metalwgsl.backends.interpreter.batch import Batch
 from metalwgsl.backends.interpreter.expressions import Evaluate
 from metalwgsl.backends.interpreter.geometry import Geometry
-from metalwgsl.backends.interpreter.memory import UNWRITTEN_BYTE, Address, Memory
+from metalwgsl.backends.interpreter.invocations import OutOfSteps
+from metalwgsl.backends.interpreter.memory import UNWRITTEN_BYTE, Memory
 from metalwgsl.backends.interpreter.ordering import Order, take_turns
 from metalwgsl.backends.interpreter.races import History, Stamps
 from metalwgsl.backends.interpreter.sanitizer import Sanitizer, Watch

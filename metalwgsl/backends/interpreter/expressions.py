@@ -14,7 +14,14 @@ from metalwgsl.backends.interpreter.batch import Batch
 from metalwgsl.backends.interpreter.masks import Mask
 from metalwgsl.backends.interpreter.references import Cell
 from metalwgsl.backends.interpreter.sites import Action, Site
-from metalwgsl.backends.interpreter.taint import Tainted, apply_to_tainted, marks_of, plain, tainted
+from metalwgsl.backends.interpreter.taint import (
+    Tainted,
+    apply_to_any,
+    apply_to_tainted,
+    marks_of,
+    plain,
+    tainted,
+)
 from metalwgsl.backends.interpreter.textures.functions import call_texture_function
 from metalwgsl.wgsl.layout import stride_of
 from metalwgsl.wgsl.semantics import Semantics, textures, typed
@@ -196,8 +203,7 @@ def _applied(name: str, function: Callable[..., Value], operands: list[Evaluate]
         return function(left, right)
 
     def general(batch: Batch) -> Value:
-        values = [operand(batch) for operand in operands]
-        return apply_to_tainted(name, function, values) if Tainted in map(type, values) else function(*values)
+        return apply_to_any(name, function, [operand(batch) for operand in operands])
 
     first, last = operands[0], operands[-1]
     return {1: unary, 2: binary}.get(len(operands), general)

@@ -7,9 +7,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from metalwgsl.backends.interpreter.batch import Batch, OutOfSteps
+from metalwgsl.backends.interpreter.batch import Batch
 from metalwgsl.backends.interpreter.compaction import MIN_WIDTH, CompactBatch, is_worth_compacting
 from metalwgsl.backends.interpreter.expressions import Evaluate, Execute
+from metalwgsl.backends.interpreter.invocations import OutOfSteps
 from metalwgsl.backends.interpreter.masks import Mask
 
 # A wide batch would take minutes to spend the sanitizer's budget in an endless loop. So once a loop has run

@@ -3,27 +3,18 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from typing import NamedTuple
 
 import numpy as np
 
 from metalwgsl.backends.interpreter.batch import Batch
 from metalwgsl.backends.interpreter.masks import Mask
-from metalwgsl.backends.interpreter.sites import Site
+from metalwgsl.backends.interpreter.sites import Overrun, Site
 from metalwgsl.backends.interpreter.taint import Tainted, marked, marks_of, plain, tainted
 from metalwgsl.wgsl.semantics.values import Lanes, Value, each, pick, zero
 
 Index = int | Lanes
 _UNSIGNED = {4: np.uint32, 8: np.uint64}
 _EVERY_LANE = np.ones(1, np.bool_)
-
-
-class Overrun(NamedTuple):
-    """An index that is out of bounds in some lanes. It is a fault only if one of them goes on to use it."""
-
-    indices: Lanes
-    length: int
-    outside: Lanes
 
 
 def bounded(index: Lanes, count: int) -> tuple[Index, tuple[Overrun, ...]]:

@@ -9,14 +9,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from metalwgsl.backends.interpreter.batch import Batch, OutOfSteps
 from metalwgsl.backends.interpreter.findings import Finding, Ignored, Kind
 from metalwgsl.backends.interpreter.geometry import Geometry
+from metalwgsl.backends.interpreter.invocations import Invocations, OutOfSteps
 from metalwgsl.backends.interpreter.masks import Mask
-from metalwgsl.backends.interpreter.memory import Address, Memory
+from metalwgsl.backends.interpreter.memory import Memory
 from metalwgsl.backends.interpreter.races import SPACES, Conflict, Stamps
-from metalwgsl.backends.interpreter.references import Overrun
-from metalwgsl.backends.interpreter.sites import Site
+from metalwgsl.backends.interpreter.sites import Overrun, Site
 from metalwgsl.backends.interpreter.taint import HIDDEN, LANE_SHIFT, ORIGIN_SHIFT, Tainted, plain
 from metalwgsl.runtime.grid import Grid
 from metalwgsl.wgsl.semantics.values import Lanes, Value, each, leaves
@@ -80,13 +79,15 @@ class Sanitizer:
         self._origins: list[Origin] = []  # of marks, which number them from 1
         self._origin_numbers: dict[Hashable, int] = {}
 
-    def out_of_bounds(self, batch: Batch, outside: Mask, site: Site, name: str, overrun: Overrun) -> None:
+    def out_of_bounds(
+        self, batch: Invocations, outside: Mask, site: Site, name: str, overrun: Overrun
+    ) -> None:
         """An access that is a fault whatever becomes of its value."""
         self.use(batch, Tainted(None, self.stray(batch, site, name, overrun)), outside)
 
     def stray(
         self,
-        batch: Batch,
+        batch: Invocations,
         site: Site,
         name: str,
         overrun: Overrun,
@@ -104,7 +105,7 @@ class Sanitizer:
         origin = Origin("out-of-bounds", site.offset, name, explain)
         return self._marks(batch, (site, name, words, length), origin, overrun.indices.astype(np.uint32))
 
-    def unwritten(self, batch: Batch, site: Site, memory: Memory, offsets: Lanes) -> Lanes:
+    def unwritten(self, batch: Invocations, site: Site, memory: Memory, offsets: Lanes) -> Lanes:
         """The marks for reading bytes that nothing has written."""
 
         def explain(offset: np.uint32) -> tuple[str, int | None]:
@@ -115,7 +116,7 @@ class Sanitizer:
         origin = Origin("uninitialized", site.offset, memory.name, explain)
         return self._marks(batch, (site, memory.name, "unwritten"), origin, offsets)
 
-    def undefined(self, batch: Batch, offset: int, problem: str, shown: Lanes, hidden: bool) -> Lanes:
+    def undefined(self, batch: Invocations, offset: int, problem: str, shown: Lanes, hidden: bool) -> Lanes:
         """The marks for a result that WGSL leaves open. A number of `shown` goes in the {} of `problem`."""
 
         def explain(bits: np.uint32) -> tuple[str, None]:
@@ -124,7 +125,7 @@ class Sanitizer:
         origin = Origin("undefined", offset, None, explain)
         return self._marks(batch, (offset, problem), origin, shown.astype(np.float32).view(np.uint32), hidden)
 
-    def use(self, batch: Batch, value: Value, mask: Mask | None, stored: bool = False) -> Value:
+    def use(self, batch: Invocations, value: Value, mask: Mask | None, stored: bool = False) -> Value:
         """Report the taint that `value` has in the lanes of `mask`, and give its numbers."""
         if type(value) is not Tainted or mask is None:
             return plain(value)
@@ -142,10 +143,12 @@ class Sanitizer:
             self._record(origin.kind, origin.variable, [origin.offset], count, describe)
         return value.value
 
-    def access(self, batch: Batch, mask: Mask, site: Site, address: Address) -> None:
-        memory, history = address.memory, address.memory.history
+    def access(
+        self, batch: Invocations, mask: Mask, site: Site, memory: Memory, location: int | Lanes
+    ) -> None:
+        history = memory.history
         assert history is not None
-        offsets = mask.compress(site.locations + address.location)
+        offsets = mask.compress(site.locations + location)
         stamps = mask.compress(batch.stamps[memory.space]) | site.number
         record = history.read if site.action == "reads" else history.write
         locations = offsets.ravel() >> (history.location_bytes.bit_length() - 1)
@@ -155,7 +158,7 @@ class Sanitizer:
         if conflicts:
             self._races(site, memory, Conflict(*map(np.concatenate, zip(*conflicts, strict=True))))
 
-    def barrier(self, batch: Batch, name: str, offset: int) -> None:
+    def barrier(self, batch: Invocations, name: str, offset: int) -> None:
         geometry = self._geometry
         passing: Lanes
         if name == "subgroupBarrier":
@@ -194,7 +197,7 @@ class Sanitizer:
         self._record("nontermination", None, [stop.offset], 1, describe)
 
     def _marks(
-        self, batch: Batch, key: Hashable, origin: Origin, details: Lanes, hidden: bool = True
+        self, batch: Invocations, key: Hashable, origin: Origin, details: Lanes, hidden: bool = True
     ) -> Lanes:
         if key not in self._origin_numbers:
             self._origins.append(origin)
@@ -204,7 +207,7 @@ class Sanitizer:
         marks = (HIDDEN * hidden | number << ORIGIN_SHIFT) | batch.lane_numbers() << LANE_SHIFT | details
         return marks * bool(number)  # type: ignore[no-any-return]
 
-    def _tainted(self, batch: Batch, origin: Origin, mark: int) -> Finding:
+    def _tainted(self, batch: Invocations, origin: Origin, mark: int) -> Finding:
         lane, detail = divmod(mark % (1 << ORIGIN_SHIFT), 1 << LANE_SHIFT)
         invocation, (problem, index) = batch.numbered(lane), origin.explain(np.uint32(detail))
         explanation = f"invocation {invocation} {problem}"

@@ -1,4 +1,4 @@
-"""What is known before a launch about each place in the source that touches memory."""
+"""Each place in the source that touches memory, and the indices with which it may go astray."""
 
 from __future__ import annotations
 
@@ -80,3 +80,11 @@ def path_to(type_: Type, offset: int) -> tuple[str, int | None]:
             path, type_, first = f"{path}[{index}]", indexed[0], index if first is None else first
         else:
             return path, first
+
+
+class Overrun(NamedTuple):
+    """An index that is out of bounds in some lanes. It is a fault only if one of them goes on to use it."""
+
+    indices: Lanes
+    length: int
+    outside: Lanes

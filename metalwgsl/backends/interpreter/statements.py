@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from operator import itemgetter
 
 from metalwgsl.backends.interpreter.batch import Batch
 from metalwgsl.backends.interpreter.expressions import Evaluate, Execute, ExpressionCompiler
 from metalwgsl.backends.interpreter.loops import Loop
 from metalwgsl.backends.interpreter.masks import Mask
 from metalwgsl.backends.interpreter.references import Cell
-from metalwgsl.backends.interpreter.taint import Tainted, apply_to_tainted
+from metalwgsl.backends.interpreter.taint import apply_to_any, each_with_marks
 from metalwgsl.wgsl.semantics.intrinsics import ATOMICS
-from metalwgsl.wgsl.semantics.values import stack, zero
+from metalwgsl.wgsl.semantics.values import Lanes, Value, stack, zero
 from metalwgsl.wgsl.syntax import tree
 
 
@@ -91,23 +92,26 @@ class StatementCompiler(ExpressionCompiler):
             return assign
         reading = self.site(statement, "reads", store.place.type, store.place)
 
-        def assign_components(batch: Batch, mask: Mask) -> Mask:
-            batch.mask, positions = mask, list(store.components)
-            reference = place(batch)
-            new = (
-                combine(reference.load(batch, reading)[positions], value(batch)) if combine else value(batch)
-            )
-            given, old = dict(zip(positions, new, strict=True)), reference.load(batch, reading)
-            reference.store(batch, writing, stack(*(given.get(at, kept) for at, kept in enumerate(old))))
-            return mask
+        def combined(old: Value, new: Value) -> Value:
+            return new if combine is None else apply_to_any("", combine, [old, new])
 
         def update(batch: Batch, mask: Mask) -> Mask:
             batch.mask = mask
             reference = place(batch)
-            operands = reference.load(batch, reading), value(batch)
-            is_tainted = Tainted in map(type, operands)
-            result = apply_to_tainted("", combine, operands) if is_tainted else combine(*operands)
-            reference.store(batch, writing, result)
+            reference.store(batch, writing, combined(reference.load(batch, reading), value(batch)))
+            return mask
+
+        def assign_components(batch: Batch, mask: Mask) -> Mask:
+            batch.mask, positions = mask, list(store.components)
+
+            def replaced(old: Lanes, new: Lanes) -> Lanes:
+                given = dict(zip(positions, new, strict=True))
+                return stack(*(given.get(at, kept) for at, kept in enumerate(old)))
+
+            reference = place(batch)
+            old = each_with_marks(itemgetter(positions), reference.load(batch, reading)) if combine else None
+            new = combined(old, value(batch))
+            reference.store(batch, writing, each_with_marks(replaced, reference.load(batch, reading), new))
             return mask
 
         return assign_components if store.components else update

@@ -57,6 +57,12 @@ def marked(value: Value, by_lane: Lanes) -> Value:
     return each(lambda array: np.broadcast_to(by_lane, (*array.shape[:-1], len(by_lane))), value)
 
 
+def apply_to_any(name: str, function: Callable[..., Value], operands: Sequence[Value]) -> Value:
+    if Tainted in map(type, operands):
+        return apply_to_tainted(name, function, operands)
+    return function(*operands)
+
+
 def apply_to_tainted(name: str, function: Callable[..., Value], operands: Sequence[Value]) -> Value:
     """The operator, constructor or built-in `name`, on operands of which some are tainted."""
     values, marks = list(map(plain, operands)), list(map(marks_of, operands))

@@ -8,9 +8,7 @@ from typing import Any
 import numpy as np
 
 from metalwgsl.backends.interpreter.batch import Batch
-from metalwgsl.backends.interpreter.memory import Address
-from metalwgsl.backends.interpreter.references import Overrun
-from metalwgsl.backends.interpreter.sites import Site
+from metalwgsl.backends.interpreter.sites import Overrun, Site
 from metalwgsl.backends.interpreter.taint import Tainted, marked, tainted
 from metalwgsl.backends.interpreter.textures.sampling import Lookup
 from metalwgsl.backends.interpreter.textures.texels import TEXEL_LOCATION_BYTES, BoundTexture
@@ -75,7 +73,7 @@ class _Place:
         batch, inside = self._batch, self._batch.mask.split(self.outside)[1]
         if batch.sanitizer is not None and self._texture.history is not None and inside is not None:
             offsets = self.rows * TEXEL_LOCATION_BYTES
-            batch.sanitizer.access(batch, inside, self._site, Address(self._texture, offsets, offsets, ()))
+            batch.sanitizer.access(batch, inside, self._site, self._texture, offsets)
 
     def _bounded(self, indices: Lanes, lengths: Lanes, *words: str) -> Lanes:
         outside = (indices < 0) | (indices >= lengths)
