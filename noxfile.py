@@ -23,8 +23,8 @@ NEW_MESA = "mesa-lavapipe=26"
 NAGA_VERSION = "30.0.1"
 PYOBJC_METAL = "pyobjc-framework-Metal==13.1"
 PROJECT = ["--editable", ".[testing,dask,metal]"]
-# Libraries that the tests hand tensors to, and those that examples/language_model.py loads its model with.
-ARRAY_USERS = ["scikit-learn", "scipy", "einops", "huggingface_hub", "safetensors", "tokenizers>=1"]
+# Libraries that the tests hand data to, and those that examples/language_model.py loads its model with.
+ARRAY_USERS = ["scikit-learn", "scipy", "einops", "pygfx", "huggingface_hub", "safetensors", "tokenizers>=1"]
 LINTERS = ["ruff~=0.17.8", "mypy~=2.5.0", "import-linter~=2.18"]
 
 

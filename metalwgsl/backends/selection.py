@@ -36,16 +36,19 @@ _opened: dict[tuple[str | None, int | str | None], Backend] = {}
 _opening = threading.RLock()
 
 
-def init(backend: str | None = None, adapter: int | str | None = None) -> Backend:
+def init(backend: str | None = None, adapter: int | str | None = None, *, device: object = None) -> Backend:
     """Open a backend. Each adapter is opened once.
 
     Args:
         backend: "wgpu", "metal" or "interpreter". By default it is the best one here.
         adapter: An index or part of a name, as `metalwgsl devices` lists them.
+        device: The application's own `wgpu.GPUDevice`, to share its buffers and textures.
 
     Returns:
         The `GpuBackend`.
     """
+    if device is not None:
+        return _on_device(backend, adapter, device)
     if backend is None and adapter is None and (chosen := _chosen.get()) is not None:
         return chosen
     if backend is not None and (not isinstance(backend, str) or backend not in BACKEND_CLASSES):
@@ -103,6 +106,18 @@ def resolve(backend: BackendChoice) -> Backend:
 
 def resolve_device(backend: BackendChoice) -> Device:
     return device_of(resolve(backend))
+
+
+def _on_device(backend: str | None, adapter: int | str | None, device: object) -> Backend:
+    if backend not in (None, "wgpu") or adapter is not None:
+        raise InitError(
+            '`device` is a wgpu device, with its own adapter. Call mw.init("wgpu", device=device).'
+        )
+    key = "device", id(device)  # The backend keeps the device alive.
+    with _opening:
+        if key not in _opened:
+            _opened[key] = importlib.import_module("metalwgsl.backends.wgpu").WgpuBackend.on(device)
+        return _opened[key]
 
 
 def _open(name: str | None, adapter: int | str | None) -> Backend:

@@ -28,7 +28,7 @@ from metalwgsl.wgsl.syntax.parser import parse
 class Module:
     """All the compute entry points of one source. `module.name` and `module["name"]` give each as a Kernel.
 
-    The source is parsed and checked once. An entry point is compiled when it is first asked for.
+    The source is parsed and checked once. An entry point is compiled at its first launch.
 
     Args:
         source: WGSL text as a str, or a file as a Path.
@@ -107,7 +107,7 @@ class Module:
 
     def __getitem__(self, name: str) -> Kernel:
         if name not in self._kernels:
-            definition = self._passes.compiled(name)
+            definition = self._passes.definition(name)
             bindings = definition.info.bindings
             used = {key: value for key, value in self._bound.items() if bindings[key].used}
             self._kernels[name] = kernel_of(definition, bound=used)
@@ -159,7 +159,6 @@ class _Passes:
         self.recipe = recipe
         self._backend = None if backend is None else resolve(backend)
         self._definitions: dict[str, Definition] = {}
-        self._compiled: set[str] = set()
         with compiling(recipe.source.name):
             self._tree = parse(recipe.source)
             self.names = compute_entry_points(recipe.source)
@@ -168,18 +167,11 @@ class _Passes:
             for name in self.names:
                 # These stop one entry point and not the others, so they are raised when it is asked for.
                 with suppress(MissingOverride, UnsupportedError):
-                    self._definition(name).program.check()
-
-    def compiled(self, name: str) -> Definition:
-        definition = self._definition(name)
-        if name not in self._compiled:
-            definition.compile_on(self._backend)
-            self._compiled.add(name)
-        return definition
+                    self.definition(name).program.check()
 
     def any_kernel(self) -> Kernel:
-        """Each entry point reflects every binding. This one is not compiled."""
-        return kernel_of(self._definition(next(iter(self._definitions or self.names))))
+        """Each entry point reflects every binding."""
+        return kernel_of(self.definition(next(iter(self._definitions or self.names))))
 
     def check_binding(self, name: str) -> None:
         bindings = self.any_kernel().info.bindings
@@ -191,7 +183,7 @@ class _Passes:
             advice = f"{did_you_mean(str(name), bindings)} Its bindings are: {', '.join(bindings) or 'none'}."
         raise BindingError(f"{self.recipe.source.name}: no entry point has a binding `{name}`.{advice}")
 
-    def _definition(self, name: str) -> Definition:
+    def definition(self, name: str) -> Definition:
         if name not in self._definitions:
             self._definitions[name] = Definition(
                 entry_point=name, backend=self._backend, **self.recipe._asdict()

@@ -5,12 +5,12 @@ from __future__ import annotations
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
-from typing import NoReturn, Self
+from typing import Any, NoReturn, Self
 
 import numpy as np
 from numpy.typing import DTypeLike
 
-from metalwgsl.errors import BindingError, CompileError, DispatchError, compiling
+from metalwgsl.errors import BindingError, CompileError, DispatchError, UnsupportedError, compiling
 from metalwgsl.host.conversion import HostArray, as_device_dtype
 from metalwgsl.host.packing import as_bytes
 from metalwgsl.runtime.buffer import Buffer, read_bytes
@@ -119,6 +119,42 @@ class Backend(ABC):
         flush_pending()
         self._device.pool.trim()
         self._device.synchronize()
+
+    def submit(self) -> None:
+        """Hand all the work so far to the device's queue, pending tensor operations too. It does not wait."""
+        flush_pending()
+        self._device.queue.submit()
+
+    @property
+    def wgpu_device(self) -> Any:
+        """The `wgpu.GPUDevice` that it runs on."""
+        raise self._not_on_wgpu()
+
+    def wrap(self, resource: object, dtype: DTypeLike | None = None) -> Any:
+        """Use the application's buffer or texture, with no copy. It stays the application's.
+
+        Args:
+            resource: A `wgpu.GPUBuffer` or a `wgpu.GPUTexture` on this device.
+            dtype: What a buffer's elements are. Left out, it is raw bytes, which suit any binding.
+
+        Returns:
+            A Buffer or a Texture.
+        """
+        raise self._not_on_wgpu()
+
+    def unwrap(self, array: object) -> Any:
+        """Give the application our memory, with no copy. All the work so far is submitted first.
+
+        Args:
+            array: A Buffer, a contiguous Tensor or a Texture on this backend.
+
+        Returns:
+            Its `wgpu.GPUBuffer` or `wgpu.GPUTexture`.
+        """
+        raise self._not_on_wgpu()
+
+    def _not_on_wgpu(self) -> UnsupportedError:
+        return UnsupportedError(f'{self!r} has no wgpu objects. Use mw.init("wgpu", device=device).')
 
     def _check_own(self, buffer: object, action: str) -> None:
         if not isinstance(buffer, Buffer):

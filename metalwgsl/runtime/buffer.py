@@ -37,6 +37,10 @@ class DeviceArray:
         """
         raise NotImplementedError
 
+    def _bytes_from_start(self) -> int | None:
+        """For `whole_bytes`."""
+        return None
+
 
 class Buffer(DeviceArray):
     """An array on a device. Make one with `gpu.create_buffer` or `kernel.buffer`."""
@@ -116,6 +120,9 @@ class Buffer(DeviceArray):
     def _for_binding(self, binding: Binding, copy: bool) -> tuple[Buffer, None]:
         return self, None
 
+    def _bytes_from_start(self) -> int | None:
+        return None if self._offset else self._nbytes
+
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray[Any, Any]:
         if copy is False:
             raise ValueError("A Buffer is on a device, so NumPy cannot see it without a copy.")
@@ -145,6 +152,14 @@ def place_of(buffer: Buffer) -> Place:
 
 def memory_of(array: DeviceArray) -> Memory:
     return array._memory
+
+
+def whole_bytes(array: DeviceArray) -> int:
+    """The size of an array whose elements lie in order from the start of its memory."""
+    nbytes = array._bytes_from_start()
+    if nbytes is None:
+        raise BindingError("This is a view that does not lie in order from the start of its memory. Copy it.")
+    return nbytes
 
 
 def tokens_of(arguments: Iterable[object]) -> list[Hashable]:

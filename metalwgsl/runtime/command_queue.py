@@ -16,7 +16,17 @@ import numpy as np
 
 from metalwgsl.errors import DeviceLostError
 from metalwgsl.runtime.atomic import atomically
-from metalwgsl.runtime.commands import WORD_BYTES, WRITTEN, Callback, Command, Launch, Read, Values, Write
+from metalwgsl.runtime.commands import (
+    WORD_BYTES,
+    WRITTEN,
+    Callback,
+    Command,
+    Launch,
+    Read,
+    SharedLaunch,
+    Values,
+    Write,
+)
 from metalwgsl.runtime.driver import Driver, Span, Timing
 from metalwgsl.runtime.listening import LISTENERS, noted
 from metalwgsl.runtime.pacing import BATCH_LAUNCHES, FIRST_BATCH_WORK, next_batch_work
@@ -73,6 +83,8 @@ class CommandQueue:
         else:
             if done is not None:
                 done()
+            if type(command) is SharedLaunch and command.work:
+                self.locked(self._launch_shared, command, values)
             self.carry_out(command)
 
     def enqueue_together(self, launches: Iterable[tuple[Launch, Values, Iterable[object]]]) -> None:
@@ -151,6 +163,15 @@ class CommandQueue:
         """For a forked child, where the lock's holder does not exist."""
         self._lock = threading.RLock()
 
+    def _launch_shared(self, launch: Launch, values: Values) -> None:
+        for block, _ in launch.serials:
+            if block.owner is not None:
+                block.owner.check(None, f"launch `{launch.name}`")
+        for block in launch.outputs:
+            block.contents = WRITTEN
+        self._waiting.append((launch, values))
+        self._submit()
+
     def _submit_unless_held(self) -> None:
         if self._host_spans is not None and self._waiting:
             name, start = self._waiting[-1][0].name, time.perf_counter()
@@ -173,6 +194,8 @@ class CommandQueue:
 
     def _write(self, write: Write) -> None:
         block, offset, data = write
+        if block.owner is not None:
+            block.owner.check("write", "write this")
         block.contents = WRITTEN
         self._submit()
         whole = data.size // WORD_BYTES * WORD_BYTES
@@ -182,9 +205,13 @@ class CommandQueue:
             last = np.zeros(WORD_BYTES, np.uint8)
             last[: data.size - whole] = data[whole:]
             self.driver.write(block.handle, offset + whole, last)
+        if block.owner is not None:
+            block.owner.hand_over()
 
     def _read(self, read: Read) -> None:
         block, offset, out = read
+        if block.owner is not None:
+            block.owner.check("read", "read this")
         if out.size:
             self._batch_work = self._work_left = FIRST_BATCH_WORK
             self.driver.read(block.handle, offset, out)

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import itertools
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
 from typing import Any, NamedTuple
 
+from metalwgsl.errors import BindingError
 from metalwgsl.host.conversion import HostArray
 from metalwgsl.runtime.grid import Grid
 
@@ -25,10 +27,26 @@ class Contents(Enum):
 ARBITRARY, PROMISED, WRITTEN = Contents
 
 
+class Owner(ABC):
+    """The application, for a block that it shares with us."""
+
+    @abstractmethod
+    def problem(self, use: str | None = None) -> str | None:
+        """Why the block cannot be used now. `use` is "storage", "uniform", "sampled", "read" or "write"."""
+
+    @abstractmethod
+    def hand_over(self) -> None:
+        """Submit the writes that the driver holds back."""
+
+    def check(self, use: str | None, action: str) -> None:
+        if problem := self.problem(use):
+            raise BindingError(f"Cannot {action}: {problem}")
+
+
 class Block:
     """One allocation. Cached launches name it by `serial`."""
 
-    __slots__ = ("capacity", "contents", "give_back", "handle", "lease", "serial")
+    __slots__ = ("capacity", "contents", "give_back", "handle", "lease", "owner", "serial")
     give_back: Callable[[object], None]  # These two are the pool's.
     lease: object
 
@@ -36,6 +54,7 @@ class Block:
         self.handle = handle
         self.capacity = capacity
         self.contents = ARBITRARY
+        self.owner: Owner | None = None
         self.serial = next(_serials)
 
     def retire_launches(self) -> None:
@@ -73,6 +92,12 @@ class Launch:
 
     def values(self, arguments: Mapping[str, object]) -> list[bytes]:
         return [pack(arguments[name]) for name, pack in self.packers] + self.hidden_values
+
+
+class SharedLaunch(Launch):
+    """One on a block that has an owner. It is submitted at once, so the owner's next work comes after it."""
+
+    __slots__ = ()
 
 
 class Write(NamedTuple):

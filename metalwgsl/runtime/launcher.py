@@ -76,7 +76,7 @@ class Launcher:
         known = self._launches.get(key)
         if known is None or not work:
             return self._launches.put(key, self._prepare(memories, key[0], workgroups, work))
-        launch = Launch(
+        launch = type(known)(
             self.name, known.bound, workgroups, work, (), [], known.outputs, known.serials, known.origin
         )
         self._launches[key] = launch

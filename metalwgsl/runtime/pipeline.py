@@ -14,7 +14,7 @@ import numpy as np
 from metalwgsl.errors import GpuWarning, compiling
 from metalwgsl.runtime.binding_checks import binding_error, check_aliases, check_buffer
 from metalwgsl.runtime.buffer import Buffer
-from metalwgsl.runtime.commands import PROMISED, WORD_BYTES, Block, Launch, Write
+from metalwgsl.runtime.commands import PROMISED, WORD_BYTES, Block, Launch, SharedLaunch, Write
 from metalwgsl.runtime.device import Device
 from metalwgsl.runtime.driver import Range, Resource, Shader, Slot
 from metalwgsl.runtime.fit_checks import check_fit
@@ -163,6 +163,8 @@ class DevicePipeline:
             resources.append(part)
             if block is None:
                 continue
+            if block.owner is not None and (problem := block.owner.problem(_use_of(binding))):
+                raise binding_error(binding, f"cannot be bound: {problem}")
             serials.append((block, block.serial))
             nbytes += part.size if type(part) is Range else block.capacity
             if binding.writable:
@@ -181,7 +183,8 @@ class DevicePipeline:
 
         bound = self.device.bind(self.variant(folded, tuple(lengths), filtering), tuple(resources))
         grid = fold(workgroups, limit) if folded else workgroups
-        return Launch(
+        kind = SharedLaunch if any(block.owner for block, _ in serials) else Launch
+        return kind(
             name,
             bound,
             grid,
@@ -234,6 +237,12 @@ class DevicePipeline:
                     "compile", self.name, 0, self.device.locked, self.device.driver.compile, shader
                 )
         return self._variants[key]
+
+
+def _use_of(binding: Binding) -> str:
+    if binding.space == "handle":
+        return "storage" if binding.format else "sampled"
+    return binding.space
 
 
 def pipeline_for(device: Device, program: Program, trusted: bool = False) -> DevicePipeline:

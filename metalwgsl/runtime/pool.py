@@ -70,6 +70,12 @@ class Pool:
         block.contents = ARBITRARY
         return block
 
+    def disown(self, block: Block) -> None:
+        """Never reuse or free a leased block. It lasts as long as anything refers to its handle."""
+        block.lease = None
+        for size_class in list(self._classes.values()):
+            size_class.blocks.discard(block)
+
     def trim(self) -> None:
         """Give every idle block back to the driver."""
         self._queue.locked(self._trim)

@@ -15,6 +15,7 @@ from metalwgsl.host.packing import as_bytes
 from metalwgsl.kernel.textures.arrays import namespace_of, read_array
 from metalwgsl.runtime.backend import device_of
 from metalwgsl.runtime.buffer import Buffer, DeviceArray, memory_of, place_of
+from metalwgsl.runtime.launcher import WIDEST_ELEMENT_BYTES
 from metalwgsl.runtime.memory import Memory, uploaded
 from metalwgsl.runtime.textures.levels import DeviceTexture, levels_of
 from metalwgsl.tensor.dtypes import (
@@ -240,6 +241,11 @@ def _from_texture(texture: DeviceTexture, dtype: DType | None) -> Any:
 
 
 def _over_buffer(buffer: Buffer, dtype: DType | None) -> Tensor:
+    if memory_of(buffer).live_block().capacity % WIDEST_ELEMENT_BYTES:
+        raise ShapeError(
+            f"asarray: tensor operations move {WIDEST_ELEMENT_BYTES} bytes at a time, and this wrapped "
+            f"buffer has {buffer.nbytes}. Make it a multiple of that, or share a tensor with gpu.unwrap."
+        )
     if place_of(buffer).raw and dtype is not None and dtype != BOOL:
         _check_whole_elements(buffer.nbytes, dtype)
         return Tensor(memory_of(buffer), dense((buffer.nbytes // dtype.itemsize,), dtype))

@@ -227,6 +227,10 @@ class Tensor(Operators, Methods, DeviceArray):
         """Any view, unchecked. It starts `shift` elements after this one."""
         return Tensor(self._memory, self._layout.restrided(shape, strides, shift))
 
+    def _bytes_from_start(self) -> int | None:
+        layout = self._layout
+        return layout.nbytes if layout.contiguous and not layout.offset else None
+
     def _for_binding(self, binding: Binding, copy: bool) -> tuple[Buffer, Callable[[], None] | None]:
         layout, limits = self._layout, self.backend.capabilities.limits
         written = is_stored(binding)

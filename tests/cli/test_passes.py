@@ -103,7 +103,7 @@ def test_a_struct_of_one_array_is_read_and_saved_as_that_array(holder, folder):
         '{"items": [{"at": [1, 2], "n": 3}]}',
     ]:
         assert outputs(file, f"--in=data={value}") == expected
-    outputs(file, "--in=data.at=1,2", "--in=data.n=3", "--out=data=out.csv", "--out=data=out.npz")
+    outputs(file, "--in=data=1,2,9", "--in=data.n=3", "--out=data=out.csv", "--out=data=out.npz")
     assert np.load("out.npz")["data"]["n"].tolist() == [3]
     assert outputs(file, "--in=data=out.csv") == outputs(file, "--in=out.npz") == expected
 

@@ -54,8 +54,9 @@ class Adapter(NamedTuple):
     capabilities: Capabilities
 
     @classmethod
-    def of(cls, public: Any) -> Adapter:
-        return cls(public, _capabilities(public))
+    def of(cls, public: Any, device: Any = None) -> Adapter:
+        """With `device`, it has only the features and limits that the device was given."""
+        return cls(public, _capabilities(public.info, device or public))
 
     @property
     def name(self) -> str:
@@ -105,8 +106,8 @@ def _runtime_folder() -> Iterator[None]:
         yield
 
 
-def _capabilities(public: Any) -> Capabilities:
-    info, limits = public.info, public.limits
+def _capabilities(info: Any, public: Any) -> Capabilities:
+    limits = public.limits
     features = frozenset(ours for ours, theirs in FEATURES.items() if set(theirs) <= public.features)
     x, y, z = (limits[f"max-compute-workgroup-size-{axis}"] for axis in "xyz")
     return Capabilities(

@@ -6,16 +6,22 @@ import threading
 from functools import partial
 from typing import Any, ClassVar, Self
 
+import numpy as np
 import wgpu
+from numpy.typing import DTypeLike
 
 from metalwgsl.backends.choosing import GET_A_DRIVER, NoAdapterError, pick_adapter
 from metalwgsl.backends.wgpu.adapters import Adapter, list_adapters
 from metalwgsl.backends.wgpu.driver import WgpuDriver
 from metalwgsl.backends.wgpu.native import NativeDevice
 from metalwgsl.backends.wgpu.probes import ProbedCapabilities, loop_cap_caveat
-from metalwgsl.errors import InitError
+from metalwgsl.backends.wgpu.sharing import Sharing
+from metalwgsl.errors import BindingError, InitError
 from metalwgsl.runtime import forking
 from metalwgsl.runtime.backend import Backend, device_of
+from metalwgsl.runtime.buffer import Buffer, DeviceArray, memory_of, whole_bytes
+from metalwgsl.runtime.listening import refuse_while_capturing
+from metalwgsl.runtime.textures.levels import DeviceTexture, Levels
 
 
 class WgpuBackend(Backend):
@@ -23,14 +29,16 @@ class WgpuBackend(Backend):
     _opened: ClassVar[dict[int, Any]] = {}
     _opening: ClassVar[threading.Lock] = threading.Lock()
 
-    def __init__(self, adapter: Adapter) -> None:
+    def __init__(self, adapter: Adapter, device: Any = None) -> None:
         try:
-            native = NativeDevice(adapter.request_device())
+            native = NativeDevice(device or adapter.request_device())
+            driver = WgpuDriver(native, ProbedCapabilities.of(self, adapter))
         except (RuntimeError, wgpu.GPUError) as error:
             raise InitError(
                 f"Cannot open {adapter.name}: {error}. `metalwgsl devices` lists others."
             ) from None
-        super().__init__(WgpuDriver(native, ProbedCapabilities.of(self, adapter)))
+        super().__init__(driver)
+        self._sharing = Sharing(device_of(self), driver)
         device_of(self).caveat = partial(loop_cap_caveat, self)
 
     @classmethod
@@ -45,3 +53,39 @@ class WgpuBackend(Backend):
                 cls._opened[index] = cls(adapters[index])
             backend: Self = cls._opened[index]
         return backend
+
+    @classmethod
+    def on(cls, device: object) -> Self:
+        """A backend on the application's own device."""
+        if not isinstance(device, wgpu.GPUDevice):
+            raise InitError(f"`device` is the application's wgpu.GPUDevice, but got {type(device).__name__}.")
+        forking.claim_drivers()
+        with cls._opening:
+            ours = (each for each in cls._opened.values() if each.wgpu_device is device)
+            return next(ours, None) or cls(Adapter.of(device.adapter, device), device)
+
+    @property
+    def wgpu_device(self) -> Any:
+        return self._sharing.driver.native.public
+
+    def wrap(self, resource: object, dtype: DTypeLike | None = None) -> Any:
+        memory = device_of(self).locked(self._sharing.wrap, resource)
+        if isinstance(resource, wgpu.GPUBuffer):
+            whole = Buffer(memory, (resource.size,), np.dtype(np.uint8), raw=True)
+            return whole if dtype is None else whole.view(dtype)
+        shape = memory.live_block().handle.shape
+        return DeviceTexture.over(Levels(memory, shape, 0, shape.levels))
+
+    def unwrap(self, array: object) -> Any:
+        if not isinstance(array, DeviceArray) or memory_of(array).device is not device_of(self):
+            raise BindingError(
+                f"unwrap takes a Buffer, a Tensor or a Texture on {self!r}, not {array!r:.80}."
+            )
+        refuse_while_capturing("unwrap a buffer")
+        self.submit()
+        nbytes = 0 if isinstance(array, DeviceTexture) else whole_bytes(array)
+        return device_of(self).locked(self._sharing.unwrap, memory_of(array), nbytes)
+
+    def submit(self) -> None:
+        super().submit()
+        device_of(self).locked(self._sharing.driver.submit_writes)

@@ -133,13 +133,17 @@ class WgpuDriver(Driver):
         self._submit_with(None)
 
     @_driver_call
+    def submit_writes(self) -> None:
+        if self.submitter.unsent_bytes:
+            self.submitter.submit_alone()
+
+    @_driver_call
     def is_busy(self) -> bool:
         return self.submitter.is_busy()
 
     @_driver_call
     def wait(self) -> None:
-        if self.submitter.unsent_bytes:
-            self.submitter.submit_alone()
+        self.submit_writes()
         self.submitter.wait()
 
     @_driver_call

@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import wgpu
-from wgpu.backends.wgpu_native._api import GPUShaderModule, libf
+from wgpu.backends.wgpu_native._api import GPUBuffer, GPUShaderModule, libf
 from wgpu.backends.wgpu_native._ffi import ffi, lib
 
 from metalwgsl.backends.wgpu.patches import LossWatch, keep_for_ever, shorten_type_parsing
@@ -48,6 +48,10 @@ def _check_loss() -> None:
 
 def is_loss(error: Exception) -> bool:
     return isinstance(error, DeviceLost) or "device is lost" in str(error)
+
+
+def raw_of(public: Any) -> Any:
+    return public._internal
 
 
 class Handle:
@@ -119,6 +123,21 @@ class NativeDevice:
         handle = Handle(ffi.cast(ffi.typeof(raw), raw))
         self._releases[weakref.ref(handle.raw, self._dropped.append)] = partial(release, raw)
         return handle
+
+    def made(self, public: Any) -> bool:
+        return public._device is self.public
+
+    def borrow(self, buffer: Any) -> Handle:
+        """A handle on a wgpu.GPUBuffer that stays the application's."""
+        lib.wgpuBufferAddRef(buffer._internal)
+        return self.own(buffer._internal, lib.wgpuBufferRelease)
+
+    def public_buffer(self, buffer: Handle, size: int, usage: int) -> Any:
+        """A wgpu.GPUBuffer on a buffer that stays ours."""
+        lib.wgpuBufferAddRef(buffer.raw)
+        return GPUBuffer(
+            "", ffi.cast(ffi.typeof(buffer.raw), buffer.raw), self.public, size, usage, "unmapped"
+        )
 
     def release_dropped(self) -> None:
         while self._dropped:

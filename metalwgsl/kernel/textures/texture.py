@@ -196,6 +196,9 @@ def texture_over(levels: Levels) -> Texture:
     return texture
 
 
+DeviceTexture.over = staticmethod(texture_over)
+
+
 def copied(texture: DeviceTexture, device: Device) -> Texture:
     """The same texels on new memory, on any device."""
     levels = levels_of(texture)

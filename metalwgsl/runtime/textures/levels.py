@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
@@ -93,6 +93,8 @@ class Transfer(NamedTuple):
         self.device.locked(self._copy)
 
     def _copy(self) -> None:
+        if self.texture.owner is not None:
+            self.texture.owner.check("write" if self.copy.to_texture else "read", "copy these texels")
         self.device.queue.submit()
         self.device.driver.copy_texels(self.copy)
         (self.texture if self.copy.to_texture else self.buffer).contents = WRITTEN
@@ -102,6 +104,7 @@ class DeviceTexture(DeviceArray):
     """What the runtime knows of a `Texture`."""
 
     __slots__ = ("_levels", "_memory", "_token")
+    over: ClassVar[Callable[[Levels], Any]]  # makes a `Texture`, whose module fills this in
 
     def __init__(self, levels: Levels) -> None:
         self._levels, self._memory = levels, levels.memory
