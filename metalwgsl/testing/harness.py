@@ -71,7 +71,8 @@ def check_kernel(
         backends: Where to run. The default is the kernel's own backend.
         sanitize: Whether to run on the interpreter too: under the sanitizer, with other subgroup sizes, and
             in other orders.
-        ignore: Findings of the sanitizer to let pass, by kind or by kind and line, as in `["race:42"]`.
+        ignore: Findings of the sanitizer to let pass, by kind or by kind and line, as in `["race:42"]`. It
+            also takes "subgroup-size", "order" and "interpreter".
         subgroup_sizes: The sizes that the kernel must be right for. The default is 4 to 128.
         repeatable: Whether a second run must give the same values.
         allow_unwritten: The outputs that may have gaps, or True for all.

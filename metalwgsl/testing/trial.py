@@ -21,6 +21,7 @@ from metalwgsl.kernel.kernel import Kernel, definition_of
 from metalwgsl.kernel.module import Module, backend_of
 from metalwgsl.runtime.backend import Backend
 from metalwgsl.runtime.listening import refuse_while_capturing
+from metalwgsl.testing.checking import portability
 from metalwgsl.testing.checking.checks import Checks, Settings
 from metalwgsl.testing.checking.comparison import Tolerance
 from metalwgsl.testing.checking.passes import Passes
@@ -95,7 +96,7 @@ class Trial:
             reference=None if reference is None else Reference(reference, space),
             tolerance=Tolerance(_amount("rtol", rtol, default), _amount("atol", atol, default)),
             sanitize=sanitize,
-            ignored=parse_ignored(ignore),
+            ignored=parse_ignored(ignore, portability.KINDS),
             subgroup_sizes=_subgroup_sizes(subgroup_sizes),
             repeatable=repeatable,
             may_be_unwritten=space.may_be_unwritten,

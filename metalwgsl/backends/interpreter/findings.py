@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import PurePath
 from typing import Literal, get_args
@@ -47,16 +47,18 @@ class Ignored:
     line: int | None = None
 
     @classmethod
-    def parse(cls, text: object) -> Ignored:
+    def parse(cls, text: object, other_kinds: Sequence[str] = ()) -> Ignored:
         """From "KIND", "KIND:LINE" or "KIND:FILE:LINE"."""
         match = re.fullmatch(r"([^:]+)(?::(?:(.+):)?([0-9]{1,9}))?", text) if isinstance(text, str) else None
         if match is None:
             raise ValueError(
                 f'Cannot ignore {text!r:.80}. Write a kind, or a kind and a line, as in "race:42".'
             )
-        if match[1] not in (kinds := get_args(Kind)):
+        if match[1] not in (kinds := [*get_args(Kind), *other_kinds]):
             advice = f"{did_you_mean(match[1], kinds)} The kinds are: {', '.join(kinds)}."
             raise ValueError(f"There is no kind of finding {match[1]!r:.80} to ignore.{advice}")
+        if match[1] in other_kinds and match[3]:
+            raise ValueError(f'A failure of the kind `{match[1]}` has no line. Write "{match[1]}" alone.')
         if match[1] == "nontermination":
             raise ValueError(
                 "`nontermination` cannot be ignored, since it stops the launch. Use smaller inputs."
@@ -71,7 +73,7 @@ class Ignored:
         return ":".join(str(part) for part in (self.kind, self.file, self.line) if part is not None)
 
 
-def parse_ignored(ignore: object) -> list[Ignored]:
+def parse_ignored(ignore: object, other_kinds: Sequence[str] = ()) -> list[Ignored]:
     """What an `ignore=` argument means: one text, or any number of them."""
     listed = ignore if isinstance(ignore, Iterable) and not isinstance(ignore, str) else [ignore]
-    return [] if ignore is None else list(map(Ignored.parse, listed))
+    return [] if ignore is None else [Ignored.parse(text, other_kinds) for text in listed]

@@ -7,7 +7,7 @@ import time
 import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,10 +18,11 @@ from metalwgsl.host.comparison import differs
 from metalwgsl.host.fields import Field, LeafArrays
 from metalwgsl.runtime.backend import Backend
 from metalwgsl.runtime.waiting import time_limit
+from metalwgsl.testing.checking import portability
 from metalwgsl.testing.checking.comparison import Comparer, Tolerance
+from metalwgsl.testing.checking.interpreters import Interpreted, Interpreters
 from metalwgsl.testing.checking.machines import Machine, Machines
-from metalwgsl.testing.checking.portability import Interpreted, Interpreters
-from metalwgsl.testing.checking.problems import Difference, DifferenceKind, Failure, Fault, Findings, Problem
+from metalwgsl.testing.checking.problems import Difference, Failure, Fault, Findings, Problem
 from metalwgsl.testing.checking.reference import Expected, Reference
 from metalwgsl.testing.checking.subject import Subject
 from metalwgsl.testing.inputs.distributions import another_value
@@ -40,6 +41,9 @@ class Settings:
     may_be_unwritten: frozenset[Field]
     timeout: float | None
 
+    def ignores(self, kind: str) -> bool:
+        return any(each.kind == kind for each in self.ignored)
+
 
 class Work(NamedTuple):
     """What an example cost."""
@@ -56,7 +60,9 @@ class Checks:
         self.settings = settings
         self.interpreters = Interpreters(subject, settings.ignored, settings.timeout)
         self.machines = Machines.for_kernel(
-            settings.subgroup_sizes, subject.has_subgroups, subject.has_atomics
+            settings.subgroup_sizes,
+            subject.has_subgroups,
+            subject.has_atomics and not settings.ignores("order"),
         )
         self.last_work = Work(0, 0, 0.0)
         self.vary_by_size: set[Field] = set()  # outputs that no reference speaks of
@@ -86,23 +92,19 @@ class Checks:
             machines = list(dict.fromkeys([Machine(machine.subgroup_size), machine]))
         try:
             failure = self._failure(example, machines, machine is None, like.signature == ("repeat",))
-        except (
-            Exception
-        ):  # The user's functions may refuse these inputs, and the failure at hand matters more.
+        except Exception:  # The user's functions may refuse these inputs.
             return None
         return failure if failure and (failure.is_stuck or failure.signature == like.signature) else None
 
     def in_full(self, failure: Failure) -> Failure:
         """Shrinking runs only the check that failed. The others may have more to say, or a better cause."""
         example, first = failure.example, failure.problems[0]
-        if not self.settings.sanitize or (
-            isinstance(first, Findings) and first.machine != self.machines.usual
-        ):
-            machines = (
-                [first.machine] if isinstance(first, Findings) else [self.machines.usual] * example.is_long
-            )
-        else:
+        if isinstance(first, Findings):
+            machines = [first.machine]
+        elif self.settings.sanitize:
             machines = self.machines.all_sizes(example.choices.turn)
+        else:
+            machines = [self.machines.usual] if example.is_long else []
         return self._failure(example, machines) or failure
 
     def report_blind_spots(self) -> None:
@@ -156,18 +158,14 @@ class Checks:
             )
         if not settings.sanitize:
             problems = []
-        elif not problems:
-            problems += self._unportable(example, interpreted, expected, replace(tolerance, lenient=True))
-        if on_devices:
-            found = self._run_everywhere(example, expected, tolerance, repeat)
-            # What the interpreter gets wrong on every machine, a device shows better.
-            plain = (
-                found
-                and problems
-                and isinstance(problems[0], Difference)
-                and problems[0].kind == "interpreter"
-            )
-            problems = found if plain else problems + found
+        unportable = (
+            []
+            if problems or not settings.sanitize
+            else self._unportable(example, interpreted, expected, tolerance)
+        )
+        found = self._run_everywhere(example, expected, tolerance, repeat) if on_devices else []
+        # What the interpreter gets wrong on every machine, a device shows better.
+        problems += [each for each in unportable if not found or each.kind != "interpreter"] + found
         if not problems:
             self._note_coverage(example, expected)
         return Failure(example, problems) if problems else None
@@ -175,38 +173,19 @@ class Checks:
     def _unportable(
         self, example: Example, interpreted: Interpreted, expected: Expected, tolerance: Tolerance
     ) -> list[Difference]:
-        """The first machine that the kernel is wrong on, named for what sets it apart from those it suits."""
-        results, reference = interpreted.results, self.settings.reference
-        wrong: dict[Machine, list[Difference]] = {}
-        comparer = Comparer(tolerance, example, reference) if reference else None
-        for machine, actual in results.items():
-            wanted: Any = expected
-            if reference is None:
-                lockstep = Machine(machine.subgroup_size)
-                usual = results.get(self.machines.usual, actual)
-                self.vary_by_size.update(f for f in actual if differs(usual[f], results[lockstep][f]).any())
-                wanted = results[lockstep] if machine.order and self.settings.repeatable else {}
-                comparer = Comparer(tolerance, example, lambda e, m=lockstep: self._interpreted(e, m))  # type: ignore[misc]
-            for field in wanted:
-                assert comparer is not None
-                faulty, allowed = comparer.compare(field, wanted[field], actual[field])
-                if faulty.any():
-                    data = np.asarray(wanted[field])
-                    found = Difference(
-                        "interpreter", field, None, faulty, actual[field], data, allowed, machine
-                    )
-                    wrong.setdefault(machine, []).append(found)
-        if not wrong:
-            return []
-        machine, suits = next(iter(wrong)), [each for each in results if each not in wrong]
-        kind: DifferenceKind = "order" if machine.order else "interpreter"
-        if machine.order is None and any(each.subgroup_size != machine.subgroup_size for each in suits):
-            kind = "subgroup-size"
-        elif any(each.subgroup_size == machine.subgroup_size for each in suits):
-            kind = "order"
-        return [replace(each, kind=kind, suits=suits) for each in wrong[machine]]
+        settings, results, lenient = self.settings, interpreted.results, replace(tolerance, lenient=True)
+        standards: portability.Standards = {}
+        if settings.reference is not None:
+            standards = dict.fromkeys(results, (expected, Comparer(lenient, example, settings.reference)))
+        else:
+            self.vary_by_size |= portability.varying_by_size(results)
+            if settings.repeatable:
+                standards = portability.lockstep_standards(example, results, lenient, self._interpreted)
+        return [
+            each for each in portability.differences(results, standards) if not settings.ignores(each.kind)
+        ]
 
-    def _interpreted(self, example: Example, machine: Machine) -> LeafArrays:
+    def _interpreted(self, machine: Machine, example: Example) -> LeafArrays:
         return self.interpreters.run(example, [machine]).results[machine]
 
     def _run_everywhere(

@@ -85,17 +85,19 @@ class Comparer:
             atol += drift * float(finite_or_zero(np.abs(expected)).max(initial=0))
             checked &= drift < 1
         wrong, allowed = compare(expected, actual, rtol, atol)
-        finite = field.dtype.kind == "f" and np.isfinite(expected) & np.isfinite(actual)
-        adapts = self._tolerance.atol is None or self._tolerance.lenient
-        if adapts and (wrong & checked & finite).any():
-            wrong, allowed = compare(expected, actual, rtol, atol + self._sensitivity(field))
+        wrong, is_float = np.asarray(wrong & checked), field.dtype.kind == "f"
+        if is_float and (self._tolerance.atol is None or self._tolerance.lenient):
+            if (wrong & np.isfinite(expected) & np.isfinite(actual)).any():
+                wrong, allowed = compare(expected, actual, rtol, atol + self._sensitivity(field, expected))
+        elif not is_float and self._tolerance.lenient and wrong.any():  # A float may decide a count or a bin.
+            wrong = wrong & (self._sensitivity(field, expected) == 0)
         return np.asarray(wrong & checked), allowed
 
-    def _sensitivity(self, field: Field) -> Any:
+    def _sensitivity(self, field: Field, expected: HostArray) -> Any:
         """How far the answer moves when the inputs move by about their rounding errors.
 
-        Where terms cancel, that is far more than `rtol` of the answer. It is measured between two nudged
-        inputs, and not from the input itself, so that a jump at a tie does not excuse `>` for `>=`.
+        Where terms cancel, that is far more than `rtol` of the answer. Unless the tolerance is lenient, it is
+        measured between two nudged inputs alone, so that a jump at a tie does not excuse `>` for `>=`.
         """
         if self._nudged is None:
             self._nudged = []
@@ -108,6 +110,8 @@ class Comparer:
                 except Exception:  # A nudge can break what the reference assumes, such as sorted inputs.
                     continue
         pairs = [(near[field], far[field]) for near, far in self._nudged if field in near and field in far]
+        if self._tolerance.lenient:
+            pairs += [(expected, near) for near, _ in pairs]
         with np.errstate(all="ignore"):
             moves = [
                 finite_or_zero(abs(np.asarray(far, np.float64) - np.asarray(near))) for near, far in pairs

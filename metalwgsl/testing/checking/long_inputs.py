@@ -7,7 +7,7 @@ import time
 from dataclasses import dataclass, replace
 
 from metalwgsl.testing.checking.checks import Checks
-from metalwgsl.testing.checking.portability import LONG_STEP_BUDGET
+from metalwgsl.testing.checking.interpreters import LONG_STEP_BUDGET
 from metalwgsl.testing.checking.problems import Difference, Failure, Fault, Findings
 from metalwgsl.testing.inputs.building import build
 from metalwgsl.testing.inputs.example import Choices, Example

@@ -192,6 +192,7 @@ class Report:
                 yield f"If the order of atomics may change the result, use {spelling.no_repeat}."
         elif problem.kind == "interpreter":
             yield "The device happens to be right. The kernel may count on something that WGSL leaves open."
+            yield f"If only the rounding differs, use {spelling.ignore.format(problem.kind)}."
         elif problem.kind == "repeat":
             yield f"If the order of atomics may change the result, use {spelling.no_repeat}."
         elif reference is not None and problem.kind == "reference":

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from metalwgsl.backends.interpreter.backend import InterpreterBackend
 from metalwgsl.runtime.backend import Backend
+from metalwgsl.testing.checking import portability
 from metalwgsl.testing.checking.checks import Checks
 from metalwgsl.testing.checking.machines import Machine
 from metalwgsl.testing.checking.passes import Passes
@@ -56,7 +57,7 @@ def _test(problem: Problem, checks: Checks, lines: KernelLines | ModuleLines) ->
         wait = f"{_opening(problem.backend)}.synchronize(timeout={checks.settings.timeout})"
         return [*lines.launch_only(), wait]
     if not isinstance(problem, Difference):
-        ignore = list(map(str, checks.settings.ignored))
+        ignore = [str(each) for each in checks.settings.ignored if each.kind not in portability.KINDS]
         return [*lines.sanitize(ignore), 'assert not findings, "\\n".join(map(str, findings))']
     field = "".join(f'["{name}"]' for name in problem.field.path)
     number = field + (str(list(problem.index)) if problem.index else "")

@@ -36,6 +36,7 @@ def test_without_a_reference_a_result_may_follow_the_order_only_if_the_user_says
     with pytest.raises(AssertionError):
         exec(failure.snippet, {})
     check(TICKETS, **options, repeatable=False)
+    check(TICKETS, **options, ignore="order")
 
 
 @pytest.mark.parametrize(
@@ -66,7 +67,7 @@ def test_barriers_in_loops_and_calls_hold_in_every_order(order):
 
 
 def test_a_kernel_that_waits_for_earlier_workgroups_is_not_failed(monkeypatch, caplog):
-    monkeypatch.setattr("metalwgsl.testing.checking.portability.WAITING_SECONDS", 0.1)
+    monkeypatch.setattr("metalwgsl.testing.checking.interpreters.WAITING_SECONDS", 0.1)
     body = "atomicStore(&y[i], 1u); if i > 0 { while atomicLoad(&y[0]) == 0 {} }"
     with caplog.at_level(logging.INFO, "metalwgsl.testing"):
         check(shader(body, "y: array<atomic<u32>>"), sizes={"n": 2}, backends="interpreter", max_examples=6)
@@ -75,6 +76,20 @@ def test_a_kernel_that_waits_for_earlier_workgroups_is_not_failed(monkeypatch, c
 
 def test_a_nan_that_the_reference_gives_too_is_no_failure():
     check(elementwise("y[i] = sqrt(x[i]) + x[i] / x[i];"), lambda x: np.sqrt(x) + x / x, max_examples=12)
+
+
+def test_a_device_that_happens_to_be_right_does_not_excuse_the_kernel(monkeypatch):
+    """Launches on the device are made to mend their own result."""
+    monkeypatch.setattr(mw.Kernel, "__call__", lambda _, grid, x, y: np.multiply(x, 2, out=y))
+    source = elementwise("y[i] = 3 * x[i];")
+    assert mismatch(source, doubled).kind == "interpreter"
+    check(source, doubled, ignore=["interpreter"], max_examples=3)
+
+
+def test_the_interpreter_may_round_to_the_other_side_of_a_jump(monkeypatch):
+    monkeypatch.setattr(mw.Kernel, "__call__", lambda _, grid, x, y: np.copyto(y, x >= 1))
+    source = shader("y[i] = u32(x[i] * 0.9999999 >= 1);", "read x: array<f32>", "y: array<u32>")
+    check(source, lambda x: x >= 1, max_examples=3)
 
 
 class TestIgnoring:
@@ -119,6 +134,7 @@ class TestIgnoring:
         ({"ignore": ["race:x"]}, "a kind and a line"),
         ({"ignore": [42]}, "a kind and a line"),
         ({"ignore": "nontermination"}, "cannot be ignored"),
+        ({"ignore": "order:3"}, "has no line"),
         ({"subgroup_sizes": []}, "one or more of"),
         ({"subgroup_sizes": 48}, "one or more of"),
     ],
