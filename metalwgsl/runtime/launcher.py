@@ -38,6 +38,8 @@ class Launcher:
         self.name = name or pipeline.name
         self.buffer_names = [each.name for each in pipeline.used if each.name not in pipeline.packers]
         self.value_names = [each.name for each in pipeline.used if each.name in pipeline.packers]
+        bindings = pipeline.info.bindings
+        self.written = [place for place, name in enumerate(self.buffer_names) if bindings[name].writable]
         self._enqueue = pipeline.device.enqueue
         self._limits = pipeline.device.capabilities.limits
         self._largest_window = largest_window(self._limits)

@@ -50,6 +50,8 @@ class Memory:
         return self.device.backend
 
     def live_block(self) -> Block:
+        if self.block is None and not hasattr(self, "_ticket"):  # It waits for a pending operation.
+            flush_pending()
         if self.block is None:
             if hasattr(self, "_failure"):
                 raise type(self._failure)(*self._failure.args)

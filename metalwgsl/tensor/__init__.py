@@ -9,7 +9,7 @@ from metalwgsl.tensor.display import describe, show
 from metalwgsl.tensor.methods import attach_methods
 from metalwgsl.tensor.numpy_dispatch import call_function, call_ufunc
 from metalwgsl.tensor.ops.creation.functions import fill
-from metalwgsl.tensor.ops.elementwise.launching import convert
+from metalwgsl.tensor.ops.elementwise.recording import convert
 from metalwgsl.tensor.ops.indexing.subscripts import get_item, set_item
 from metalwgsl.tensor.ops.spellings.ufunc_methods import attach_ufunc_methods
 from metalwgsl.tensor.registry import PUBLIC, operations

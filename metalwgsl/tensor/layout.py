@@ -26,22 +26,30 @@ class Layout:
     object for the same arguments, so get one from them.
     """
 
-    __slots__ = ("contiguous", "dtype", "extent", "nbytes", "offset", "shape", "size", "strides")
+    __slots__ = (
+        "_squeezed", "contiguous", "dtype", "extent", "nbytes", "offset", "repeats", "shape", "size",
+        "strides", "whole",
+    )  # fmt: skip
 
     def __init__(self, shape: Shape, dtype: DType, strides: Shape, offset: int, extent: int) -> None:
         if len(shape) > MAX_DIMENSIONS:
             raise ShapeError(f"A Tensor has at most {MAX_DIMENSIONS} axes, but this one has {len(shape)}.")
         self.shape = shape
         self.dtype = dtype
-        self.size = math.prod(shape)
-        self.nbytes = self.size * dtype.itemsize
-        self.offset = offset if self.size else 0
+        self.size = size = math.prod(shape)
+        self.nbytes = size * dtype.itemsize
+        self.offset = offset if size else 0
         self.extent = extent  # the elements in the whole allocation
-        packed = dense_strides(shape)
-        self.contiguous = not self.size or all(
-            side == 1 or stride == wanted for side, stride, wanted in zip(shape, strides, packed, strict=True)
-        )
-        self.strides = packed if self.contiguous else strides
+        self.strides = packed = dense_strides(shape)
+        self.contiguous = True
+        self.repeats = False  # whether it is a broadcast, in which several indices name one element
+        if size and strides != packed:
+            for side, stride, wanted in zip(shape, strides, packed, strict=True):
+                if side != 1 and stride != wanted:
+                    self.strides, self.contiguous = strides, False
+                    self.repeats = self.repeats or not stride
+        self.whole = self.contiguous and size == extent  # whether it is all of its allocation, in order
+        self._squeezed: Layout | None = None
 
     @property
     def span(self) -> tuple[int, int]:
@@ -49,9 +57,14 @@ class Layout:
         return span_of(self.shape, self.strides, self.offset) if self.size else (0, 0)
 
     @property
-    def repeats(self) -> bool:
-        """Whether it is a broadcast, in which several indices name one element."""
-        return any(side > 1 and not stride for side, stride in zip(self.shape, self.strides, strict=True))
+    def squeezed(self) -> Layout:
+        """The same without its axes of length 1."""
+        if 1 not in self.shape:
+            return self
+        if self._squeezed is None:
+            axes = [axis for axis, side in enumerate(self.shape) if side != 1]
+            self._squeezed = permuted(self, axes)
+        return self._squeezed
 
     def restrided(self, shape: Sequence[int], strides: Sequence[int], shift: int = 0) -> Layout:
         """Another view of the allocation, which starts `shift` elements after this one."""
@@ -71,11 +84,12 @@ def dense(shape: Shape, dtype: DType) -> Layout:
 
 
 def dense_strides(shape: Sequence[int]) -> Shape:
-    strides, step = [], 1
-    for side in reversed(shape):
-        strides.append(step)
-        step *= max(side, 1)
-    return tuple(reversed(strides))
+    strides: Shape = ()
+    step = 1
+    for side in shape[::-1]:
+        strides = (step, *strides)
+        step *= side or 1
+    return strides
 
 
 def span_of(shape: Sequence[int], strides: Sequence[int], offset: int) -> tuple[int, int]:

@@ -33,17 +33,6 @@ def raw_window(memory: Memory, offset: int, nbytes: int) -> Buffer:
     return Buffer(memory, (nbytes,), UINT8, offset, nbytes=nbytes, raw=True)
 
 
-def window(tensor: Tensor) -> tuple[Buffer, int]:
-    """A buffer that suits any runtime-sized array and holds all of `tensor`, which may be strided.
-
-    Also gives the index in it of the tensor's first element, counted in the tensor's dtype. The buffer
-    may hold other data at both ends, so a shader must not trust `arrayLength`.
-    """
-    layout, memory = tensor._layout, tensor._memory
-    offset, nbytes = window_bounds(memory.backend.capabilities.limits, layout.dtype, *layout.span)
-    return raw_window(memory, offset, nbytes), layout.offset - offset // layout.dtype.itemsize
-
-
 def common_backend(operation: str, *tensors: Tensor) -> Backend:
     backend: Backend = tensors[0]._memory.backend
     for tensor in tensors:

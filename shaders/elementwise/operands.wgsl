@@ -1,36 +1,18 @@
-// The operands of an elementwise kernel, and the expression that it computes on four elements at a time.
+// The operands of a generated kernel, and how it loads and stores four elements of each at a time.
 // Operands 0..RESULTS are written, and the rest up to OPERANDS are read. For each there are
-//   DTYPEi, VALUEi, BYTESi  its dtype, the WGSL type that holds one element, and its size in memory
-//   MODEi                   `vector` if the four are adjacent and aligned, `same` if they are one, or `each`
-//   READi                   whether the expression uses it, as it does a result that is updated in place
-// BODY has statements that end in the results, from `xi`, `params.numberj` and `position`.
-// LIBRARYi names a file that it calls into, and SEALS_F64 says whether it calls `sealed_f64`.
-// HAS_U64 says whether the adapter has 64-bit integers.
+//   VALUEi, BYTESi    the WGSL type that holds one element, and its size in memory
+//   DECODEi, ENCODEi  for elements that share a word: the value in the low end of `bits`, and the bits of `value`
+//   ORIGINi           `in_memory`, `in_positions` if each value is its own place, or `in_sums` for a product's
+//   MODEi             `vector` if the four are adjacent and aligned, `same` if they are one, or `each`
+//   READi             whether an expression uses it, as it does a result that is updated in place
+// LIBRARYi names a file that the expressions call into, and SEALS_F64 says whether they call `sealed_f64`.
+// HAS_U64 says whether the adapter has 64-bit integers. The kernel declares `Params`, from fields.wgsl.
 
 #include "../elements.wgsl"
 #for i in 0..LIBRARIES
 #define LIBRARY LIBRARY{{i}}
 #include "{{LIBRARY}}.wgsl"
 #endfor
-
-// Axis 0 is the fastest. Places count elements, and a negative stride wraps around.
-struct Params {
-#for j in 0..NUMBERS
-    number{{j}}: NUMBER{{j}},
-#endfor
-    zero: u32,
-    count: u32,
-    origin: u32,
-#for axis in 0..RANK
-    side{{axis}}: u32,
-#endfor
-#for i in 0..OPERANDS
-    offset{{i}}: u32,
-#for axis in 0..RANK
-    stride{{i}}_{{axis}}: u32,
-#endfor
-#endfor
-}
 
 @group(0) @binding(0) var<uniform> params: Params;
 
@@ -46,6 +28,14 @@ fn sealed_f64(x: f64) -> f64 { return x * f64(params.zero + 1u); }
 const LANES = vec4u(0, 1, 2, 3);
 
 #for i in 0..OPERANDS
+#if ORIGIN{{i}} == in_positions
+fn load_one{{i}}(at: u32) -> u32 { return at; }
+fn load{{i}}(at: vec4u, whole: bool) -> array<u32, 4> { return array(at.x, at.y, at.z, at.w); }
+#elif ORIGIN{{i}} == in_sums
+fn load{{i}}(at: vec4u, whole: bool) -> array<VALUE{{i}}, 4> {
+    return array(finished.x, finished.y, finished.z, finished.w);
+}
+#else
 #define VALUE VALUE{{i}}
 #define DATA data{{i}}
 #define PER_WORD (4u / BYTES{{i}})
@@ -71,15 +61,11 @@ const LANES = vec4u(0, 1, 2, 3);
 @group(0) @binding({{i + 1}}) var<storage, read> DATA: array<UNIT>;
 #endif
 
-#if DTYPE{{i}} == float16
-#define DECODE(bits) f32_from_half((bits) & 0xffffu)
-#define ENCODE(value) half_from_f32(value)
-#elif DTYPE{{i}} == bool
-#define DECODE(bits) (((bits) & 0xffu) != 0u)
-#define ENCODE(value) u32(value)
-#else
-#define DECODE(bits) ((bits) & 0xffu)
-#define ENCODE(value) (value)
+#if BYTES{{i}} < 4
+#define DECODE decode{{i}}
+#define ENCODE encode{{i}}
+fn decode{{i}}(bits: u32) -> VALUE { return DECODE{{i}}; }
+fn encode{{i}}(value: VALUE) -> u32 { return ENCODE{{i}}; }
 #endif
 
 #if READ{{i}}
@@ -124,6 +110,18 @@ fn load{{i}}(at: vec4u, whole: bool) -> array<VALUE, 4> {
 #endif
 
 #if i < RESULTS
+#if MODE{{i}} != vector
+fn store_one{{i}}(at: u32, value: VALUE) {
+#if SHARES_WORDS
+    let shift = at % PER_WORD * BITS;
+    atomicAnd(&DATA[at / PER_WORD], ~(((1u << BITS) - 1u) << shift));
+    atomicOr(&DATA[at / PER_WORD], ENCODE(value) << shift);
+#else
+    DATA[at] = value;
+#endif
+}
+#endif
+
 fn store{{i}}(at: vec4u, valid: vec4<bool>, v0: VALUE, v1: VALUE, v2: VALUE, v3: VALUE) {
     // A narrow result is a vector only if its lanes past the end fall on the allocation's padding.
 #if MODE{{i}} == vector && BYTES{{i}} == 1
@@ -140,62 +138,10 @@ fn store{{i}}(at: vec4u, valid: vec4<bool>, v0: VALUE, v1: VALUE, v2: VALUE, v3:
 #endfor
 #else
 #for lane in 0..4
-    if valid[lane] {
-#if SHARES_WORDS
-        let shift = at[lane] % PER_WORD * BITS;
-        atomicAnd(&DATA[at[lane] / PER_WORD], ~(((1u << BITS) - 1u) << shift));
-        atomicOr(&DATA[at[lane] / PER_WORD], ENCODE(v{{lane}}) << shift);
-#else
-        DATA[at[lane]] = v{{lane}};
-#endif
-    }
+    if valid[lane] { store_one{{i}}(at[lane], v{{lane}}); }
 #endfor
 #endif
 }
 #endif
-#endfor
-
-struct Results {
-#for i in 0..RESULTS
-    result{{i}}: VALUE{{i}},
-#endfor
-}
-
-fn evaluate(
-#for i in 0..OPERANDS
-#if READ{{i}}
-    x{{i}}: VALUE{{i}},
 #endif
 #endfor
-    position: u32,
-) -> Results {
-    BODY
-}
-
-// Evaluate four elements, and store those that are valid.
-fn finish(
-#for i in 0..OPERANDS
-#if READ{{i}}
-    x{{i}}: array<VALUE{{i}}, 4>,
-#endif
-#if i < RESULTS
-    at{{i}}: vec4u,
-#endif
-#endfor
-    valid: vec4<bool>,
-    position: vec4u,
-) {
-#for lane in 0..4
-    let r{{lane}} = evaluate(
-#for i in 0..OPERANDS
-#if READ{{i}}
-        x{{i}}[lane],
-#endif
-#endfor
-        position[lane],
-    );
-#endfor
-#for i in 0..RESULTS
-    store{{i}}(at{{i}}, valid, r0.result{{i}}, r1.result{{i}}, r2.result{{i}}, r3.result{{i}});
-#endfor
-}

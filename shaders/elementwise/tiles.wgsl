@@ -1,9 +1,13 @@
 // An elementwise expression in which some operands run along axis 1 and the results along axis 0.
 // Each workgroup takes one TILE by TILE square, and turns those operands in workgroup memory.
-// It takes the defines of operands.wgsl, WIDTH, TILE, ADJACENT as in rows.wgsl, and CROSSESi for an operand
+// It takes the defines of evaluate.wgsl, WIDTH, TILE, ADJACENT as in rows.wgsl, and CROSSESi for an operand
 // that runs along axis 1.
 
-#include "operands.wgsl"
+#include "evaluate.wgsl"
+
+struct Params {
+#include "fields.wgsl"
+}
 
 #define PASSES (TILE * TILE / (4 * WIDTH))
 
@@ -99,7 +103,6 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) th
 #endif
 #endfor
             cells.valid,
-            vec4u(),
         );
     }
 }

@@ -72,3 +72,17 @@ fn float_bits(x: Exact, fraction_bits: i32, exponent_bits: i32) -> vec2u {
     // The leading digit adds the last 1 to the exponent, and a carry out of the fraction adds another.
     return sign | wide_add(wide_shift(vec2u(u32(exponent + bias - 1), 0u), fraction_bits), rounded);
 }
+
+// An adapter that has f64 and no 64-bit integers cannot see the bits of an f64, so these use arithmetic.
+#ifdef FLOATS
+#for i in 0..FLOATS
+#if FLOAT{{i}} == f64
+fn f64_from_integer_bits(bits: vec2u) -> f64 { return f64(bitcast<i32>(bits.y)) * 0x1p32 + f64(bits.x); }
+
+fn integer_bits_from_f64(x: f64) -> vec2u {
+    let high = floor(abs(x) * 0x1p-32);
+    return wide_negated(vec2u(u32(abs(x) - high * 0x1p32), u32(high)), x < 0);
+}
+#endif
+#endfor
+#endif

@@ -1,18 +1,17 @@
 // Products with a short side, which reuse too little to gain from tiles: matrix by vector, dot products and
-// batches of small matrices. LANES invocations share a block of ROWS x COLUMNS results, at most 4 x 4, and
-// read storage directly, each at its own depths. LANES_ADJACENT makes them neighbours, for operands that
-// run along the depth. Also takes THREADS, UNROLL and the defines of operands.wgsl.
+// batches of small matrices. If it SHARES_BLOCKS, several lanes take a block of ROWS x COLUMNS results, at
+// most 4 x 4, and read storage directly, each at its own depths. LANES_ADJACENT makes them neighbours, for
+// factors that run along the depth. Also takes THREADS, UNROLL and the defines of factors.wgsl.
 
-#include "operands.wgsl"
+#include "factors.wgsl"
 
-#define BLOCKS {{THREADS / LANES}}
 #if RUN0 > RUN1
 #define RUN RUN0
 #else
 #define RUN RUN1
 #endif
 
-#if LANES > 1
+#if SHARES_BLOCKS
 var<workgroup> lane_sums: array<array<SUM, THREADS>, {{ROWS * COLUMNS}}>;
 #endif
 var<private> sums: array<vec4<SUM>, ROWS>;
@@ -20,7 +19,7 @@ var<private> sums: array<vec4<SUM>, ROWS>;
 fn add_run(at0: Offsets0, at1: Offsets1, depth: u32) {
     #for n in 0..2
     #for i in 0..RUN / RUN{{n}}
-    let run{{n}}_{{i}} = load{{n}}(at{{n}} + deeper{{n}}(depth) + deeper{{n}}({{i}}u * RUN{{n}}));
+    let run{{n}}_{{i}} = load_run{{n}}(at{{n}} + deeper{{n}}(depth) + deeper{{n}}({{i}}u * RUN{{n}}));
     #endfor
     #endfor
     #for k in 0..RUN
@@ -36,16 +35,24 @@ fn add_run(at0: Offsets0, at1: Offsets1, depth: u32) {
 
 @compute @workgroup_size(THREADS)
 fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) thread: u32) {
-    #if LANES_ADJACENT
-    const NEXT_LANE = 1u;
-    let block = group.x * BLOCKS + thread / LANES;
+    #if SHARES_BLOCKS
+    let lane_bits = params.lane_bits;
     #else
-    const NEXT_LANE = {{BLOCKS}}u;
-    let block = group.x * BLOCKS + thread % BLOCKS;
+    let lane_bits = 0u;
     #endif
-    let lane = thread / NEXT_LANE % LANES;
-    let down = (params.operand0.extent + 3u) / 4u;
-    let across = (params.operand1.extent + 3u) / 4u;
+    let lanes = 1u << lane_bits;
+    let blocks = {{THREADS}}u >> lane_bits;
+    #if LANES_ADJACENT
+    let next_lane = 1u;
+    let lane = thread & (lanes - 1u);
+    let block = group.x * blocks + (thread >> lane_bits);
+    #else
+    let next_lane = blocks;
+    let lane = thread >> countTrailingZeros(blocks);
+    let block = group.x * blocks + (thread & (blocks - 1u));
+    #endif
+    let down = (params.factor0.extent + 3u) / 4u;
+    let across = (params.factor1.extent + 3u) / 4u;
     let index = block / (down * across);
     let quad0 = block / across % down;
     let quad1 = block % across;
@@ -56,19 +63,19 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) th
         let at1 = product.start1 + locate1(quad1);
         var depth = lane * RUN;
         #if UNROLL > 1
-        for (; depth + {{(UNROLL - 1) * LANES * RUN}}u < product.depth; depth += {{UNROLL * LANES * RUN}}u) {
+        for (; depth + {{(UNROLL - 1) * RUN}}u * lanes < product.depth; depth += {{UNROLL * RUN}}u * lanes) {
             #for i in 0..UNROLL
-            add_run(at0, at1, depth + {{i * LANES * RUN}}u);
+            add_run(at0, at1, depth + {{i * RUN}}u * lanes);
             #endfor
         }
         #endif
-        for (; depth < product.depth; depth += {{LANES * RUN}}u) {
+        for (; depth < product.depth; depth += RUN * lanes) {
             add_run(at0, at1, depth);
         }
     }
 
-    #if LANES > 1
-    for (var half = {{LANES / 2}}u; half > 0u; half /= 2u) {
+    #if SHARES_BLOCKS
+    for (var half = lanes / 2u; half > 0u; half /= 2u) {
         if lane >= half && lane < 2u * half {
             #for i in 0..ROWS * COLUMNS
             lane_sums[{{i}}][thread] = sums[{{i / COLUMNS}}][{{i % COLUMNS}}];
@@ -77,7 +84,7 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) th
         workgroupBarrier();
         if lane < half {
             #for i in 0..ROWS * COLUMNS
-            sums[{{i / COLUMNS}}][{{i % COLUMNS}}] += lane_sums[{{i}}][thread + half * NEXT_LANE];
+            sums[{{i / COLUMNS}}][{{i % COLUMNS}}] += lane_sums[{{i}}][thread + half * next_lane];
             #endfor
         }
     }
@@ -89,7 +96,7 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) th
         #for c in 0..COLUMNS
         row{{r}}[{{c}}] = sums[{{r}}][{{c}}];
         #endfor
-        store(index, 4u * quad0 + {{r}}u, quad1, row{{r}});
+        store(index, 4u * quad0 + {{r}}u, quad1, row{{r}}, COLUMNS);
         #endfor
     }
 }

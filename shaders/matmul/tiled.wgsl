@@ -1,8 +1,9 @@
 // Matrix products, a tile of TILE0 x TILE1 results to a workgroup and OWN0 x OWN1 to an invocation.
 // Panels of STEP depths pass through workgroup memory, which holds two: while one is multiplied, the next
-// is on its way from storage, so a step needs one barrier. Other defines are those of operands.wgsl.
+// is on its way from storage, so a step needs one barrier. LOOPS_OVER_SUMS keeps one copy of the code that
+// finishes the results. Other defines are those of factors.wgsl.
 
-#include "operands.wgsl"
+#include "factors.wgsl"
 
 #define SIDE0 {{TILE0 / OWN0}}
 #define SIDE1 {{TILE1 / OWN1}}
@@ -38,7 +39,7 @@ fn fetch_first{{n}}(thread: u32, tile: u32, start: u32, depth: u32) {
     {
         let slot = slot{{n}}(thread + {{i * THREADS}}u);
         let at = start + locate{{n}}(tile * QUADS + slot.x) + deeper{{n}}(slot.y * RUN);
-        if slot.y * RUN < depth { fetched{{n}}_{{i}} = load{{n}}(at); }
+        if slot.y * RUN < depth { fetched{{n}}_{{i}} = load_run{{n}}(at); }
         offsets{{n}}_{{i}} = at + deeper{{n}}(depth);
     }
     #endfor
@@ -46,7 +47,7 @@ fn fetch_first{{n}}(thread: u32, tile: u32, start: u32, depth: u32) {
 
 fn fetch{{n}}() {
     #for i in 0..LOADS
-    fetched{{n}}_{{i}} = load{{n}}(offsets{{n}}_{{i}});
+    fetched{{n}}_{{i}} = load_run{{n}}(offsets{{n}}_{{i}});
     offsets{{n}}_{{i}} += deeper{{n}}(STEP);
     #endfor
 }
@@ -70,8 +71,8 @@ fn shared_quad{{n}}(panel: u32, k: u32, quad: u32) -> vec4<SUM> {
 
 // The product, and the tile's row and column in it.
 fn find_tile(index: u32) -> vec3u {
-    let down = (params.operand0.extent + TILE0 - 1u) / TILE0;
-    let across = (params.operand1.extent + TILE1 - 1u) / TILE1;
+    let down = (params.factor0.extent + TILE0 - 1u) / TILE0;
+    let across = (params.factor1.extent + TILE1 - 1u) / TILE1;
     let tile = index % (down * across);
     let top = tile / (BAND * across) * BAND;
     let height = min(BAND, down - top);
@@ -140,15 +141,27 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) th
 
     // A sum that is stored as it is must lie in one of four registers in a row. Multiplying by a one that
     // the compiler cannot see frees it to avoid conflicts between register banks: 5% on an H100.
-    let one = SUM(params.one);
+    let one = SUM(params.zero + 1u);
     let row = tile.y * TILE0 + 4u * own0;
     let quad = tile.z * {{TILE1 / 4}}u + own1;
+    #define OWN_QUADS {{OWN1 / 4}}
+    var quads = array(
     #for r in 0..OWN0
-    #for q in 0..OWN1 / 4
-    {
-        let sums = vec4(sum{{r}}_{{4 * q}}, sum{{r}}_{{4 * q + 1}}, sum{{r}}_{{4 * q + 2}}, sum{{r}}_{{4 * q + 3}});
-        store(tile.x, row + {{r / 4 * 4 * SIDE0 + r % 4}}u, quad + {{q * SIDE1}}u, sums * one);
+    #for q in 0..OWN_QUADS
+        vec4(sum{{r}}_{{4 * q}}, sum{{r}}_{{4 * q + 1}}, sum{{r}}_{{4 * q + 2}}, sum{{r}}_{{4 * q + 3}}) * one,
+    #endfor
+    #endfor
+    );
+    #if LOOPS_OVER_SUMS
+    for (var i = 0u; i < OWN0 * OWN_QUADS + params.zero; i++) {
+        let r = i / OWN_QUADS;
+        store(tile.x, row + r / 4u * 4u * SIDE0 + r % 4u, quad + i % OWN_QUADS * SIDE1, quads[i], 4u);
     }
+    #else
+    #for r in 0..OWN0
+    #for q in 0..OWN_QUADS
+    store(tile.x, row + {{r / 4 * 4 * SIDE0 + r % 4}}u, quad + {{q * SIDE1}}u, quads[{{r * OWN_QUADS + q}}], 4u);
     #endfor
     #endfor
+    #endif
 }

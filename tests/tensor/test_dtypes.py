@@ -117,8 +117,8 @@ def test_integers_divide_into_floats(interpreter):
     ("mistake", "message"),
     [
         (lambda: mw.arange(3).__iadd__(0.5), "result is float32.*int32 target"),
-        (lambda: mw.add(mw.ones(3, mw.float64), 1, out=mw.empty(3)), "result is float64"),
-        (lambda: mw.empty(3).__setitem__(..., mw.ones(3, mw.float64)), "result is float64"),
+        (lambda: mw.add(mw.ones(3, mw.float64), 1, out=mw.empty(3, mw.int64)), "result is float64"),
+        (lambda: mw.arange(3).__setitem__(..., mw.ones(3)), "result is float32"),
         (lambda: mw.arange(3).__setitem__(0, 2.5), "int32 cannot hold 2.5"),
         (lambda: mw.arange(3).__setitem__(..., [0.5, 1, 2]), "0.5, which is not a whole number"),
         (lambda: mw.arange(3) + 2**31, "2147483648 is out of range for int32"),

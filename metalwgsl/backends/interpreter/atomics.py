@@ -27,6 +27,8 @@ COMBINE: dict[str, Combine] = {
     "atomicExchange": lambda _, later: later,
     "atomicStore": lambda _, later: later,
 }
+# `atomicAnd` with one of these is how a byte or half a word is stored, so the word may be unwritten.
+CLEARING_PART_OF_A_WORD = ~np.array([0xFF, 0xFF00, 0xFF0000, 0xFF000000, 0xFFFF, 0xFFFF0000], np.uint32)
 
 
 def atomic(name: str, site: Site, result: Type, batch: Batch, address: Address, *operands: Lanes) -> Value:
@@ -36,7 +38,9 @@ def atomic(name: str, site: Site, result: Type, batch: Batch, address: Address, 
     leaf = site.leaves
     positions = address.positions(leaf)
     if name != "atomicStore" and batch.sanitizer is not None:
-        batch.sanitizer.use(batch, tainted(None, address.read_marks(batch, mask, site)), mask)
+        marks = address.read_marks(batch, mask, site)
+        if name != "atomicAnd" or not np.isin(mask.compress(operands[0]), CLEARING_PART_OF_A_WORD).all():
+            batch.sanitizer.use(batch, tainted(None, marks), mask)
     positions = mask.compress(positions)
     current = address.memory.view(leaf.dtype).take(positions)
     if name == "atomicLoad":

@@ -72,7 +72,7 @@ class Adapter(NamedTuple):
 def list_adapters() -> tuple[Adapter, ...]:
     """Best first."""
     forking.claim_drivers()
-    with _runtime_folder():
+    with _settings_for_mesa():
         found = [Adapter.of(public) for public in wgpu.gpu.enumerate_adapters_sync()]
     usable = [adapter for adapter in found if _can_compute(adapter.capabilities)]
     return tuple(sorted(usable, key=lambda adapter: rank(adapter.capabilities)))
@@ -96,13 +96,18 @@ def rank(capabilities: Capabilities) -> tuple[bool, bool, int, int]:
 
 
 @contextmanager
-def _runtime_folder() -> Iterator[None]:
-    """Mesa looks for a display, and prints "error:" lines if it has no folder to look in."""
+def _settings_for_mesa() -> Iterator[None]:
     with ExitStack() as stack:
+        # Mesa looks for a display, and prints "error:" lines if it has no folder to look in.
         if sys.platform == "linux" and "XDG_RUNTIME_DIR" not in os.environ:
             with suppress(OSError):
                 os.environ["XDG_RUNTIME_DIR"] = stack.enter_context(tempfile.TemporaryDirectory())
                 stack.callback(os.environ.pop, "XDG_RUNTIME_DIR")
+        # With AVX-512, LLVM miscompiles some selects between bit operations for Mesa's software adapters
+        # (llvm-project#157929). This setting turns off AVX-512 alone, and Mesa reads it once.
+        if "GALLIUM_OVERRIDE_CPU_CAPS" not in os.environ:
+            os.environ["GALLIUM_OVERRIDE_CPU_CAPS"] = "avx"
+            stack.callback(os.environ.pop, "GALLIUM_OVERRIDE_CPU_CAPS")
         yield
 
 

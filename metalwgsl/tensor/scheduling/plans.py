@@ -56,7 +56,7 @@ def plan_for(
     key = device, planner, settings, names, layouts
     plan = _plans.get(key)
     if plan is None:
-        schedule = Schedule(device.capabilities)
+        schedule = Schedule(device.capabilities, device.backend.name)
         planner(schedule, layouts, *settings)
         plan = _plans.put(key, _compiled(device, schedule, names))
     return plan

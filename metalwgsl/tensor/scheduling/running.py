@@ -52,7 +52,7 @@ def _plan_by_name(
     planner(schedule, *settings, **dict(zip(names, layouts, strict=True)))
 
 
-def common_device(operation: str, memories: list[Memory], device: Device | None = None) -> Device:
+def common_device(operation: str, memories: Sequence[Memory], device: Device | None = None) -> Device:
     device = device or memories[0].device
     for memory in memories:
         if memory.device is not device:
@@ -78,7 +78,7 @@ def check_out(operation: str, out: object, shape: Shape, dtype: DType, *, broadc
     repeatable = broadcasts and len(shape) <= out.ndim and all(side in (1, goal) for side, goal in pairs)
     if shape != out.shape and not repeatable:
         advice = "does not broadcast to" if broadcasts else "is not"
-        raise ShapeError(f"{operation}: the result's shape {shape} {advice} the target's shape {out.shape}.")
+        raise ShapeError(f"{operation}: shape {shape} {advice} the target's shape {out.shape}.")
     if not np.can_cast(dtype, out.dtype, "same_kind"):
         raise DTypeError(
             f"{operation}: the result is {dtype}, which the {out.dtype} target cannot hold without loss. "

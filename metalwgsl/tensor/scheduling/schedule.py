@@ -56,6 +56,7 @@ class Step(NamedTuple):
 @dataclass
 class Schedule:
     capabilities: Capabilities
+    backend: str = "wgpu"  # its name
     steps: list[Step] = field(default_factory=list)
     results: dict[str, Layout] = field(default_factory=dict)
     scratch_bytes: dict[str, int] = field(default_factory=dict)

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import math
 from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from metalwgsl.runtime.capabilities import Limits
+from metalwgsl.runtime.launcher import largest_window
 from metalwgsl.tensor.layout import Shape, span_of
 from metalwgsl.tensor.scheduling.schedule import Region, Schedule, Window
 from metalwgsl.tensor.windows import window_capacity
@@ -51,6 +53,22 @@ def split_to_fit(
         else:
             axis = max(range(len(shape)), key=lambda a: (weights[a] > 0 and a not in whole_axes, weights[a]))
             waiting += reversed(_halves(piece, axis))
+
+
+def split_summed(
+    shape: Shape, operands: Sequence[Strided], limits: Limits, axes: Collection[int], max_length: int
+) -> list[Piece]:
+    """Cut only axes that are summed over, and only so far that `split_to_fit` can then leave them whole."""
+    line = tuple([side if axis in axes else 1 for axis, side in enumerate(shape)])
+    whole = Piece((0,) * len(shape), shape, operands)
+    if math.prod(line) <= max_length and _weights_if_too_large(whole, limits, math.inf) is None:
+        return [whole]
+    # Half of each binding is left for the other axes.
+    halved = replace(limits, max_storage_binding_size=largest_window(limits) // 2)
+    return [
+        Piece(corner, tuple([sides[a] if a in axes else side for a, side in enumerate(shape)]), parts)
+        for corner, sides, parts in split_to_fit(line, operands, halved, max_elements=max_length)
+    ]
 
 
 def spans(size: int, step: int, start: int = 0) -> Iterator[tuple[int, int]]:

@@ -9,15 +9,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
-from metalwgsl.backends.selection import BackendChoice, resolve
+from metalwgsl.backends.selection import BackendChoice, resolve, resolve_device
 from metalwgsl.errors import DTypeError, ShapeError
+from metalwgsl.runtime.backend import device_of
 from metalwgsl.runtime.host_data import as_shape
 from metalwgsl.tensor.dtypes import BOOL, FLOAT32, INT32, INT64, PYTHON_DTYPES, DType, as_dtype, can_compute
+from metalwgsl.tensor.fusion.nodes import POSITION, typed_number
 from metalwgsl.tensor.intake import asarray, host_values
-from metalwgsl.tensor.ops.elementwise.expression import POSITION, cast, combine, typed_number
-from metalwgsl.tensor.ops.elementwise.launching import compute_into
-from metalwgsl.tensor.ops.elementwise.statements import Number
-from metalwgsl.tensor.ops.elementwise.tracing import as_number, home_of
+from metalwgsl.tensor.ops.elementwise.expression import cast, combine
+from metalwgsl.tensor.ops.elementwise.recording import Number, as_number, compute_into, create, home_of
 from metalwgsl.tensor.scheduling.schedule import require_countable
 from metalwgsl.tensor.tensor import Tensor, allocate
 
@@ -59,7 +59,7 @@ def zeros(
     Returns:
         The tensor.
     """
-    return fill(empty(shape, dtype, backend=backend or device), 0)
+    return _filled("zeros", shape, 0, dtype, backend or device)
 
 
 def ones(
@@ -76,7 +76,7 @@ def ones(
     Returns:
         The tensor.
     """
-    return fill(empty(shape, dtype, backend=backend or device), 1)
+    return _filled("ones", shape, 1, dtype, backend or device)
 
 
 def full(
@@ -103,7 +103,7 @@ def full(
         dtype = fill_value.dtype
     elif dtype is None:
         dtype = _default_dtype(_required_number(fill_value, "full"))
-    return fill(empty(shape, dtype, backend=backend or device), fill_value, "full")
+    return _filled("full", shape, fill_value, dtype, backend or device)
 
 
 def empty_like(
@@ -120,10 +120,8 @@ def empty_like(
     Returns:
         A tensor whose values are whatever its memory held.
     """
-    like = x if isinstance(x, np.ndarray) else asarray(x)
-    return empty(
-        like.shape, like.dtype if dtype is None else dtype, backend=backend or device or home_of(like)
-    )
+    shape, dtype, home = _like(x, dtype, backend or device)
+    return empty(shape, dtype, backend=home)
 
 
 def zeros_like(
@@ -140,7 +138,8 @@ def zeros_like(
     Returns:
         The tensor.
     """
-    return fill(empty_like(x, dtype, backend=backend or device), 0)
+    shape, dtype, home = _like(x, dtype, backend or device)
+    return _filled("zeros_like", shape, 0, dtype, home)
 
 
 def ones_like(
@@ -157,7 +156,8 @@ def ones_like(
     Returns:
         The tensor.
     """
-    return fill(empty_like(x, dtype, backend=backend or device), 1)
+    shape, dtype, home = _like(x, dtype, backend or device)
+    return _filled("ones_like", shape, 1, dtype, home)
 
 
 def full_like(
@@ -181,7 +181,24 @@ def full_like(
     Returns:
         The tensor.
     """
-    return fill(empty_like(x, dtype, backend=backend or device), fill_value, "full_like")
+    shape, dtype, home = _like(x, dtype, backend or device)
+    return _filled("full_like", shape, fill_value, dtype, home)
+
+
+def _like(x: Any, dtype: DTypeLike | None, backend: BackendChoice) -> tuple[Any, DTypeLike, BackendChoice]:
+    like = x if isinstance(x, np.ndarray) else asarray(x)
+    return like.shape, like.dtype if dtype is None else dtype, backend or home_of(like)
+
+
+def _filled(
+    operation: str, shape: Any, value: Any, dtype: DTypeLike | None, backend: BackendChoice
+) -> Tensor:
+    """It takes no memory if the operations that use it can do without."""
+    if isinstance(value, Tensor) and value.size == 1:
+        return fill(empty(shape, dtype, backend=backend), value)
+    target = FLOAT32 if dtype is None else as_dtype(dtype)
+    number = exact_number(_required_number(value, operation), target, operation)
+    return create(operation, resolve_device(backend), as_shape(shape), typed_number(0, target), [number])
 
 
 def fill(tensor: Tensor, value: Any, operation: str = "fill") -> Tensor:
@@ -251,7 +268,7 @@ def arange(
         first, stride = ((value + half) % (2 * half) - half for value in (first, stride))
     steps = combine("multiply", cast(POSITION, natural), typed_number(1, natural))
     values = cast(combine("add", typed_number(0, natural), steps), target)
-    return compute_into("arange", values, (), [first, stride], allocate(home, (count,), target))
+    return create("arange", device_of(home), (count,), values, [first, stride])
 
 
 def _required_number(value: Any, operation: str) -> Number:

@@ -4,6 +4,11 @@ from __future__ import annotations
 
 from typing import Literal, NamedTuple
 
+from metalwgsl.tensor.fusion.nodes import Node
+
+# What an operation costs, in additions, if it calls into a library that has series or loops.
+LIBRARY_COST = 10
+
 # Operands are brought to the type that they promote to, except as follows.
 #   "number": bool becomes int32      "floating": bool and integers become floats
 #   "signed": bool is refused         "bits": floats are refused
@@ -79,6 +84,7 @@ OPERATIONS: dict[str, Operation] = {
     "clip": Operation(
         "any", "minimum_{T}(maximum_{T}({0}, {1}), {2})", "min(max({0}, {1}), {2})", "({0} | {1}) & {2}"
     ),
+    "cube": _plain("number", "{0} * ({0} * {0})"),
     "where": _plain("any", "select({2}, {1}, {0})", "select({2}, {1}, {0})"),
     "equal": _comparison("=="),
     "not_equal": _comparison("!="),
@@ -105,7 +111,16 @@ OPERATIONS: dict[str, Operation] = {
     **_floating("floats", 2, "divide", "copysign", "hypot"),
     **_floating("exponentials", 1, "exp", "expm1", "sinh", "cosh", "tanh"),
     **_floating("logarithms", 1, "log", "log1p", "log2", "log10", "asinh", "acosh", "atanh"),
+    **_floating("softmax", 3, "share"),
     **_floating("logarithms", 2, "logaddexp"),
     **_floating("trigonometry", 1, "sin", "cos", "tan", "asin", "acos", "atan"),
     **_floating("trigonometry", 2, "atan2"),
 }
+
+
+def cost_of(node: Node) -> int:
+    if node.name not in OPERATIONS:
+        return int(bool(node.arguments))
+    operation = OPERATIONS[node.name]
+    library = operation.float_library if node.arguments[-1].dtype.kind == "f" else operation.integer_library
+    return 1 if library in (None, "floats") else LIBRARY_COST

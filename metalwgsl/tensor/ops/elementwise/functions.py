@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import struct
 from typing import Any, Protocol, TypeVar
 
 from metalwgsl.errors import DTypeError
-from metalwgsl.tensor.ops.elementwise.tracing import apply, as_number, single_plans
+from metalwgsl.tensor.fusion.calls import CALLS
+from metalwgsl.tensor.ops.elementwise.recording import apply, as_number
 from metalwgsl.tensor.tensor import Tensor
 
 __all__ = [
@@ -20,6 +22,18 @@ __all__ = [
 
 Function = TypeVar("Function")
 
+DOCSTRING = """{summary}
+
+Args:
+    {operands}
+    out: A tensor to write the result to, which may be an operand.
+
+Returns:
+    A new tensor with the result for each element, or `out`.
+"""
+# Powers that are multiplications, whose kernels then need no logarithms.
+WHOLE_POWERS = {2: "square", 3: "cube"}
+
 
 class Unary(Protocol):
     def __call__(self, x: Any, /, *, out: Tensor | None = None) -> Tensor: ...
@@ -29,32 +43,46 @@ class Binary(Protocol):
     def __call__(self, x1: Any, x2: Any, /, *, out: Tensor | None = None) -> Tensor: ...
 
 
-def _named(function: Function, name: str, summary: str) -> Function:
-    for attribute, value in (("__name__", name), ("__qualname__", name), ("__doc__", summary)):
+def named(function: Function, name: str, docstring: str) -> Function:
+    for attribute, value in (("__name__", name), ("__qualname__", name), ("__doc__", docstring)):
         setattr(function, attribute, value)
     return function
 
 
+# A small tensor takes less time on the device than in Python, so the usual calls skip `apply`'s loop.
 def _unary(name: str, summary: str) -> Unary:
     def function(x: Any, /, *, out: Tensor | None = None) -> Tensor:
-        result: Tensor = apply(name, (x,), out)
-        return result
+        if type(x) is Tensor and out is None and (call := CALLS.get((name, x._memory.device, x._layout))):
+            return call.produce((x._memory,), ())
+        return apply(name, (x,), out)
 
-    return _named(function, name, summary)
+    return named(
+        function, name, DOCSTRING.format(summary=summary, operands="x: A tensor, an array or a number.")
+    )
 
 
 def _binary(name: str, summary: str) -> Binary:
     def function(x1: Any, x2: Any, /, *, out: Tensor | None = None) -> Tensor:
-        # Two small tensors take less time on the device than in Python, so they skip `apply`'s loop.
-        if type(x1) is Tensor and type(x2) is Tensor and out is None:
-            first, second = memories = x1._memory, x2._memory
-            plan = single_plans.get((name, first.backend, x1._layout, second.backend, x2._layout))
-            if plan is not None:
-                return plan.produce(memories, ())
-        result: Tensor = apply(name, (x1, x2), out)
-        return result
+        if out is not None:
+            return apply(name, (x1, x2), out)
+        try:
+            if type(x1) is not Tensor:
+                call = CALLS[name, type(x1), x2._memory.device, x2._layout]
+                memories, numbers = (x2._memory,), (call.packers[0](x1),)
+            elif type(x2) is not Tensor:
+                call = CALLS[name, x1._memory.device, x1._layout, type(x2)]
+                memories, numbers = (x1._memory,), (call.packers[0](x2),)
+            else:
+                call = CALLS[name, x1._memory.device, x1._layout, x2._memory.device, x2._layout]
+                memories, numbers = (x1._memory, x2._memory), ()  # type: ignore[assignment]
+        except (KeyError, AttributeError, OverflowError, struct.error):
+            pass
+        else:
+            return call.produce(memories, numbers)
+        return apply(name, (x1, x2))
 
-    return _named(function, name, summary)
+    operands = "x1: A tensor, an array or a number.\n    x2: Another, which broadcasts with it."
+    return named(function, name, DOCSTRING.format(summary=summary, operands=operands))
 
 
 abs = _unary("abs", "The absolute value.")
@@ -122,8 +150,19 @@ bitwise_right_shift = _binary("bitwise_right_shift", "`x1 >> x2`.")
 
 
 def pow(x1: Any, x2: Any, /, *, out: Tensor | None = None) -> Tensor:
-    """`x1 ** x2`."""
+    """`x1 ** x2`.
+
+    Args:
+        x1: The base: a tensor, an array or a number.
+        x2: The exponent, which broadcasts with it. An integer base takes no negative integer.
+        out: A tensor to write the result to, which may be an operand.
+
+    Returns:
+        A new tensor with the power of each element, or `out`.
+    """
     exponent = as_number(x2)
+    if type(x1) is Tensor and exponent in WHOLE_POWERS and (type(exponent) is int or x1.dtype.kind == "f"):
+        return apply(WHOLE_POWERS[int(exponent)], (x1,), out)
     if isinstance(exponent, int) and exponent < 0:
         base = as_number(x1)
         if isinstance(base, int) or (base is None and hasattr(x1, "dtype") and x1.dtype.kind != "f"):
@@ -131,19 +170,36 @@ def pow(x1: Any, x2: Any, /, *, out: Tensor | None = None) -> Tensor:
                 f"pow: an integer to the power {exponent} is not an integer. "
                 f"Write the exponent as {float(exponent)}, or convert the base with .astype(mw.float32)."
             )
-    result: Tensor = apply("pow", (x1, x2), out)
-    return result
+    return apply("pow", (x1, x2), out)
 
 
 def where(condition: Any, x1: Any, x2: Any, /, *, out: Tensor | None = None) -> Tensor:
-    """x1 where the condition is true, and x2 elsewhere."""
-    result: Tensor = apply("where", (condition, x1, x2), out)
-    return result
+    """Choose between two values for each element.
+
+    Args:
+        condition: A tensor, an array or a number. All three broadcast together.
+        x1: The values where it is true.
+        x2: The values elsewhere.
+        out: A tensor to write the result to, which may be an operand.
+
+    Returns:
+        A new tensor with the chosen values, or `out`.
+    """
+    return apply("where", (condition, x1, x2), out)
 
 
 def clip(x: Any, /, min: Any = None, max: Any = None, *, out: Tensor | None = None) -> Tensor:
-    """x held between two bounds, either of which may be None. NaN stays NaN."""
+    """Hold values between two bounds. NaN stays NaN.
+
+    Args:
+        x: A tensor, an array or a number.
+        min: The lower bound, which broadcasts with it, or None.
+        max: The upper bound, or None.
+        out: A tensor to write the result to, which may be an operand.
+
+    Returns:
+        A new tensor with the bounded values, or `out`.
+    """
     if min is None or max is None:
         return minimum(x, x if max is None else max, out=out) if min is None else maximum(x, min, out=out)
-    result: Tensor = apply("clip", (x, min, max), out)
-    return result
+    return apply("clip", (x, min, max), out)

@@ -12,7 +12,7 @@ from metalwgsl.runtime.buffer import DeviceArray
 from metalwgsl.tensor.dtypes import DType
 from metalwgsl.tensor.intake import asarray
 from metalwgsl.tensor.layout import as_axis
-from metalwgsl.tensor.ops.elementwise.tracing import home_of
+from metalwgsl.tensor.ops.elementwise.recording import home_of
 from metalwgsl.tensor.ops.gathers.indices import IndexedAxis, Indices, as_indices, on_fault
 from metalwgsl.tensor.ops.gathers.plans import plan_gather
 from metalwgsl.tensor.scheduling.running import run

@@ -11,13 +11,13 @@ from metalwgsl.errors import DTypeError, ShapeError
 from metalwgsl.host.conversion import Mismatch, as_numbers, convert
 from metalwgsl.runtime.buffer import DeviceArray
 from metalwgsl.tensor.dtypes import can_compute
+from metalwgsl.tensor.fusion.nodes import tensor_leaf
 from metalwgsl.tensor.intake import asarray
 from metalwgsl.tensor.layout import broadcast, indexed
 from metalwgsl.tensor.ops.creation.functions import fill
-from metalwgsl.tensor.ops.elementwise.expression import cast, tensor_leaf
+from metalwgsl.tensor.ops.elementwise.expression import cast
 from metalwgsl.tensor.ops.elementwise.functions import where
-from metalwgsl.tensor.ops.elementwise.launching import compute_into
-from metalwgsl.tensor.ops.elementwise.tracing import as_number
+from metalwgsl.tensor.ops.elementwise.recording import as_number, compute_into
 from metalwgsl.tensor.ops.gathers.functions import gather
 from metalwgsl.tensor.ops.indexing.selection import is_basic, parse, select
 from metalwgsl.tensor.ops.scatters.functions import store

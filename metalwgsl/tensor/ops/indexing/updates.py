@@ -12,7 +12,7 @@ from metalwgsl.tensor.intake import asarray
 from metalwgsl.tensor.layout import as_axis
 from metalwgsl.tensor.ops.creation.functions import arange, full
 from metalwgsl.tensor.ops.elementwise import functions as elementwise
-from metalwgsl.tensor.ops.elementwise.tracing import as_number
+from metalwgsl.tensor.ops.elementwise.recording import as_number
 from metalwgsl.tensor.ops.gathers.functions import Mode, take, within_side
 from metalwgsl.tensor.ops.gathers.indices import IndexedAxis, as_indices, from_front, require_in_range
 from metalwgsl.tensor.ops.indexing.selection import is_basic, parse, select

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -14,8 +14,7 @@ from metalwgsl.runtime.host_data import as_shape
 from metalwgsl.tensor.dtypes import as_dtype, is_wide, promote
 from metalwgsl.tensor.intake import as_tensors, asarray
 from metalwgsl.tensor.layout import as_axes, as_axis, broadcast
-from metalwgsl.tensor.ops.elementwise.launching import convert
-from metalwgsl.tensor.ops.elementwise.tracing import Traced
+from metalwgsl.tensor.ops.elementwise.recording import convert
 from metalwgsl.tensor.tensor import Tensor, allocate
 from metalwgsl.tensor.windows import common_backend
 
@@ -36,8 +35,6 @@ def astype(x: Any, dtype: DTypeLike, /, *, copy: bool = True, device: BackendCho
     Returns:
         A contiguous copy.
     """
-    if isinstance(x, Traced):
-        return cast(Tensor, x.astype(dtype))
     tensor, target = asarray(x, backend=device), as_dtype(dtype)
     return tensor if not copy and tensor.dtype == target else convert("astype", tensor, target)
 

@@ -1,1 +1,1 @@
-"""Matrix products. `problem` and `plans` touch no device, and `launch` runs what they choose."""
+"""Matrix products, with the elementwise work that follows them."""

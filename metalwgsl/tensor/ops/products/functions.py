@@ -3,57 +3,76 @@
 from __future__ import annotations
 
 import functools
-from typing import Any, NamedTuple
+from typing import Any
 
-import numpy as np
-
-from metalwgsl.errors import DTypeError, ShapeError
+from metalwgsl.errors import ShapeError
 from metalwgsl.runtime.buffer import DeviceArray
-from metalwgsl.tensor.dtypes import BOOL, UINT8, UINT32, DType, promote, require_compute
+from metalwgsl.runtime.device import Device
+from metalwgsl.tensor.dtypes import DType, is_wide, promote, require_compute
+from metalwgsl.tensor.fusion.calls import CALLS, Call
+from metalwgsl.tensor.fusion.nodes import node, tensor_leaf, typed_number
+from metalwgsl.tensor.fusion.signatures import MAX_CACHED_KINDS, Form
 from metalwgsl.tensor.intake import asarray
-from metalwgsl.tensor.layout import Layout, Shape, broadcast, broadcast_shapes, indexed
-from metalwgsl.tensor.ops.products.launch import MAX_CACHED_RECIPES, multiply
-from metalwgsl.tensor.tensor import Tensor, allocate
-from metalwgsl.tensor.windows import common_backend
+from metalwgsl.tensor.layout import Layout, Shape, broadcast, broadcast_shapes, dense, indexed
+from metalwgsl.tensor.ops.elementwise.expression import cast
+from metalwgsl.tensor.ops.elementwise.recording import compute_into, create, form_of
+from metalwgsl.tensor.ops.products.plans import plan_product
+from metalwgsl.tensor.ops.products.problem import converts_on_load
+from metalwgsl.tensor.ops.reductions.recording import widened
+from metalwgsl.tensor.scheduling.running import check_out, common_device
+from metalwgsl.tensor.tensor import Tensor
 
 __all__ = ["matmul"]
-
-
-class Alignment(NamedTuple):
-    """Two operands as stacks of matrices with one batch shape, and the result that they give."""
-
-    left: Layout
-    right: Layout
-    shape: Shape
-    dtype: DType
 
 
 def matmul(x1: Any, x2: Any, /, *, out: Tensor | None = None) -> Tensor:
     """The matrix product over the last two axes. The others broadcast, and a 1-D operand is a vector.
 
-    Views are read where they lie. float16 accumulates in float32, and integers wrap round.
+    Args:
+        x1: A tensor or an array. A view is read where it lies.
+        x2: Another, with as many rows as `x1` has columns.
+        out: A tensor of the result's shape to write it to.
+
+    Returns:
+        A new tensor with the product, or `out`. float16 accumulates in float32, and integers wrap round.
     """
     if type(x1) is not Tensor or type(x2) is not Tensor:
         x1, x2 = _as_tensors(x1, x2, out)
-    backend = common_backend("matmul", x1, x2)
-    left, right, shape, dtype = _align(x1._layout, x2._layout)
-    if out is not None:
-        _check_out(out, x1, shape, dtype)
-    computed = UINT32 if dtype in (BOOL, UINT8) else dtype
-    require_compute(backend, computed, "matmul")
-
-    if not left.size or not right.size:
-        result = allocate(backend, shape, dtype).fill(0)
-    elif left.dtype != computed or right.dtype != computed:
-        result = matmul(x1.astype(computed, copy=False), x2.astype(computed, copy=False))
-        result = result.astype(dtype, copy=False)
-    else:
-        target = out if out is not None and _takes_result(out, x1, x2) else None
-        result = multiply(Tensor(x1._memory, left), Tensor(x2._memory, right), shape, dtype, target)
-    if out is None or result is out:
+    first, second = memories = x1._memory, x2._memory
+    key = "matmul", first.device, x1._layout, second.device, x2._layout
+    call = CALLS.get(key)
+    result = call.produce(memories, ()) if call else _first_time(key, x1, x2)
+    if out is None:
         return result
-    out[...] = result
-    return out
+    check_out("matmul", out, result.shape, result.dtype)
+    return compute_into("matmul", tensor_leaf(0, result.dtype), [result], (), out)
+
+
+def _first_time(key: tuple[object, ...], x1: Tensor, x2: Tensor) -> Tensor:
+    memories = x1._memory, x2._memory
+    device = common_device("matmul", memories)
+    left, right, shape = _align(x1._layout, x2._layout)
+    dtype, form = _form(device, left.dtype, right.dtype)
+    if not left.size or not right.size:
+        return create("matmul", device, shape, typed_number(0, dtype), [0])
+    if form is None:
+        computed = dtype if dtype.kind == "f" else widened(dtype)
+        return matmul(x1.astype(computed, copy=False), x2.astype(computed, copy=False)).astype(
+            dtype, copy=False
+        )
+    return CALLS.put(key, Call(device, form, dense(shape, dtype), [left, right])).produce(memories, ())
+
+
+@functools.lru_cache(MAX_CACHED_KINDS)
+def _form(device: Device, *factors: DType) -> tuple[DType, Form | None]:
+    """The result's dtype, and the operation unless a factor has to be converted first."""
+    dtype = promote(*factors, wide=is_wide(device.backend))
+    require_compute(device.backend, dtype, "matmul")
+    summed, features = widened(dtype), device.capabilities.features
+    if not all(each == summed or converts_on_load(features, each, summed) for each in factors):
+        return dtype, None
+    product = node("product", summed, tuple(cast(tensor_leaf(*each), summed) for each in enumerate(factors)))
+    return dtype, form_of("matmul", cast(product, dtype), family="product", planner=plan_product)
 
 
 def _as_tensors(x1: Any, x2: Any, out: Any) -> tuple[Tensor, Tensor]:
@@ -63,8 +82,8 @@ def _as_tensors(x1: Any, x2: Any, out: Any) -> tuple[Tensor, Tensor]:
     return first, second
 
 
-@functools.lru_cache(MAX_CACHED_RECIPES)
-def _align(left: Layout, right: Layout) -> Alignment:
+def _align(left: Layout, right: Layout) -> tuple[Layout, Layout, Shape]:
+    """Two operands as stacks of matrices with one batch shape, and the shape of their product."""
     shapes = f"{left.shape} and {right.shape}"
     if not left.shape or not right.shape:
         raise ShapeError(f"matmul: both operands need an axis, but the shapes are {shapes}. To scale, use *.")
@@ -82,23 +101,4 @@ def _align(left: Layout, right: Layout) -> Alignment:
         f"matmul of {shapes}, before their last two axes", left.shape[:-2], right.shape[:-2]
     )
     stacks = [broadcast(each, (*batch, *each.shape[-2:]), "matmul") for each in (left, right)]
-    return Alignment(stacks[0], stacks[1], (*batch, *kept), promote(left.dtype, right.dtype))
-
-
-def _check_out(out: object, operand: Tensor, shape: Shape, dtype: DType) -> None:
-    if not isinstance(out, Tensor):
-        raise DTypeError(f"matmul: `out` must be a Tensor, not {type(out).__name__}. Make one with mw.empty.")
-    common_backend("matmul", operand, out)
-    if out.shape != shape:
-        raise ShapeError(f"matmul: the result has shape {shape}, but `out` has shape {out.shape}.")
-    if not np.can_cast(dtype, out.dtype):
-        raise DTypeError(
-            f"matmul: the result is {dtype}, which `out`, being {out.dtype}, would narrow. "
-            "Convert the operands first, with .astype."
-        )
-
-
-def _takes_result(out: Tensor, x1: Tensor, x2: Tensor) -> bool:
-    """Whether a kernel can write straight into `out`."""
-    apart = out._memory is not x1._memory and out._memory is not x2._memory
-    return apart and out._layout.contiguous and out._layout.offset == 0 and out.dtype == x1.dtype
+    return stacks[0], stacks[1], (*batch, *kept)

@@ -1,192 +1,220 @@
-"""Choosing the kernel for a matrix product, its tile, and into how many parts to cut the depth."""
+"""The launches of a product and of the elementwise work on its result. No device code."""
 
 from __future__ import annotations
 
+import functools
 import math
-from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
-from metalwgsl.runtime.capabilities import Capabilities, Limits
-from metalwgsl.tensor.ops.products.problem import Loads, Problem
-from metalwgsl.tensor.planning.access import VECTOR_WIDTH
-from metalwgsl.tensor.planning.dispatch import (
-    ceil_div,
-    power_of_two_above,
-    power_of_two_below,
-    workgroup_width,
+from metalwgsl.tensor.dtypes import WGSL_TYPES, DType
+from metalwgsl.tensor.fusion.groups import Work
+from metalwgsl.tensor.fusion.nodes import Node, in_order, rewritten, tensor_leaf
+from metalwgsl.tensor.layout import Shape, dense_strides
+from metalwgsl.tensor.ops.elementwise.catalogue import cost_of
+from metalwgsl.tensor.ops.elementwise.operands import (
+    MAX_CACHED_TEXTS,
+    SUMS,
+    Bound,
+    elementwise_text,
+    has_vectors,
 )
+from metalwgsl.tensor.ops.elementwise.statements import Dialect
+from metalwgsl.tensor.ops.products.kernels import MatmulPlan, plan_matmul
+from metalwgsl.tensor.ops.products.problem import Problem, describe
+from metalwgsl.tensor.ops.reductions.phases import Results
+from metalwgsl.tensor.ops.reductions.plans import plan_reductions
+from metalwgsl.tensor.ops.reductions.reducers import reduce
+from metalwgsl.tensor.planning.access import VECTOR_WIDTH, Mode, access_mode, merge_axes
+from metalwgsl.tensor.scheduling.schedule import Region, Schedule, Window
+from metalwgsl.tensor.scheduling.splitting import Strided, split_summed, split_to_fit
 
-QUAD = 4
-# No adapter reports its cores, so plans fill an H100. A smaller GPU just takes more turns.
-CORES = 132
-BUSY_INVOCATIONS = 1 << 20
-# Mesa 22 ends an invocation's loops after about 65,535 passes.
-MAX_PASSES = 1 << 14
-
-# With a side this short, or in a product this small all over, most of any tile would be idle.
-THIN_SIDE = 8
-SMALL_SIDE = 16
-SMALL_DEPTH = 1024
-COALESCED_LANES = 32
-# Fewer runs for an invocation would not pay for summing over the lanes, or for summing over the parts.
-MIN_RUNS_PER_LANE = 4
-MIN_RUNS_PER_PART = 16
-LOADS_IN_FLIGHT = 16
-
-# The model by which tiles are compared. It is fitted to timings of 28 shapes on an H100.
-MULTIPLY_ADDS_PER_MICROSECOND = 200_000  # on one core, with the best tile
-BUSY_CORE_INVOCATIONS = 128
-TILE_OVERHEAD_DEPTH = 16  # Starting and storing a tile takes as long as this much depth.
-STEP_MICROSECONDS = 0.35  # A step lasts at least one trip to memory.
-SPLIT_MICROSECONDS = 8
-PARTIAL_SUMS_PER_MICROSECOND = 500_000
-MAX_PARTS = 1024
+# The kernels count depths in 32 bits. Only a broadcast can be deeper than this and still fit a binding.
+MAX_DEPTH = 1 << 30
+# Dearer work on a tile's results is done in a loop, since a copy for each would take long to compile.
+MAX_UNROLLED_COST = 8
+# A product has the axes (*batch, rows, DEPTH, columns).
+DEPTH = -2
 
 
-class Tile(NamedTuple):
-    """A workgroup's share of the result, and an invocation's."""
+class Product(NamedTuple):
+    """Work whose operands all have strides for a product's axes. Its results read the sums from a slot."""
 
-    rows: int
-    columns: int
-    step: int  # depths in a panel
-    own_rows: int
-    own_columns: int
-    rate: float = 1.0  # on large matrices, relative to the best tile
+    work: Work
+    factors: tuple[int, int]
+    sums: int
 
     @property
-    def threads(self) -> int:
-        return self.rows * self.columns // (self.own_rows * self.own_columns)
+    def dtype(self) -> DType:
+        return self.work.operands[self.sums].region.dtype
 
-    def workgroup_bytes(self, sum_bytes: int) -> int:
-        """Two panels of each operand, with the most padding that they can need."""
-        return 2 * (self.rows + self.columns + 2 * QUAD) * self.step * sum_bytes
+    def giving_sums(self, region: Region, strides: Shape) -> Product:
+        """The same product, with its bare sums written to a region."""
+        work = self.work
+        results = ((len(work.operands), tensor_leaf(self.sums, self.dtype)),)
+        operands = [*work.operands, Strided(region, strides)]
+        return Product(work._replace(results=results, operands=operands), self.factors, self.sums)
 
-    def fits(self, limits: Limits, sum_bytes: int) -> bool:
-        return (
-            self.threads <= workgroup_width(limits, self.threads)
-            and self.workgroup_bytes(sum_bytes) <= limits.max_workgroup_memory
+    def part(self, shape: Shape, operands: list[Strided]) -> Product:
+        return Product(self.work._replace(shape=shape, operands=operands), self.factors, self.sums)
+
+
+def plan_product(schedule: Schedule, work: Work) -> None:
+    for slot in work.whole:
+        schedule.require_room(math.prod(work.shape) * work.operands[slot].region.dtype.itemsize)
+    sums = len(work.operands)
+    results, factors, dtype = _separated(work.results, sums)
+    left, right = (work.factor_shapes[slot] for slot in factors)
+    shape = (*left, right[-1])
+    is_kept = [side != 1 for side in (*left[:-1], 1, right[-1])]
+    used = elementwise_text(Dialect.of(schedule), results, work.numbers).slots
+    operands = []
+    for slot, (region, strides) in enumerate(work.operands):
+        given = iter(strides if slot in used else ())
+        operands.append(Strided(region, tuple([next(given, 0) if each else 0 for each in is_kept])))
+    # The factors get slots of their own, since one operand may be both, and be added to the result as well.
+    (left_region, left_strides), (right_region, right_strides) = (work.operands[slot] for slot in factors)
+    operands += [
+        Strided(Region(SUMS, dtype), (0,) * len(shape)),
+        Strided(left_region, (*left_strides, 0)),
+        Strided(right_region, (*right_strides[:-2], 0, *right_strides[-2:])),
+    ]
+    product = Product(
+        work._replace(shape=shape, results=results, operands=operands), (sums + 1, sums + 2), sums
+    )
+
+    slabs = split_summed(shape, operands, schedule.limits, [len(shape) + DEPTH], MAX_DEPTH)
+    if len(slabs) == 1:
+        _plan_pieces(schedule, product)
+        return
+    region, strides, size = _partial_sums(schedule, product, len(slabs))
+    for index, (_, sides, parts) in enumerate(slabs):
+        _plan_pieces(
+            schedule, product.part(sides, [*parts]).giving_sums(region.shifted(index * size), strides)
         )
+    _add_up(schedule, product, Strided(region, strides), len(slabs), size)
 
 
-SMALL_TILE = Tile(32, 32, 8, 4, 4, 0.63)
-# These hold at most 64 sums in an invocation, and fit WebGPU's default limits.
-PORTABLE_TILES = (Tile(64, 64, 8, 8, 8, 0.86), Tile(32, 32, 16, 4, 4, 0.63), SMALL_TILE)
-DISCRETE_TILES = (
-    Tile(128, 256, 8, 8, 16),
-    Tile(128, 128, 8, 8, 16, 0.98),
-    Tile(32, 128, 16, 4, 8, 0.78),
-    Tile(128, 32, 16, 8, 4, 0.76),
-    *PORTABLE_TILES,
-)
+def _plan_pieces(schedule: Schedule, whole: Product) -> None:
+    work, limits = whole.work, schedule.limits
+    depth = [len(work.shape) + DEPTH]
+    for _, shape, operands in split_to_fit(
+        work.shape, work.operands, limits, whole_axes=depth, max_elements=math.inf
+    ):
+        product = whole.part(shape, [*operands])
+        left, right = (operands[slot] for slot in product.factors)
+        windows = left.window(schedule, shape), right.window(schedule, shape)
+        strides = left.strides[:-1], (*right.strides[:-3], *right.strides[-2:])
+        problem = describe(shape, strides, (-windows[0].start, -windows[1].start), product.dtype.itemsize)
+        plan = plan_matmul(problem, schedule.capabilities)
+        if plan.parts == 1:
+            _launch(schedule, product, problem, plan, windows, 0)
+        else:
+            region, sum_strides, size = _partial_sums(schedule, product, plan.parts)
+            _launch(schedule, product.giving_sums(region, sum_strides), problem, plan, windows, size)
+            _add_up(schedule, product, Strided(region, sum_strides), plan.parts, size)
 
 
-@dataclass(frozen=True)
-class MatmulPlan:
-    """One launch. With several `parts`, it writes a whole result for each, and those are then summed."""
+def _launch(
+    schedule: Schedule,
+    product: Product,
+    problem: Problem,
+    plan: MatmulPlan,
+    windows: tuple[Window, Window],
+    part_stride: int,
+) -> None:
+    """The kernel counts its results in order, part by part, and finds each operand's place from that."""
+    work = product.work
+    text = elementwise_text(Dialect.of(schedule), work.results, work.numbers)
+    operands = [work.operands[slot] for slot in text.slots]
+    sides = (plan.parts, *work.shape[:DEPTH], work.shape[-1])
+    shape, strides = merge_axes(sides, [(part_stride, *e.strides[:DEPTH], e.strides[-1]) for e in operands])
+    operands = [Strided(each.region, own) for each, own in zip(operands, strides, strict=True)]
+    bound, packed = Bound(schedule, shape, operands), dense_strides(shape)
+    is_ragged = plan.is_tiny or problem.right.extent % VECTOR_WIDTH != 0
+    modes: list[Mode] = []
+    for index, (operand, offset) in enumerate(zip(operands, bound.offsets, strict=True)):
+        in_vectors = not is_ragged and has_vectors(text, index, operand)
+        modes.append(access_mode(shape, operand.strides, offset, None) if in_vectors else "each")
 
-    kernel: Literal["tiled", "direct"]
-    defines: Mapping[str, int]
-    workgroups: int
-    loads: tuple[Loads, Loads]
-    parts: int
-    part_depth: int
-
-
-def plan_matmul(problem: Problem, capabilities: Capabilities) -> MatmulPlan:
-    """Choose the kernel that keeps the device busy for this shape."""
-    limits = capabilities.limits
-    short, long = sorted((problem.left.extent, problem.right.extent))
-    tiles = [tile for tile in _tiles_for(capabilities, problem) if tile.fits(limits, problem.sum_bytes)]
-    if short <= THIN_SIDE or (long <= SMALL_SIDE and problem.depth <= SMALL_DEPTH) or not tiles:
-        return plan_direct(problem, limits)
-    choices = [(tile, parts) for tile in tiles for parts in _part_counts(problem, tile, limits)]
-    return plan_tiled(problem, *min(choices, key=lambda choice: _microseconds(problem, *choice)))
-
-
-def plan_tiled(problem: Problem, tile: Tile, parts: int) -> MatmulPlan:
-    # Every invocation takes part in loading a panel, which bounds how much each load may cover.
-    left, right = (
-        operand.loads(problem.depth, min(VECTOR_WIDTH, side // QUAD * tile.step // tile.threads))
-        for operand, side in ((problem.left, tile.rows), (problem.right, tile.columns))
-    )
     defines = {
-        "TILE0": tile.rows,
-        "TILE1": tile.columns,
-        "STEP": tile.step,
-        "OWN0": tile.own_rows,
-        "OWN1": tile.own_columns,
+        **text.defines,
+        **bound.defines(modes),
+        **plan.defines,
+        "RANK": len(shape),
+        "RAGGED": is_ragged,
     }
-    parts, part_depth = _cut(problem.depth, parts, tile.step)
-    return MatmulPlan("tiled", defines, _tile_count(problem, tile) * parts, (left, right), parts, part_depth)
-
-
-def plan_direct(problem: Problem, limits: Limits) -> MatmulPlan:
-    left, right = problem.left, problem.right
-    loads = left.loads(problem.depth), right.loads(problem.depth)
-    rows, columns = min(left.extent, QUAD), min(right.extent, QUAD)
-    room = limits.max_workgroup_memory // (rows * columns * problem.sum_bytes)
-    threads = min(workgroup_width(limits), power_of_two_below(room))
-    blocks = problem.matrices * ceil_div(left.extent, QUAD) * ceil_div(right.extent, QUAD)
-    run = max(each.run for each in loads)
-    runs = problem.depth // run
-
-    # The larger operand decides which way neighbouring invocations must lie to read one stretch of memory.
-    adjacent = loads[right.extent > left.extent].along_depth
-    wanted = power_of_two_above(ceil_div(BUSY_INVOCATIONS, blocks))
-    if adjacent:
-        lanes = min(max(wanted, COALESCED_LANES), threads)
-    else:
-        lanes = min(wanted, threads // min(power_of_two_above(blocks), COALESCED_LANES, threads))
-    lanes = min(lanes, power_of_two_below(runs // MIN_RUNS_PER_LANE))
-    useful = min(BUSY_INVOCATIONS // (blocks * lanes), runs // (lanes * MIN_RUNS_PER_PART))
-    parts, part_depth = _cut(problem.depth, max(useful, ceil_div(runs, lanes * MAX_PASSES)), lanes * run)
-
-    loads_per_run = sum(
-        ceil_div(side * run, each.width) for side, each in zip((rows, columns), loads, strict=True)
+    defines |= {f"DENSE{index}": each == packed for index, each in enumerate(strides)}
+    defines |= {"SUM": WGSL_TYPES[product.dtype], "BATCH_RANK": len(problem.batch)}
+    if plan.kernel == "tiled":
+        defines["LOOPS_OVER_SUMS"] = _cost(work.results) > MAX_UNROLLED_COST
+    for number, (slot, loads) in enumerate(zip(product.factors, plan.loads, strict=True)):
+        defines[f"T{number}"] = WGSL_TYPES[work.operands[slot].region.dtype]
+        defines[f"WIDTH{number}"], defines[f"ALONG_DEPTH{number}"] = loads
+    params = {
+        **bound.params(shape, strides, range(len(shape))[::-1]),
+        **problem.params(plan.loads),
+        "part_depth": plan.part_depth,
+        "products": plan.parts * problem.matrices,
+        "lane_bits": plan.lanes.bit_length() - 1,
+    }
+    schedule.launch(
+        f"matmul/{plan.kernel}.wgsl",
+        None,
+        defines,
+        plan.workgroups,
+        params,
+        name=work.name,
+        multiply_adds=problem.results * problem.depth,
+        input0=windows[0],
+        input1=windows[1],
+        **bound.windows,
     )
-    defines = {
-        "THREADS": threads,
-        "LANES": lanes,
-        "LANES_ADJACENT": adjacent and lanes > 1,
-        "ROWS": rows,
-        "COLUMNS": columns,
-        "UNROLL": power_of_two_below(LOADS_IN_FLIGHT // loads_per_run),
-    }
-    return MatmulPlan("direct", defines, ceil_div(blocks * parts * lanes, threads), loads, parts, part_depth)
 
 
-def _tiles_for(capabilities: Capabilities, problem: Problem) -> tuple[Tile, ...]:
-    # A software adapter takes seconds to compile a large tile, and 8-byte sums would not fit the registers.
-    if capabilities.device_type == "software" or problem.sum_bytes > 4:
-        return (SMALL_TILE,)
-    return DISCRETE_TILES if capabilities.device_type == "discrete" else PORTABLE_TILES
+def _partial_sums(schedule: Schedule, product: Product, count: int) -> tuple[Region, Shape, int]:
+    """Room for `count` results, with the strides and the size of one."""
+    *leading, _, columns = product.work.shape
+    size = math.prod(leading) * columns
+    region = schedule.scratch(f"sums {len(schedule.scratch_bytes)}", count * size, product.dtype)
+    return region, (*dense_strides([*leading, columns])[:-1], 0, 1), size
 
 
-def _tile_count(problem: Problem, tile: Tile) -> int:
-    down, across = ceil_div(problem.left.extent, tile.rows), ceil_div(problem.right.extent, tile.columns)
-    return problem.matrices * down * across
+def _add_up(schedule: Schedule, product: Product, partial: Strided, count: int, size: int) -> None:
+    """Sum partial results, which take the depth's place, and do the elementwise work on the totals."""
+    work = product.work
+    slots = range(product.sums)
+    operands = [*work.operands[: product.sums], Strided(partial.region, (*partial.strides[:DEPTH], size, 1))]
+    operands += [
+        Strided(region, (*strides[:DEPTH], 0, strides[-1]))
+        for region, strides in work.operands[len(operands) :]
+    ]
+    shape = (*work.shape[:DEPTH], count, work.shape[-1])
+    reduced = (False,) * (len(shape) - 2) + (True, False)
+    per_row = frozenset([*slots, *range(product.sums + 1, len(operands))])
+    results = _summing(work.results, tensor_leaf(product.sums, product.dtype))
+    plan_reductions(
+        schedule, Work(work.name, shape, results, operands, work.numbers, frozenset(), reduced, per_row)
+    )
 
 
-def _part_counts(problem: Problem, tile: Tile, limits: Limits) -> set[int]:
-    """The fewest parts that keep loops short, and the counts that just fill the cores some whole times."""
-    fewest = ceil_div(problem.depth, tile.step * MAX_PASSES)
-    most = min(MAX_PARTS, limits.max_storage_binding_size // (problem.results * problem.sum_bytes))
-    filling = (CORES * turns // _tile_count(problem, tile) for turns in (1, 2, 4, 8))
-    return {fewest, *(parts for parts in filling if fewest < parts <= most)}
+@functools.lru_cache(MAX_CACHED_TEXTS)
+def _separated(results: Results, slot: int) -> tuple[Results, tuple[int, int], DType]:
+    """The results as read from sums in `slot`, the slots of the factors, and the dtype of the sums."""
+    product = next(each for each in in_order(value for _, value in results) if each.name == "product")
+    left, right = (in_order([argument])[0].slot for argument in product.arguments)
+    return _substituted(results, product, tensor_leaf(slot, product.dtype)), (left, right), product.dtype
 
 
-def _microseconds(problem: Problem, tile: Tile, parts: int) -> float:
-    parts, part_depth = _cut(problem.depth, parts, tile.step)
-    turns = ceil_div(_tile_count(problem, tile) * parts, CORES)
-    rate = MULTIPLY_ADDS_PER_MICROSECOND * tile.rate * min(1.0, turns * tile.threads / BUSY_CORE_INVOCATIONS)
-    arithmetic = turns * tile.rows * tile.columns * (part_depth + TILE_OVERHEAD_DEPTH) / rate
-    waiting = part_depth / tile.step * STEP_MICROSECONDS
-    summing = SPLIT_MICROSECONDS + problem.results * parts / PARTIAL_SUMS_PER_MICROSECOND if parts > 1 else 0
-    return math.hypot(arithmetic, waiting) + summing
+@functools.lru_cache(MAX_CACHED_TEXTS)
+def _summing(results: Results, sums: Node) -> Results:
+    return _substituted(results, sums, reduce("sum", sums)[0])
 
 
-def _cut(depth: int, parts: int, multiple: int) -> tuple[int, int]:
-    """At most `parts` parts, none empty, and the depth of each but the last."""
-    part_depth = ceil_div(depth, parts * multiple) * multiple
-    return ceil_div(depth, part_depth), part_depth
+@functools.lru_cache(MAX_CACHED_TEXTS)
+def _cost(results: Results) -> int:
+    return sum(map(cost_of, in_order(value for _, value in results)))
+
+
+def _substituted(results: Results, old: Node, new: Node) -> Results:
+    values = rewritten([value for _, value in results], {old: new}.get)
+    return tuple((slot, value) for (slot, _), value in zip(results, values, strict=True))

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import math
-from typing import NamedTuple
+from collections.abc import Collection
+from typing import Any, NamedTuple
 
-from metalwgsl.runtime.values import pack_words
+from metalwgsl.tensor.dtypes import FLOAT16, FLOAT32, DType
 from metalwgsl.tensor.planning.access import VECTOR_WIDTH, Strides, merge_axes
 from metalwgsl.tensor.planning.dispatch import Shape
 
@@ -33,14 +34,20 @@ class Operand(NamedTuple):
 
     def loads(self, depth: int, longest_run: int = VECTOR_WIDTH) -> Loads:
         """The widest loads that are all aligned, and that stop at the operand's edge."""
-        along_depth = self.outer_stride == 0 or 0 < abs(self.depth_stride) < abs(self.outer_stride)
-        common = math.gcd(self.start, *self.batch_strides)
-        width = 1
+        along_depth, starts = self.along_depth, (self.start, *self.batch_strides)
         if along_depth and self.depth_stride == 1:
-            width = math.gcd(longest_run, depth, self.outer_stride, common)
-        elif self.outer_stride == 1 and math.gcd(self.extent, self.depth_stride, common) % VECTOR_WIDTH == 0:
-            width = VECTOR_WIDTH
-        return Loads(width, along_depth)
+            for width in VECTOR_WIDTH, 2:
+                if width <= longest_run and not any(n % width for n in (depth, self.outer_stride, *starts)):
+                    return Loads(width, along_depth)
+        elif self.outer_stride == 1 and not any(
+            n % VECTOR_WIDTH for n in (self.extent, self.depth_stride, *starts)
+        ):
+            return Loads(VECTOR_WIDTH, along_depth)
+        return Loads(1, along_depth)
+
+    @property
+    def along_depth(self) -> bool:
+        return self.outer_stride == 0 or 0 < abs(self.depth_stride) < abs(self.outer_stride)
 
 
 class Problem(NamedTuple):
@@ -58,21 +65,25 @@ class Problem(NamedTuple):
     def results(self) -> int:
         return self.matrices * self.left.extent * self.right.extent
 
-    def pack(self, loads: tuple[Loads, Loads], part_depth: int, parts: int) -> bytes:
-        """The `Params` of operands.wgsl."""
-        words = []
+    def params(self, loads: tuple[Loads, Loads]) -> dict[str, Any]:
+        """Its members of the `Params` of factors.wgsl."""
+        params: dict[str, Any] = {"depth": self.depth}
         batch_strides = []
-        for operand, (width, _) in zip((self.left, self.right), loads, strict=True):
-            # The unit stride of a vector load stays 1, since it then counts vectors.
-            start, outer, depth, *batch = (
-                step if step == 1 else step // width for step in (*operand[1:4], *operand.batch_strides)
-            )
-            words += [operand.extent, start, outer, depth]
-            batch_strides.append(batch)
-        for axis in reversed(list(zip(self.batch, *batch_strides, strict=True))):
-            words += [*axis, 0]
-        words += [self.depth, part_depth, parts * self.matrices, 1]
-        return pack_words(words)
+        for name, operand, (width, _) in zip(
+            ("factor0", "factor1"), (self.left, self.right), loads, strict=True
+        ):
+            outer, depth = operand.outer_stride, operand.depth_stride
+            if width > 1:  # The unit stride of a vector load stays 1, since it then counts vectors.
+                outer, depth = (step if step == 1 else step // width for step in (outer, depth))
+            params[name] = operand.extent, operand.start // width, outer, depth
+            batch_strides.append([step // width for step in operand.batch_strides])
+        params["batch"] = [(*axis, 0) for axis in zip(self.batch, *batch_strides, strict=True)][::-1]
+        return params
+
+
+def converts_on_load(features: Collection[str], stored: DType, summed: DType) -> bool:
+    """Whether the kernels can read a factor where it lies, for a product that is summed in another type."""
+    return stored == FLOAT16 and summed == FLOAT32 and "f16" in features
 
 
 def describe(
@@ -93,9 +104,15 @@ def describe(
     return Problem(
         sides,
         depth,
-        Operand(rows, starts[0], row_stride * (rows > 1), left_depth_stride * (depth > 1), left_steps),
         Operand(
-            columns, starts[1], column_stride * (columns > 1), right_depth_stride * (depth > 1), right_steps
+            rows, starts[0], row_stride if rows > 1 else 0, left_depth_stride if depth > 1 else 0, left_steps
+        ),
+        Operand(
+            columns,
+            starts[1],
+            column_stride if columns > 1 else 0,
+            right_depth_stride if depth > 1 else 0,
+            right_steps,
         ),
         sum_bytes,
     )

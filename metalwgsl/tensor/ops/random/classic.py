@@ -11,7 +11,7 @@ from numpy.typing import DTypeLike
 from metalwgsl.backends.selection import resolve
 from metalwgsl.pickling import pickled
 from metalwgsl.runtime.backend import Backend
-from metalwgsl.tensor.ops.elementwise.tracing import home_of
+from metalwgsl.tensor.ops.elementwise.recording import home_of
 from metalwgsl.tensor.ops.random.generator import Generator
 from metalwgsl.tensor.tensor import Tensor
 

@@ -1,1 +1,1 @@
-"""Reductions and softmax: from plans to launches."""
+"""Reductions and softmax, and the sweeps along rows that compute them with the work around them."""

@@ -13,7 +13,7 @@ from metalwgsl.tensor.dtypes import INT32
 from metalwgsl.tensor.intake import asarray
 from metalwgsl.tensor.layout import as_axis
 from metalwgsl.tensor.ops.elementwise.functions import isnan
-from metalwgsl.tensor.ops.elementwise.tracing import home_of
+from metalwgsl.tensor.ops.elementwise.recording import home_of
 from metalwgsl.tensor.ops.gathers.functions import take_along_axis
 from metalwgsl.tensor.ops.gathers.indices import IndexedAxis, as_indices
 from metalwgsl.tensor.ops.sorts.plans import plan_sort, plan_split

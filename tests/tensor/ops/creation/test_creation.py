@@ -54,7 +54,7 @@ def test_asarray_shares_a_tensor_or_a_buffer_unless_asked_to_copy(interpreter):
         mw.asarray(tensor, mw.int32, copy=False)
     buffer.release()
     with pytest.raises(mw.BindingError, match="released"):
-        tensor + 1
+        (tensor + 1).numpy()
 
 
 def test_tensors_move_between_backends_only_when_asked(native):
@@ -125,8 +125,8 @@ def test_running_out_of_memory_frees_the_pool_and_retries_before_it_raises(monke
         x = mw.arange(2048)
         mw.zeros(6000)  # Its block stays in the pool, and leaves no room for the next.
         y = x + mw.asarray([[0], [1]])
-        with pytest.raises(mw.AllocationError, match="Out of memory"):
-            y * 2
+        with pytest.raises(mw.AllocationError, match=r"multiply.*Out of memory"):
+            (y * 2).numpy()
         assert_equal(y, np.int32([range(2048), range(1, 2049)]))
 
 

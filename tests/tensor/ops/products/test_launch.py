@@ -8,10 +8,11 @@ import pytest
 
 import metalwgsl as mw
 from metalwgsl.backends.interpreter import InterpreterBackend
-from metalwgsl.tensor.ops.products import launch
-from metalwgsl.tensor.ops.products.plans import DISCRETE_TILES, PORTABLE_TILES, plan_tiled
+from metalwgsl.tensor.ops.products import plans
+from metalwgsl.tensor.ops.products.kernels import DISCRETE_TILES, PORTABLE_TILES, plan_tiled
 from tests.backends.metal.opening import shared_stand_in
 from tests.tensor.ops.products.operands import assert_same, check_product, whole_numbers
+from tests.tensor.planning import forget_plans
 from tests.tensor.sanitized import sanitized
 
 TILES = sorted({*DISCRETE_TILES, *PORTABLE_TILES})
@@ -20,9 +21,10 @@ TILES = sorted({*DISCRETE_TILES, *PORTABLE_TILES})
 @contextmanager
 def always(tile, parts=1):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(launch, "plan_matmul", lambda problem, _: plan_tiled(problem, tile, parts))
-        patch.setattr(launch, "_recipe", launch._recipe.__wrapped__)
+        patch.setattr(plans, "plan_matmul", lambda problem, _: plan_tiled(problem, tile, parts))
+        forget_plans()
         yield
+    forget_plans()
 
 
 def small_interpreter(**limits):

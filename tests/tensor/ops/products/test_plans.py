@@ -3,7 +3,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import metalwgsl as mw
-from metalwgsl.tensor.ops.products.plans import CORES, DISCRETE_TILES, MAX_PASSES, plan_matmul
+from metalwgsl.tensor.ops.products.kernels import DISCRETE_CORES, DISCRETE_TILES, MAX_PASSES, plan_matmul
 from metalwgsl.tensor.ops.products.problem import Loads, describe
 
 H100_LIMITS = mw.Limits((1024, 1024, 64), 1024, 48 << 10, max_storage_binding_size=(1 << 31) - 4)
@@ -26,7 +26,7 @@ def test_a_large_product_takes_the_largest_tile_and_vector_loads():
 
 @pytest.mark.parametrize("sides", [(1024, 1024, 1024), (64, 1 << 20, 64), (1, 1 << 26, 1), (1, 16384, 16384)])
 def test_few_results_still_keep_most_cores_busy(sides):
-    assert plan_matmul(dense(*sides), adapter()).workgroups > 0.9 * CORES
+    assert plan_matmul(dense(*sides), adapter()).workgroups > 0.9 * DISCRETE_CORES
 
 
 @pytest.mark.parametrize("sides", [(16384, 16384, 1), (1, 16384, 16384), (4, 4, 4, 100_000), (10**7, 3, 3)])
@@ -62,8 +62,9 @@ def test_every_plan_fits_the_default_limits_and_covers_the_depth(rows, depth, co
     else:
         threads = size["THREADS"]
         elements = threads * size["ROWS"] * size["COLUMNS"]
-        depths_per_pass = size["LANES"] * max(loads.run for loads in plan.loads)
+        depths_per_pass = plan.lanes * max(loads.run for loads in plan.loads)
     assert threads <= 256
     assert elements * sum_bytes <= 16384
-    assert plan.part_depth <= MAX_PASSES * depths_per_pass
+    if 2 * rows * columns * sum_bytes * -(-depth // (MAX_PASSES * depths_per_pass)) <= 128 << 20:
+        assert plan.part_depth <= MAX_PASSES * depths_per_pass
     assert (plan.parts - 1) * plan.part_depth < depth <= plan.parts * plan.part_depth

@@ -220,4 +220,4 @@ def test_a_released_buffer_is_refused_on_a_repeat_call(native):
     mw.sum(tensor)
     buffer.release()
     with pytest.raises(mw.BindingError, match="released"):
-        mw.sum(tensor)
+        mw.sum(tensor).item()

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 import metalwgsl as mw
 from metalwgsl.kernel.builtin import builtin_kernel
-from metalwgsl.tensor.ops.elementwise.fusion import MAX_NUMBERS
+from metalwgsl.tensor.fusion.grouping import MAX_NUMBERS
 from tests.tensor.comparing import all_pairs, assert_equal, computes, sample
 
 
@@ -23,7 +23,8 @@ def gelu(x):
 
 def launches_of(call):
     with mw.capture() as graph:
-        call()
+        results = call()
+    del results
     return len(graph)
 
 
@@ -79,7 +80,8 @@ def test_new_numbers_are_seen_and_compile_nothing(interpreter):
     settings = {"shift": 0.0}
     scale = mw.fuse(lambda x, by: x * math.sqrt(by) + settings["shift"])
     x = mw.ones(3)
-    scale(x, 1.0)
+    scale(x, 1.0).numpy()
+    scale(x, 1.0).numpy()
     compiled = builtin_kernel.cache_info().misses
     for root in (2, 3.0, np.float32(4)):
         settings["shift"] = root
@@ -138,27 +140,20 @@ def test_a_value_knows_its_size_and_can_be_copied(interpreter):
     assert [each.tolist() for each in shares(mw.ones(2))] == [[1, 1], [0.5, 0.5]]
 
 
-@pytest.mark.parametrize("function", [lambda x: {"y": x + 1}, lambda x: (x, [x + 1])])
-def test_nested_results_are_refused(interpreter, function):
-    with pytest.raises(mw.DTypeError, match="one flat tuple"):
-        mw.fuse(function)(mw.ones(2))
+def test_it_takes_reductions_views_and_products(interpreter):
+    centred = mw.fuse(lambda x: {"y": x - x.mean(axis=1, keepdims=True), "gram": x @ x.T})
+    results = centred(np.float32([[1, 2, 6], [0, 0, 3]]))
+    assert results["y"].tolist() == [[-2, -1, 3], [-1, -1, 2]]
+    assert results["gram"].tolist() == [[41, 18], [18, 9]]
 
 
-@pytest.mark.parametrize(
-    "function",
-    [
-        lambda x: x if x > 0 else -x,
-        math.exp,
-        mw.sum,
-        lambda x: x[0],
-        lambda x: x.T,
-        lambda x: x.argmax(),
-        lambda x: x.__iadd__(1),
-        lambda x: x @ x,
-    ],
-)
-def test_what_is_not_elementwise_is_refused_with_a_way_out(interpreter, function):
-    x = mw.ones(2)
-    with pytest.raises(mw.UnsupportedError, match="fused function"):
-        mw.fuse(function)(x)
-    assert x.tolist() == [1, 1]
+def test_an_outer_tensor_is_seen_as_it_was_when_it_was_used(interpreter):
+    momentum = mw.ones(1)
+
+    @mw.fuse
+    def step(gradient):
+        update = gradient * momentum
+        momentum[...] *= 10
+        return update
+
+    assert (step(mw.ones(1)).item(), momentum.item()) == (1, 10)

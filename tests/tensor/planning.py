@@ -1,0 +1,18 @@
+"""Looking at what tensor operations plan."""
+
+import metalwgsl as mw
+from metalwgsl.tensor.fusion import queue
+from metalwgsl.tensor.scheduling import plans
+
+
+def forget_plans():
+    plans._plans.clear()
+    for each in queue._queues.values():
+        each._programs.clear()
+
+
+def launches_of(call):
+    """The names of the launches that a call makes, and its result."""
+    with mw.profile() as profile:
+        result = call()
+    return [launch.name for launch in profile.launches], result
