@@ -45,7 +45,7 @@ FLAGS = Spelling(
     timeout="--timeout",
     reference="--reference FILE.py:FUNCTION",
     size="--size {0}=1..{1}",
-    subgroups="--subgroup-sizes 32,64",
+    subgroups="--subgroup-sizes {}",
     ignore="--ignore {}",
     special_floats="--special-floats",
     extreme_floats="--extreme-floats",

@@ -6,6 +6,7 @@ import math
 import time
 from dataclasses import dataclass, replace
 
+from metalwgsl.errors import AllocationError
 from metalwgsl.testing.checking.checks import Checks
 from metalwgsl.testing.checking.interpreters import LONG_STEP_BUDGET
 from metalwgsl.testing.checking.problems import Difference, Failure, Fault, Findings
@@ -67,6 +68,8 @@ class LongInputs:
             return self._checked(choices, name, costs)
         except _Forbidden as reason:
             self.stopped[name] = str(reason)
+        except AllocationError:
+            self.stopped[name] = "more is past the adapter's limits"
         except Exception as error:  # The user's functions may refuse what they were never meant for.
             self.stopped[name] = f"the test raised {type(error).__name__} there"
         return None

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import tempfile
 import textwrap
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -44,7 +44,7 @@ class Spelling:
     timeout: str = "timeout="
     reference: str = "a reference"
     size: str = 'sizes={{"{0}": range(1, {2})}}'  # from a name, its longest value, and one more
-    subgroups: str = "subgroup_sizes=[32, 64]"
+    subgroups: str = "subgroup_sizes=[{}]"
     ignore: str = 'ignore=["{}"]'
     special_floats: str = "special_floats=True"
     extreme_floats: str = "extreme_floats=True"
@@ -171,7 +171,7 @@ class Report:
             if any(finding.kind == "out-of-bounds" for finding in problem.findings):
                 yield from self._length_hints()
             if problem.machine != self.checks.machines.usual:
-                yield self._subgroup_hint()
+                yield self._subgroup_hint([self.checks.machines.usual])
             if problem.signature != ("endless",):
                 ignore = spelling.ignore.format(f"{problem.kind}:{problem.findings[0].line}")
                 yield f"If that is harmless, let it pass with {ignore}."
@@ -185,7 +185,7 @@ class Report:
             allow = spelling.allow_unwritten.format(field.name)
             yield f"If the kernel is meant to leave gaps in `{field.name}`, use {allow}."
         elif problem.kind == "subgroup-size":
-            yield self._subgroup_hint()
+            yield self._subgroup_hint(problem.suits)
         elif problem.kind == "order":
             yield "Look for a missing barrier between atomics, or a workgroup that counts on another one."
             if reference is None:
@@ -203,10 +203,9 @@ class Report:
                     f"should start at zero, use {spelling.value.format(field.binding.name, 0)}."
                 )
 
-    def _subgroup_hint(self) -> str:
-        return (
-            f"If the kernel is meant only for certain subgroup sizes, name them: {self.spelling.subgroups}."
-        )
+    def _subgroup_hint(self, suits: Sequence[Machine]) -> str:
+        option = self.spelling.subgroups.format(",".join(map(str, _sizes_of(suits))))
+        return f"If the kernel is meant only for certain subgroup sizes, name them, as in {option}."
 
     def _length_hints(self) -> Iterator[str]:
         example = self.failure.example
@@ -217,13 +216,16 @@ class Report:
                 yield f"`{field.name}` was drawn freely. If it is a length, tie it: {tie}."
 
 
+def _sizes_of(machines: Sequence[Machine]) -> list[int]:
+    return sorted({each.subgroup_size for each in machines})
+
+
 def _machine_rows(machine: Machine, problem: Difference) -> list[tuple[str, str]]:
     rows = [("adapter", machine.adapter)]
     if machine.order is not None:
         rows.append(("order", machine.order.description))
     if problem.kind == "subgroup-size":
-        sizes = sorted({each.subgroup_size for each in problem.suits})
-        rows.append(("right with", f"subgroups of {', '.join(map(str, sizes))}"))
+        rows.append(("right with", f"subgroups of {', '.join(map(str, _sizes_of(problem.suits)))}"))
     return rows
 
 
