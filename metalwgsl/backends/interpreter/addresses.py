@@ -9,7 +9,7 @@ import numpy as np
 
 from metalwgsl.backends.interpreter.batch import Batch
 from metalwgsl.backends.interpreter.masks import Mask
-from metalwgsl.backends.interpreter.memory import UNWRITTEN, WRITTEN_BY_KERNEL, Memory, view_as
+from metalwgsl.backends.interpreter.memory import UNWRITTEN, WRITTEN, Memory, view_as
 from metalwgsl.backends.interpreter.references import Index, Reference, bounded
 from metalwgsl.backends.interpreter.sites import Leaf, Overrun, Site
 from metalwgsl.backends.interpreter.taint import Tainted, marks_of
@@ -91,7 +91,7 @@ class Address(Reference):
     def put(self, dtype: np.dtype[Any], positions: Lanes, values: Lanes) -> None:
         self.memory.view(dtype)[positions] = values
         if self.memory.states is not None:
-            mark = int.from_bytes(bytes([WRITTEN_BY_KERNEL]) * dtype.itemsize)
+            mark = int.from_bytes(bytes([WRITTEN]) * dtype.itemsize)
             view_as(self.memory.states, np.dtype(f"u{dtype.itemsize}"))[positions] = mark
 
     def _gather(self, leaf: Leaf) -> Lanes:

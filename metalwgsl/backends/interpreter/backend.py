@@ -11,7 +11,7 @@ import numpy as np
 from metalwgsl.backends.choosing import pick_adapter
 from metalwgsl.backends.interpreter.executable import Bytes, Executable, Filling
 from metalwgsl.backends.interpreter.findings import Finding, Ignored
-from metalwgsl.backends.interpreter.memory import UNWRITTEN_BYTE, WRITTEN_BY_HOST
+from metalwgsl.backends.interpreter.memory import UNWRITTEN_BYTE, WRITTEN
 from metalwgsl.backends.interpreter.ordering import ORDERS, Order
 from metalwgsl.backends.interpreter.sanitizer import Watch
 from metalwgsl.backends.interpreter.textures.texels import BoundTexture, Texels
@@ -130,7 +130,7 @@ class InterpreterDriver(Driver):
         else:
             rows[:] = texels
             if states is not None:
-                states[:] = WRITTEN_BY_HOST
+                states[:] = WRITTEN
 
     def free(self, handles: Sequence[Allocation | Texels]) -> None:
         for handle in handles:
@@ -160,7 +160,7 @@ class InterpreterDriver(Driver):
         target = handle.part(offset, data.size)
         target.data[:] = data
         if target.states is not None:
-            target.states[:] = WRITTEN_BY_HOST
+            target.states[:] = WRITTEN
 
     def read(self, handle: Allocation, offset: int, out: HostArray) -> None:
         self.submit()

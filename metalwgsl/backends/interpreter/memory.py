@@ -15,7 +15,7 @@ from metalwgsl.wgsl.types import Type
 # What memory holds before anything writes it. As a float it is a NaN, so a read of it shows in the results.
 UNWRITTEN_BYTE = 0xFF
 # What the sanitizer knows of each byte.
-UNWRITTEN, WRITTEN_BY_HOST, WRITTEN_BY_KERNEL = range(3)
+UNWRITTEN, WRITTEN = range(2)
 
 
 class Memory:

@@ -50,6 +50,7 @@ class Work(NamedTuple):
 
     workgroups: int
     steps: int
+    kernel_seconds: float  # on the interpreter, which no device is slower than once it has compiled
     reference_seconds: float
 
 
@@ -64,7 +65,7 @@ class Checks:
             subject.has_subgroups,
             subject.has_atomics and not settings.ignores("order"),
         )
-        self.last_work = Work(0, 0, 0.0)
+        self.last_work = Work(0, 0, 0.0, 0.0)
         self.vary_by_size: set[Field] = set()  # outputs that no reference speaks of
         self._largest_expected: dict[Field, tuple[float, float]] = {}  # each with its `atol`
         self._compared = self._masked = 0  # numbers, in all
@@ -144,10 +145,11 @@ class Checks:
         self.subject.check_launch(example)
         start = time.process_time()
         expected = {} if settings.reference is None else settings.reference(example)
-        seconds = time.process_time() - start
+        answered = time.process_time()
         # The interpreter goes first, since it can stop an endless loop and a GPU cannot.
         interpreted = self.interpreters.run(example, machines if settings.sanitize else machines[:1])
-        self.last_work = Work(interpreted.workgroups, interpreted.steps, seconds)
+        seconds = time.process_time() - answered, answered - start
+        self.last_work = Work(interpreted.workgroups, interpreted.steps, *seconds)
         problems: list[Problem] = [] if interpreted.problem is None else [interpreted.problem]
         if problems and Failure(example, problems).is_slow:
             return Failure(example, problems)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import math
 import time
 from dataclasses import dataclass, replace
@@ -63,6 +64,8 @@ class LongInputs:
         if name in self.stopped:
             return None
         costs = self._costs[name]
+        collecting = gc.isenabled()
+        gc.disable()  # One collection takes longer than a quick step, and would pass for its cost.
         try:
             self._require_affordable(costs, choices.sizes[name])
             return self._checked(choices, name, costs)
@@ -72,6 +75,9 @@ class LongInputs:
             self.stopped[name] = "more is past the adapter's limits"
         except Exception as error:  # The user's functions may refuse what they were never meant for.
             self.stopped[name] = f"the test raised {type(error).__name__} there"
+        finally:
+            if collecting:
+                gc.enable()
         return None
 
     def _lengths(self, name: str) -> list[int]:
@@ -85,11 +91,9 @@ class LongInputs:
         elements = {field.name: array.size for field, array in example.arrays.items()}
         if not costs:
             self._require_linear(choices, name, elements)
-        start = time.process_time()
         failure = self._checks.failure(example)
-        work, spent = self._checks.last_work, time.process_time() - start
-        seconds = spent - work.reference_seconds, building + work.reference_seconds
-        costs.append(_Cost(choices.sizes[name], elements, work.workgroups, work.steps, *seconds))
+        work = self._checks.last_work
+        costs.append(_Cost(choices.sizes[name], elements, *work[:-1], building + work.reference_seconds))
         if len(costs) > 1:
             _require_within_domain(failure, costs[0], costs[-1])
         return failure or example

@@ -17,7 +17,6 @@ from metalwgsl.backends.interpreter.backend import (
 )
 from metalwgsl.backends.interpreter.executable import Bytes
 from metalwgsl.backends.interpreter.findings import Finding, Ignored, parse_ignored
-from metalwgsl.backends.interpreter.memory import WRITTEN_BY_KERNEL
 from metalwgsl.errors import DispatchError
 from metalwgsl.host.conversion import HostArray
 from metalwgsl.host.packing import layout_of
@@ -35,10 +34,10 @@ from metalwgsl.runtime.listening import refuse_while_capturing
 from metalwgsl.runtime.pipeline import pipeline_for
 from metalwgsl.testing.checking.graphs import sanitize_graph
 from metalwgsl.wgsl.info import Binding
-from metalwgsl.wgsl.layout import runtime_array, size_of, stride_of
+from metalwgsl.wgsl.layout import size_of
 from metalwgsl.wgsl.semantics.values import DTYPES
 from metalwgsl.wgsl.texels import FORMATS
-from metalwgsl.wgsl.types import Array, Type
+from metalwgsl.wgsl.types import Type
 
 __all__ = ["Finding", "SanitizedRun", "run_sanitized", "sanitize"]
 
@@ -56,11 +55,6 @@ class SanitizedRun:
             name: layout_of(type_).unpack(bytes_.data) for name, (type_, bytes_) in self._results.items()
         }
         return unpacked | self._texels
-
-    @cached_property
-    def written(self) -> dict[str, HostArray]:
-        """Whether the kernel stored to each element of a binding's array, or else to the binding at all."""
-        return {name: _written(type_, result) for name, (type_, result) in self._results.items()}
 
 
 def sanitize(
@@ -179,12 +173,3 @@ def _contents(binding: Binding, buffer: Buffer) -> Bytes:
     size = buffer.nbytes if binding.runtime_sized else size_of(binding.type)
     contents: Bytes = memory_of(buffer).live_block().handle.part(0, size)
     return contents
-
-
-def _written(type_: Type, result: Bytes) -> HostArray:
-    stored = np.asarray(result.states == WRITTEN_BY_KERNEL)
-    array = runtime_array(type_) or ((0, type_.element) if isinstance(type_, Array) else None)
-    if array is None:
-        return np.asarray(stored.any())
-    elements, stride = stored[array[0] :], stride_of(array[1])
-    return np.asarray(elements[: elements.size // stride * stride].reshape(-1, stride).any(axis=1))

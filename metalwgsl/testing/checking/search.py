@@ -11,7 +11,7 @@ from dataclasses import replace
 import hypothesis
 import numpy as np
 from hypothesis import HealthCheck, Phase, Verbosity
-from hypothesis.errors import Flaky
+from hypothesis.errors import Flaky, Unsatisfiable
 
 from metalwgsl.testing.checking.checks import Checks
 from metalwgsl.testing.checking.long_inputs import LongInputs
@@ -56,8 +56,12 @@ class Search:
     def run(self) -> Failure | None:
         __tracebackhide__ = True
         self._test(self._plan(), draws=0)
-        if self._failure is None and self.passed < self._max_examples:
-            self._test([], draws=self._max_examples - self.passed)
+        draws = self._max_examples - self.passed if Phase.generate in self._profile.phases else 0
+        if self._failure is None and draws > 0:
+            with suppress(Unsatisfiable):
+                self._test([], draws)
+        if self._failure is None and not self.passed:
+            raise Unsatisfiable("No example ran: `assume`, a filter or the profile's phases ruled out all.")
         if self._failure is not None and self._drawn_failure_budget is not None:
             self._test([self._failure], draws=0)
         self._saved.replace(self._to_save)

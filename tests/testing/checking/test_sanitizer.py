@@ -216,13 +216,6 @@ def test_arguments_are_checked_as_in_a_launch():
         sanitize(DOUBLE)
 
 
-def test_written_marks_the_elements_that_were_stored_to():
-    source = shader("y[2 * i].x = 0; _ = total;", "y: array<vec3f>", "total: u32", size=2)
-    run = run_sanitized(interpreted(source), 2, {"y": np.zeros((4, 3), "f4"), "total": np.zeros((), "u4")})
-    assert run.written["y"].tolist() == [True, False, True, False]
-    assert not run.written["total"]
-
-
 def test_a_sanitizing_backend_follows_each_element_across_launches():
     gpu = InterpreterBackend(sanitize=True)
     half_written = gpu.create_buffer_uninit(8)

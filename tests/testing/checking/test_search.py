@@ -59,6 +59,18 @@ def test_the_profile_can_turn_shrinking_off():
         assert len(mismatch(WRONG_FROM_70, doubled).inputs["x"]) > 70
 
 
+def test_the_profile_can_turn_drawing_off():
+    lengths = Lengths()
+    with profile(phases=[Phase.explicit]):
+        check(DOUBLE, lengths.reference, max_examples=6)
+    assert len(lengths) == 4
+
+
+def test_a_run_in_which_no_example_counts_is_no_pass():
+    with pytest.raises(hypothesis.errors.Unsatisfiable):
+        check(DOUBLE, lambda x: hypothesis.assume(False), max_examples=2)
+
+
 @pytest.mark.filterwarnings("error::hypothesis.errors.HypothesisWarning")
 def test_assume_is_always_called_inside_a_test():
     def reference(x):

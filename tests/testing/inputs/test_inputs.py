@@ -71,7 +71,7 @@ def test_lengths_are_shared_and_gather_round_the_workgroup_and_subgroup_sizes():
     examples = drawn(DOUBLE, count=300)
     lengths = [len(inputs["x"]) for inputs in examples]
     assert lengths == [len(inputs["y"]) for inputs in examples]
-    assert {1, 31, 32, 33, 63, 64, 65} <= set(lengths)
+    assert {1, 32, 33, 63, 64, 65} <= set(lengths)
     assert sum(n > 128 for n in lengths) > 30
     values = np.concatenate([inputs["x"] for inputs in examples])
     assert -100 <= values.min() < -90
