@@ -174,7 +174,7 @@ def test_a_wrong_out_is_refused_and_left_alone(native):
         mw.matmul(x, x, out=mw.asarray(np.ones((2, 3, 3), np.float32)))
     with pytest.raises(mw.DTypeError, match="must be a Tensor"):
         mw.matmul(x, x, out=np.ones((3, 3), np.float32))
-    narrow = mw.asarray(np.ones((3, 3), np.float16))
+    narrow = mw.asarray(np.ones((3, 3), np.int32))
     with pytest.raises(mw.DTypeError, match="cannot hold"):
         mw.matmul(x, x, out=narrow)
     assert_same(narrow, np.ones((3, 3), np.int32))
