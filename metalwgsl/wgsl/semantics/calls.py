@@ -78,6 +78,11 @@ def _user_call(
 def _built_in(semantics: Semantics, node: tree.Call, arguments: Sequence[Typed]) -> Typed:
     name = node.callee.name
     if name in textures.FUNCTIONS:
+        if name == "textureGather" and any(
+            getattr(each.type, "kind", None) == "depth" for each in arguments[1:2]
+        ):
+            semantics.tolerate(node, "a depth texture has one channel, so textureGather takes no component.")
+            arguments = arguments[1:]
         return textures.texture_call(node, arguments)
     if name in _BY_DISTANCE and len(arguments) == 2 and arguments[1].type == I32:
         semantics.tolerate(node, f"the last argument of `{name}` must be a u32.")

@@ -49,7 +49,8 @@ PREDECLARED: dict[str, Type] = {
 }
 INFERABLE = frozenset({"array", *_VECTORS, *_MATRICES})
 _EXTENSION_HANDLES = ("binding_array", "acceleration_structure", "ray_query")
-_OTHER_NAMES = frozenset({"atomic", "ptr", *textures.TYPE_NAMES, *_EXTENSION_HANDLES})
+_RAY_STRUCTS = ("RayDesc", "RayIntersection")
+_OTHER_NAMES = frozenset({"atomic", "ptr", *textures.TYPE_NAMES, *_EXTENSION_HANDLES, *_RAY_STRUCTS})
 
 
 def names_type(name: tree.Name) -> bool:
@@ -103,6 +104,8 @@ def _predeclared(semantics: Semantics, name: tree.Name, overridable: bool) -> Ty
         return PREDECLARED[word]
     if word in textures.TYPE_NAMES:
         return textures.handle_type(name, lambda argument: resolve(semantics, argument))
+    if word in _RAY_STRUCTS:
+        raise semantics.unsupported(name, f"`{word}`")
     if word in _EXTENSION_HANDLES:
         return Handle(_spelling(semantics, name))
     if word == "array":

@@ -28,6 +28,7 @@ EXAMPLES = [
     for path in sorted((ROOT / "examples").rglob("*.wgsl"))
     for entry in compute_entry_points(preprocess(path.read_text(), path=path))
     if not path.stem.startswith("racy_")  # It shows a fault, so it has no right result.
+    if path.stem != "particles"  # Its passes are right only in their order, which test_scripts.py runs.
 ]
 
 
