@@ -13,6 +13,7 @@ from metalwgsl.wgsl.preprocess.conditions import PreprocessorError
 from metalwgsl.wgsl.preprocess.directives import Directive, Item, Text, split
 from metalwgsl.wgsl.preprocess.imports import Import, declared_path, read_imports
 from metalwgsl.wgsl.preprocess.macros import Macro, Macros
+from metalwgsl.wgsl.preprocess.own_names import own_names
 from metalwgsl.wgsl.source import Source, SourceBuilder, read_source, user_source
 from metalwgsl.wgsl.syntax.lexer import without_comments
 
@@ -21,7 +22,8 @@ File = tuple[Source, Path | None]
 _LOOP = re.compile(r"([^\W\d]\w*)\s+in\b(.+?)\.\.(.+)")
 _INCLUDED = re.compile(r'"([^"]+)"|<([^>]+)>|\'([^\']+)\'|([^\s;{]+)')
 _MODULE_PATH = re.compile(r'(?:"[^"]+"|\w+)(?:::|\s|;|$)')
-_NEEDS_NAMESPACE = re.compile(r'\sas\s|\n|"::')
+_NEEDS_NAMESPACE = re.compile(r"\sas\s|\n")
+_NOT_IN_A_MODULE = re.compile(r"^[ \t]*#[ \t]*(?:define|include)\b", re.MULTILINE)  # by naga_oil's rules
 _IMPORT_LINE = re.compile(r"^[ \t]*#[ \t]*(?:import|define_import_path).*", re.MULTILINE)
 _COMPARISON = re.compile(r"([^\W\d]\w*)\s*(?:[=!<>]=|[<>])\s*(?:-?\d+|true|false)")
 _IGNORED = ("", "pragma", "define_import_path")
@@ -65,7 +67,7 @@ class _Run:
     def file(self, file: Source, path: Path | None) -> None:
         if path is not None:
             self.read[os.path.realpath(path)] = path
-        self.macros.notice_declarations(file)
+        self.macros.own_names |= own_names(file)
         self._open.append(path)
         self._items(file, split(file))
         self._open.pop()
@@ -169,7 +171,9 @@ class _Run:
             return False
         if re.search(rf"\b{re.escape(path.stem)}::", _IMPORT_LINE.sub("", without_comments(importer).text)):
             return False
-        return argument.startswith('"') or declared_path(read_source(path)) is None
+        text = read_source(path)
+        is_module = '"::' in argument if argument.startswith('"') else declared_path(text) is not None
+        return not is_module or _NOT_IN_A_MODULE.search(text) is not None
 
     def _include(self, file: Source, directive: Directive) -> None:
         name = _included_name(self.macros.fill(directive.argument))

@@ -56,6 +56,8 @@ class _Reader:
             path = prefix
             while self._words[-1] != "{":
                 path += (self._segment(quoted=not path),)
+                if path[-1] == "super" and (set(path) != {"super"} or self._words[-1] != "::"):
+                    raise self._source.error(self._offset, "`super::` can only start the path of an import.")
                 if not self._accept("::"):
                     break
             else:
@@ -84,7 +86,7 @@ class _Reader:
         word = self._words[-1]
         if word == "*":
             raise self._source.error(self._offset, "an import cannot end in `*`. List the items in braces.")
-        if not (word.isidentifier() or (quoted and word.startswith('"') and len(word) > 1)):
+        if word == "as" or not (word.isidentifier() or (quoted and word.startswith('"') and len(word) > 1)):
             raise self._unexpected("a name")
         return self._words.pop()
 

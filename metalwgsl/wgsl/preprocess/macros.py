@@ -38,16 +38,6 @@ _DEFINITION = re.compile(r"([^\W\d]\w*+)(?:\(([^)]*)\)|(?!\())(.*)", re.DOTALL)
 _PASTE_OPERATOR = re.compile(r"(?<!\s)\s*+##\s*")
 _WORD = re.compile(rf"{NUMBER_PATTERN}|\w+")
 _DEFINED = re.compile(r"\bdefined\b\s*(?:\(\s*(\w+)\s*\)|(\w+))")
-_DECLARED_FROM_PLACEHOLDER = re.compile(
-    r"\b(?:const|let|var|override|alias)\s+(\w+)\b[^;]{0,200}?(?:\{\{|[#$]\{|#)[ \t]*\1(?:[ \t]*\}|[);#])"
-)
-_USES_MODULES = re.compile(r"::|@if\b|#define_import_path")
-# What a file declares, the parts of its paths, and the flags that it tests.
-_OWN_NAMES = re.compile(
-    r"\b(?:const|let|var(?:<[^>]{0,40}>)?|override|alias|fn|struct)\s+(\w+)"
-    r"|::\s*(\w+|\{[\w\s,:{]*+)|\b(\w++)(?=::)|@(?:el)?if\s*\(([\w\s!&|(]*+(?:\)++\s*+[&|][\w\s!&|(]*+)*+)"
-)
-_GIVEN_DEFAULT = re.compile(r"#\s*(?:ifndef|define)\s+(\w+)")
 # Nested macros handle the same characters once at each level.
 _MAX_EXPANDED_CHARACTERS = 2 * MAX_SOURCE_CHARACTERS
 
@@ -61,7 +51,7 @@ class Macros:
     def __init__(self, defines: Mapping[str, object] | None = None) -> None:
         self.table: dict[str, Macro] = {}
         self.place = 0  # in the file being expanded, the start of the last macro found
-        self._only_in_braces: set[str] = set()
+        self.own_names: set[str] = set()  # Only a placeholder or a directive reads a macro of such a name.
         self._active: list[str] = []
         self._steps = 0
         self._characters = 0
@@ -95,16 +85,6 @@ class Macros:
             raise CompileError(f"{name!r} in `defines` is not a name.")
         text = user_source(_spelled(name, value), f"<define {name}>")
         self.table[name] = Macro(without_comments(text).text.strip())
-
-    def notice_declarations(self, file: Source) -> None:
-        """After `const N = {{N}};`, a bare `N` means the constant.
-
-        naga_oil and WESL keep defines apart from names, so a module's flags, paths and declarations stand.
-        """
-        self._only_in_braces.update(_DECLARED_FROM_PLACEHOLDER.findall(file.text))
-        if _USES_MODULES.search(file.text) and _USES_MODULES.search(code := without_comments(file).text):
-            own = _WORD.findall(" ".join(part for found in _OWN_NAMES.findall(code) for part in found))
-            self._only_in_braces.update(set(own).difference(_GIVEN_DEFAULT.findall(code)))
 
     def spend(self, characters: int = 0) -> None:
         self._steps += 1
@@ -160,7 +140,7 @@ class Macros:
                 self.place = match.start()
             result = self.fill(lexeme) if match.lastgroup == "pasted" else lexeme
             macro = self.table.get(result)
-            if macro and result not in self._active and (everywhere or result not in self._only_in_braces):
+            if macro and result not in self._active and (everywhere or result not in self.own_names):
                 if macro.parameters is None:
                     result = self._rescan(result, macro.body, everywhere)
                 elif opening := _CALL_OPENING.match(text, position, note_end if in_note else end):

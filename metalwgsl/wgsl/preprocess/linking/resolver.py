@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import re
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -13,6 +12,7 @@ from metalwgsl.wgsl.preprocess.imports import Import, ItemPath
 from metalwgsl.wgsl.preprocess.linking.search import Search
 from metalwgsl.wgsl.preprocess.linking.units import Item, Unit
 from metalwgsl.wgsl.preprocess.macros import Macros
+from metalwgsl.wgsl.preprocess.own_names import line_declaring
 from metalwgsl.wgsl.source import read_source, user_source
 from metalwgsl.wgsl.suggestions import did_you_mean
 from metalwgsl.wgsl.syntax import tree
@@ -49,7 +49,12 @@ class Resolver:
                 continue
             self.used[unit][node] = None
             for name in unit.outer_names[node]:
-                target = self._target(unit, name)
+                try:
+                    target = self._target(unit, name)
+                except CompileError:
+                    if name not in unit.commented:  # A comment counts only with `debug`, which reports it.
+                        raise
+                    continue
                 if isinstance(target, Item):
                     if target in replaced and replaced[target].declaration is not node:
                         target = replaced[target]
@@ -63,7 +68,9 @@ class Resolver:
     def unresolved(self) -> Iterator[tuple[Unit, tree.Name]]:
         for unit, nodes in self.used.items():
             names = (name for node in nodes for name in unit.outer_names[node])
-            yield from ((unit, name) for name in names if name not in self.targets)
+            yield from (
+                (unit, name) for name in names if name not in self.targets and name not in unit.commented
+            )
 
     def _unit(self, expansion: Expansion, path: Path | None, roots: tuple[Path, ...]) -> Unit:
         if expansion.unset_comparison is not None and (expansion.imports or self.used):
@@ -162,9 +169,5 @@ class Resolver:
 
 def _switched_off(module: Unit, name: str) -> str:
     """Advice for a name that the module's file declares, under a condition that does not hold."""
-    text = "" if module.path is None else read_source(module.path)
-    found = re.search(rf"\b(?:fn|struct|const|override|alias|var(?:<[^>]*>)?)\s+{name}\b", text)
-    if found is None:
-        return ""
-    line = text.count("\n", 0, found.start()) + 1
-    return f" Its declaration on line {line} is switched off. Set the flag that guards it in `defines`."
+    line = module.path and line_declaring(read_source(module.path), name)
+    return f" Its declaration on line {line} is switched off. Set its flag in `defines`." if line else ""

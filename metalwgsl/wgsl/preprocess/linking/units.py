@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+from bisect import bisect
 from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
@@ -11,9 +13,13 @@ from metalwgsl.wgsl.preprocess.imports import Import, read_imports
 from metalwgsl.wgsl.preprocess.linking.flags import apply_flags
 from metalwgsl.wgsl.source import Edit, Source
 from metalwgsl.wgsl.syntax import tree
-from metalwgsl.wgsl.syntax.lexer import END
+from metalwgsl.wgsl.syntax.lexer import END, notes
 from metalwgsl.wgsl.syntax.names import resolve
 from metalwgsl.wgsl.syntax.parser import Parser
+
+# In a `//! print` or `//! assert` comment: text in quotes up to a field or its end, a format, or a path.
+_IN_COMMENT = re.compile(r"""["}][^"{]*["{]|:[^:}"]*(?=})|(?<![\w.])([^\W\d]\w*(?:::\w+)*)""")
+_PROBE = re.compile(r"//![ \t]*(?:print|assert)\b")
 
 
 class Unit:
@@ -35,6 +41,23 @@ class Unit:
         self.imports: dict[str, list[Import]] = {}
         for each in (*expansion.imports, *parser.imports):
             self.imports.setdefault(each.name, []).append(each)
+        self.commented: set[tree.Name] = set()
+        self._read_comments()
+
+    def _read_comments(self) -> None:
+        """The names in `//! print` and `//! assert` are linked and renamed like those of the code."""
+        text, declarations = self.source.text, self.module.declarations
+        for note in notes(self.source):
+            probe = _PROBE.match(text, note.start)
+            before = declarations[: bisect(declarations, note.start, key=lambda each: each.start)]
+            if probe is None or not before or before[-1].end < note.start:
+                continue
+            inner = {each.name for each in tree.walk(before[-1]) if isinstance(each, tree.Declaration)}
+            for word in _IN_COMMENT.finditer(text, probe.end(), note.end):
+                if word[1] and word[1] not in inner:
+                    name = tree.Name(*word.span(), word[1], (), self.module.by_name.get(word[1]))
+                    self.outer_names[before[-1]].append(name)
+                    self.commented.add(name)
 
     @property
     def label(self) -> str:

@@ -156,3 +156,27 @@ def test_a_mistake_is_reported_in_its_own_file(tmp_path, imports, value, message
     bad = "#define_import_path bad\n\nfn f() -> i32 { return nothing; }\n#ifdef G\nfn g() {}\n#endif"
     with pytest.raises(mw.CompileError, match=message):
         load(tmp_path, {"main.wgsl": main(imports, value), "x/bad.wgsl": bad} | LIBRARY)
+
+
+def test_a_file_with_macros_is_imported_whole(tmp_path):
+    library = "#define_import_path lib\n#define FAST\nconst K = 1;"
+    root = main("#import lib::K\n#ifdef FAST\nconst L = 2;\n#else\nconst L = 3;\n#endif", "K + L")
+    assert run(tmp_path, {"main.wgsl": root, "lib.wgsl": library}) == [3]
+
+
+def test_print_comments_see_their_own_modules_names(tmp_path, capsys):
+    library = """#define_import_path lib
+        const K = 1; const d = 2;
+        fn f(n: i32) -> i32 {
+            //! print "K={K:d} {}", d + n
+            return n;
+        }"""
+    body = '\n//! print "{} {lib::K}", K\n'
+    files = {
+        "main.wgsl": main("#import lib\nconst K = 5; const d = 6;", "lib::f(1)", body=body),
+        "x/a.wgsl": library,
+    }
+    run(tmp_path, files, debug=True)
+    assert capsys.readouterr().out == "[0, 0, 0] 5 1\n[0, 0, 0] K=1 3\n"
+    files["main.wgsl"] = files["main.wgsl"].replace("{lib::K}", "{lib::absent}")
+    assert run(tmp_path, files) == [1]

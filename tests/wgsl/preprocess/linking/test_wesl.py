@@ -99,6 +99,7 @@ def test_flags_choose_imports_members_parameters_cases_and_statements(tmp_path, 
         ("@if(A) fn f() {", "never closed"),
         ("import package::absent::K;", "1:1: cannot find `package::absent::K`"),
         ("import package::a::K\nconst L = 1;", "1:1: expected"),
+        ("import a::super::b;", "can only start"),
         ("const K = constants::SIZE;", "`constants::SIZE` has no value"),
     ],
 )
