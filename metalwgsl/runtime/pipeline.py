@@ -175,11 +175,13 @@ class DevicePipeline:
         if folded or lengths:
             words = (*workgroups, total, *lengths.values())
             uniform = pack_words(words).ljust(round_up(4 * len(words), 16), b"\0")
-            resources.append(counts and Range(counts.handle, 0, len(uniform)))
             if counts is None:
+                resources.append(None)
                 hidden.append(uniform)
-            elif lengths:
-                self.device.queue.carry_out(Write(counts, 0, np.frombuffer(uniform, np.uint8)))
+            else:
+                resources.append(Range(counts.handle, 0, len(uniform)))
+                if lengths:  # The device writes the grid before each launch, and leaves these.
+                    self.device.queue.carry_out(Write(counts, 0, np.frombuffer(uniform, np.uint8)))
 
         bound = self.device.bind(self.variant(folded, tuple(lengths), filtering), tuple(resources))
         grid = fold(workgroups, limit) if folded else workgroups
@@ -194,7 +196,7 @@ class DevicePipeline:
             outputs,
             serials,
             Origin(self, parts, counts or (workgroups if folded else None), lengths, filtering),
-            counts and (counts.handle, DISPATCH_OFFSET if folded else 0),
+            (counts.handle, DISPATCH_OFFSET if folded else 0) if counts else None,
         )
 
     def _range(self, binding: Binding, buffer: Buffer) -> Range:

@@ -116,7 +116,7 @@ class Tensor(Operators, Methods, DeviceArray):
             A Tensor that shares this one's memory.
         """
         if dtype is None and len(shape) == 1 and isinstance(shape[0], np.dtype | type | str):
-            shape, dtype = (), shape[0]
+            dtype, shape = shape[0], shape[1:]
         if dtype is not None:
             retyped = Tensor(self._memory, reinterpreted(self._layout, as_dtype(dtype)))
             return retyped.view(*shape) if shape else retyped

@@ -17,6 +17,7 @@ from metalwgsl.cli.failures import InputError, blamed_on_input
 from metalwgsl.cli.job import Job, prepare
 from metalwgsl.cli.kernel_file import KernelFile
 from metalwgsl.cli.numbers import parse_number
+from metalwgsl.cli.passes import Pass
 from metalwgsl.errors import GpuError
 from metalwgsl.kernel.grids import workgroups_for
 from metalwgsl.kernel.kernel import Kernel, definition_of
@@ -68,7 +69,7 @@ class Bench(Run):
         if ranking is not None:
             report |= _ranking_record(ranking)
         if not self.as_json:
-            _say_report(dataclasses.replace(job, kernel=fastest.kernel), report, ranking)
+            _say_report(dataclasses.replace(job, passes=[Pass(fastest.kernel, job.grid)]), report, ranking)
         return report
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
@@ -81,7 +82,8 @@ class Levels(NamedTuple):
         return carry_out
 
 
-class Transfer(NamedTuple):
+@dataclass(frozen=True)
+class Transfer:
     """Calling it makes a copy between a texture and a buffer, after the launches made so far."""
 
     device: Device

@@ -27,7 +27,7 @@ _EXPECTED_MACRO = re.compile(r"#\s*(?:ifndef|define)\s+(\w+)")
 def own_names(file: Source) -> set[str]:
     """After `const N = {{N}};`, a bare `N` is the constant.
 
-    naga_oil and WESL keep defines apart from names, so in their files all flags, paths and declarations stand.
+    naga_oil and WESL keep defines apart from names, so their flags, paths and declarations all stand.
     """
     names = set(_DECLARED_FROM_PLACEHOLDER.findall(file.text))
     if _USES_MODULES.search(file.text) and _USES_MODULES.search(code := without_comments(file).text):
