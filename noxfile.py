@@ -19,8 +19,11 @@ IN_CI = bool(os.environ.get("CI"))
 
 # The Vulkan loader, lavapipe, llvmpipe's OpenGL, and the compiler that runs MSL on a CPU.
 DEBIAN_PACKAGES = ["libvulkan1", "mesa-vulkan-drivers", "libegl1", "libegl-mesa0", "libgl1-mesa-dri", "clang"]
+# An older clang makes too little use of fast math to show what that breaks.
+DEBIAN_PACKAGES += ["clang-19"]
 NEW_MESA = "mesa-lavapipe=26"
 NAGA_VERSION = "30.0.1"
+NAGA_VERSION_IN_WGPU = "29.0.4"
 PYOBJC_METAL = "pyobjc-framework-Metal==13.1"
 PROJECT = ["--editable", ".[testing,dask,metal]"]
 # Libraries that the tests hand data to, and those that examples/language_model.py loads its model with.
@@ -42,7 +45,9 @@ def lint(session):
 def tests(session):
     """All tests on the system's drivers, then the device tests on Mesa 26. Arguments go to pytest."""
     install_debian_packages(session)
-    session.env["METALWGSL_NAGA"] = str(install_naga(session))
+    session.env["METALWGSL_NAGA"] = install_naga(session, NAGA_VERSION)
+    if sys.platform == "linux":
+        session.env["METALWGSL_TEST_NAGA_29"] = install_naga(session, NAGA_VERSION_IN_WGPU)
     session.install(*PROJECT, *ARRAY_USERS, "pytest-timeout", "pytest-xdist")
     install_pyobjc_metadata(session)
     pytest = ["pytest", "-q", "--numprocesses", "auto", "--maxprocesses", "8", "--dist", "loadfile"]
@@ -95,23 +100,24 @@ def is_installed(package):
     return b"ok installed" in status.stdout
 
 
-def install_naga(session):
-    """The pinned naga, built with cargo unless that version is already here."""
-    built = TOOLS / "naga" / "bin" / "naga"
+def install_naga(session, version):
+    """That version of naga, built with cargo unless it is already here."""
+    built = TOOLS / "naga" / version / "bin" / "naga"
     for naga in (shutil.which("naga"), shutil.which(built)):
         if (
             naga
-            and subprocess.run([naga, "--version"], capture_output=True, text=True).stdout.strip()
-            == NAGA_VERSION
+            and subprocess.run([naga, "--version"], capture_output=True, text=True).stdout.strip() == version
         ):
             return naga
-    command = ["cargo", "install", "naga-cli", "--locked", "--version", NAGA_VERSION]
+    command = ["cargo", "install", "naga-cli", "--locked", "--version", version]
     if not shutil.which("cargo"):
         session.error(
             f"The tests need naga. Install Rust, and then run nox again or:\n    {shlex.join(command)}"
         )
     # A debug build takes a third of the time, and is quick enough for small kernels.
-    session.run(*command, "--debug", "--root", str(built.parent.parent), external=True, silent=True)
+    # The two versions share most of their dependencies, and so a build folder.
+    places = ["--root", str(built.parent.parent), "--target-dir", str(TOOLS / "cargo")]
+    session.run(*command, "--debug", *places, external=True, silent=True)
     return shutil.which(built)
 
 

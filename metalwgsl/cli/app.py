@@ -20,6 +20,7 @@ COMMANDS = {
     "check": "Compile kernels, and warn about what would not port.",
     "msl": "Translate a kernel to the Metal Shading Language.",
     "devices": "List the adapters, with their features and limits.",
+    "doctor": "Test the adapter in use, for a bug report.",
 }
 
 

@@ -26,8 +26,8 @@ from metalwgsl.msl.signature import (
 from metalwgsl.msl.sound import apply_sound_fixups, reads_sizes
 from metalwgsl.msl.textures import repair_texture_calls
 from metalwgsl.pickling import pickled
-from metalwgsl.wgsl.layout import round_up
-from metalwgsl.wgsl.lower import Target, lower, lowered_name
+from metalwgsl.wgsl.layout import round_up, size_of
+from metalwgsl.wgsl.lower import Target, lower, lowered_name, stored_in_msl
 from metalwgsl.wgsl.naga_errors import naga_error
 from metalwgsl.wgsl.preprocess.preprocessor import Paths, preprocess
 from metalwgsl.wgsl.reflect.program import Program, analyze
@@ -134,7 +134,7 @@ def translate_program(
             warnings.warn(f'{message} The fixups "sound" keep its meaning.', GpuWarning, stacklevel=4)
         msl = apply_borsalino_rules(msl)
 
-    sizes = {variable.name: variable.size for variable in program.workgroup_variables}
+    sizes = {each.name: size_of(stored_in_msl(program, each.type)) for each in program.workgroup_variables}
     return Translation(
         source=msl,
         function_name=signature.function_name,

@@ -8,12 +8,13 @@ from __future__ import annotations
 
 from metalwgsl.wgsl.lower.module import Module
 from metalwgsl.wgsl.lower.names import lowered_name
+from metalwgsl.wgsl.lower.passes.unaliased import stored_in_msl
 from metalwgsl.wgsl.lower.passes.zeroing import zero_workgroup_memory
 from metalwgsl.wgsl.lower.target import Target
 from metalwgsl.wgsl.reflect.program import Program
 from metalwgsl.wgsl.source import Source
 
-__all__ = ["Target", "lower", "lowered_name"]
+__all__ = ["Target", "lower", "lowered_name", "stored_in_msl"]
 
 
 def lower(

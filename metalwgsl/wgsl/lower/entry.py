@@ -58,8 +58,9 @@ class Inputs:
     def opening(self) -> list[str]:
         """The lines before the user's statements. Ask last, when every pass has said what it needs."""
         unit, first = self._unit, []
-        if unit.run_time_zero_name is not None:
-            first.append(f"{unit.run_time_zero_name} = {self._supplied('num_workgroups')}.z >> 31u;")
+        for zero in unit.zeros.values():
+            position, count = (f"{self._supplied(each)}.z" for each in ("workgroup_id", "num_workgroups"))
+            first.append(f"{zero} = max({position} + 1u, {count}) - {count};")
         size = (prod(self._size), 1, 1) if self._flatten else self._size
         inputs = (f"@builtin({key}) {name}: {BUILTIN_INPUTS[key]}" for key, name in self._taken.items())
         return [

@@ -152,7 +152,7 @@ class Expressions:
         arguments = list(map(self.value, call.arguments))
         path = arguments[0].path if arguments else None
         if path is not None and call.name == "workgroupUniformLoad":
-            return Code(call.type, path.root.uniform_load(path).text)
+            return path.root.uniform_load(path)
         if path is not None and call.name == "arrayLength" and path.root.name in self.unit.lengths:
             return Code(call.type, self.unit.lengths[path.root.name])
         for position, argument in enumerate(arguments):

@@ -13,7 +13,7 @@ from metalwgsl.wgsl.lower.expressions import Expressions, Module, pointer_to
 from metalwgsl.wgsl.lower.names import PREFIX, Scope
 from metalwgsl.wgsl.lower.unit import Line
 from metalwgsl.wgsl.lower.variables import Variable
-from metalwgsl.wgsl.semantics.typed import CONSTRUCT, Constant
+from metalwgsl.wgsl.semantics.typed import CONSTRUCT, NOTHING, Constant
 from metalwgsl.wgsl.syntax import tree
 from metalwgsl.wgsl.types import Handle, Pointer, Vector
 
@@ -76,7 +76,10 @@ class Statements(Expressions):
                 self.emit(f"return {self.operand(statement.value)};" if statement.value else "return;")
                 return True
             case tree.CallStatement():
-                self.emit(f"{self.operand(statement.call)};")
+                call = self.operand(statement.call)
+                self.emit(
+                    f"{call};" if self.semantics.operands[statement.call].type is NOTHING else f"_ = {call};"
+                )
             case tree.For() | tree.While() | tree.Loop():
                 self._loop(statement)
             case tree.Block() if statement in self._substitutes:

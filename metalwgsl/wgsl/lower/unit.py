@@ -39,6 +39,7 @@ class Unit:
         self.lines: list[Line] = []
         self.prologue: list[str] = []  # statements that the entry point runs first
         self.lengths: dict[str, str] = {}  # what `arrayLength` gives, for the bindings that the launch tells
+        self.zeros: dict[str, str] = {}
         self.structs = Structs(self)
         self._rewrites = rewrites
         self._declared: dict[object, str] = {}
@@ -46,7 +47,6 @@ class Unit:
         self._kept = {program.entry.name, *program.info.bindings} if target.language == "wgsl" else set()
         predeclared = (n.name for n in program.nodes if type(n) is tree.Name and n.declaration is None)
         self.scope = Scope((*RELIED_ON, *predeclared, *map(self.name, program.module.by_name)))
-        self.run_time_zero_name: str | None = None
 
     def name(self, declared: str) -> str:
         """What the module-scope declaration with this name is called here."""
@@ -77,11 +77,10 @@ class Unit:
         """The same value, which naga does not take for a constant. Drivers see through it."""
         return self.helper("value", code.type, "return value;", value=code)
 
-    def run_time_zero(self) -> Code:
-        """A u32 that is 0, which no compiler can know."""
-        if self.run_time_zero_name is None:
-            self.run_time_zero_name = self.once("zero", "zero", "var<private> {}: u32;".format)
-        return Code(types.U32, self.run_time_zero_name)
+    def run_time_zero(self, stem: str) -> Code:
+        """The private u32 for this purpose, which starts as a 0 that no compiler can know."""
+        self.zeros[stem] = self.once(("zero", stem), stem, "var<private> {}: u32;".format)
+        return Code(types.U32, self.zeros[stem])
 
     def spell(self, type_: types.Type) -> str:
         if isinstance(type_, types.Struct):

@@ -34,8 +34,9 @@ class Variable:
         return Code(path.type, self.reference(path))
 
     def uniform_load(self, path: Path) -> Code:
-        """What `workgroupUniformLoad` gives. For an atomic, the caller knows the type better."""
-        return Code(path.type, f"workgroupUniformLoad(&{self.reference(path)})")
+        """What `workgroupUniformLoad` gives."""
+        type_ = path.type.scalar if isinstance(path.type, Atomic) else path.type
+        return Code(type_, f"workgroupUniformLoad(&{self.reference(path)})")
 
     def store(self, path: Path, value: Code) -> str:
         """A statement that evaluates the indices of `path` and then `value`, each once, and stores."""

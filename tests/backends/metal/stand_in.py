@@ -17,8 +17,15 @@ import weakref
 from collections import namedtuple
 
 from tests.backends.metal import stand_in_textures as textures
-from tests.backends.metal.rules import require, require_unsigned
-from tests.msl.cpu.compiler import BUFFER_SLOTS, SAMPLERS_START, TEXTURES_START, MslError, compile_kernel
+from tests.backends.metal.rules import MisuseError, require, require_unsigned
+from tests.msl.cpu.compiler import (
+    BUFFER_SLOTS,
+    LITERAL,
+    SAMPLERS_START,
+    TEXTURES_START,
+    MslError,
+    compile_kernel,
+)
 from tests.msl.cpu.process import KernelCrashError, Runner
 
 CONSTANTS = {
@@ -129,7 +136,8 @@ class Device:
         self._families = {CONSTANTS[f"MTLGPUFamily{family}"] for family in families}
         self._registry_id = next(_registry_ids)
         self._buffers = weakref.WeakSet()
-        self._runner = Runner()
+        self._freed = []  # the memory of buffers that are gone
+        self._runner, self._compiler = Runner(), LITERAL
         # What tests read, and the faults that they arrange.
         self._libraries_made = 0
         self._dispatches_by_commit = []
@@ -161,6 +169,7 @@ class Device:
         return CommandQueue(self)
 
     def newBufferWithLength_options_(self, length, options):
+        self._reclaim()
         require_unsigned(length)
         require(0 < length <= self.maxBufferLength(), f"a buffer cannot have {length} bytes")
         require(options == C.MTLResourceStorageModeShared, "only shared storage is coherent with the host")
@@ -168,6 +177,7 @@ class Device:
             return None
         buffer = Buffer(self, length)
         self._buffers.add(buffer)
+        weakref.finalize(buffer, self._freed.append, buffer._bytes)
         return buffer
 
     def readWriteTextureSupport(self):
@@ -182,6 +192,14 @@ class Device:
     def newSamplerStateWithDescriptor_(self, descriptor):
         return textures.SamplerState(descriptor)
 
+    def _reclaim(self):
+        """A view does not retain its buffer. Python refuses to empty a bytearray that still has one."""
+        while self._freed:
+            try:
+                self._freed.pop().clear()
+            except BufferError:
+                raise MisuseError("a view of a buffer's contents outlives its buffer") from None
+
     def newLibraryWithSource_options_error_(self, source, options, error):
         require(error is None, "PyObjC takes None for an error parameter")
         require(not options._fast_arithmetic and not options._fast_functions, "fast math changes results")
@@ -192,7 +210,9 @@ class Device:
                 raise MslError("invalid language version")
             if "atomic_float" in source and options._language < (3, 0):
                 raise MslError("no type named 'atomic_float' in namespace 'metal'")
-            return Library(compile_kernel(source)), Error(4, "Compilation succeeded with warnings")
+            return Library(compile_kernel(source, self._compiler)), Error(
+                4, "Compilation succeeded with warnings"
+            )
         except MslError as refusal:
             return None, Error(3, str(refusal))
 

@@ -19,8 +19,8 @@ BUFFER_SLOTS = 31
 SAMPLERS_START, TEXTURES_START = 31, 47
 SLOTS = {"buffer": BUFFER_SLOTS, "texture": 128, "sampler": 16}
 KERNEL_FLAGS = [
-    *("-std=c++17", "-O0", "-fPIC", "-fvisibility=hidden", "-fno-exceptions", "-fno-rtti", "-nostdinc", "-w"),
-    *("-fdeclspec", "-fwrapv", "-fsigned-char", "-fno-strict-aliasing", "-ffp-contract=off"),
+    *("-std=c++17", "-fPIC", "-fvisibility=hidden", "-fno-exceptions", "-fno-rtti", "-nostdinc", "-w"),
+    *("-fdeclspec", "-fwrapv", "-fsigned-char", "-fno-strict-aliasing"),
     *("-Xclang", "-cl-single-precision-constant", "-I", str(HERE)),
 ]
 # The runner has already loaded all that a kernel calls, and linking against nothing is much quicker.
@@ -53,6 +53,16 @@ class MslError(Exception):
 
 
 @dataclass(frozen=True)
+class Compiler:
+    program: str
+    flags: tuple
+    unaliased: bool = False  # Threadgroup parameters are `__restrict`, as Apple's compiler has made them.
+
+
+LITERAL = Compiler("clang++", ("-O0", "-ffp-contract=off"))
+
+
+@dataclass(frozen=True)
 class CompiledKernel:
     library: Path
     name: str
@@ -71,31 +81,37 @@ def build_folder():
     return folder
 
 
-def clang(*arguments):
-    done = subprocess.run(["clang++", *map(str, arguments)], capture_output=True, text=True, timeout=120)
+def clang(*arguments, program=LITERAL.program):
+    done = subprocess.run([program, *map(str, arguments)], capture_output=True, text=True, timeout=120)
     if done.returncode != 0:
         raise MslError(done.stderr[:4000])
 
 
 @functools.cache
-def precompiled_header():
-    path = build_folder() / "metal_stdlib.pch"
-    clang(*KERNEL_FLAGS, "-fpch-instantiate-templates", "-x", "c++-header", HERE / "metal_stdlib", "-o", path)
+def precompiled_header(compiler):
+    path = build_folder() / f"{digest(compiler)}.pch"
+    flags = [*KERNEL_FLAGS, *compiler.flags, "-fpch-instantiate-templates", "-x", "c++-header"]
+    clang(*flags, HERE / "metal_stdlib", "-o", path, program=compiler.program)
     return path
 
 
-def build_library(text):
+def digest(*parts):
+    return hashlib.sha256(repr(parts).encode()).hexdigest()[:24]
+
+
+def build_library(text, compiler=LITERAL):
     """Compile C++ that includes <metal_stdlib>."""
-    source = build_folder() / f"{hashlib.sha256(text.encode()).hexdigest()[:24]}.cpp"
+    source = build_folder() / f"{digest(text, compiler)}.cpp"
     # With address spaces defined away, naga's two compare-exchange helpers would be one function twice.
     source.write_text(text.replace("threadgroup A *atomic_ptr", "A *const *atomic_ptr"))
     library = source.with_suffix(".so")
-    clang(*KERNEL_FLAGS, *LINK_FLAGS, "-include-pch", precompiled_header(), source, "-o", library)
+    flags = [*KERNEL_FLAGS, *compiler.flags, *LINK_FLAGS, "-include-pch", precompiled_header(compiler)]
+    clang(*flags, source, "-o", library, program=compiler.program)
     return library
 
 
 @functools.cache
-def compile_kernel(msl):
+def compile_kernel(msl, compiler=LITERAL):
     kernel = KERNEL.search(msl)
     if kernel is None:
         raise MslError("there is no kernel function")
@@ -130,7 +146,10 @@ def compile_kernel(msl):
             raise MslError(f"invalid parameter of a kernel function: {line}")
 
     measured = [*(type_.rstrip("&*") for type_ in buffers.values()), *threadgroup_types]
-    library = build_library(f"""{msl}
+    if compiler.unaliased:
+        head = re.sub(r"(threadgroup .*&) ", r"\1 __restrict ", kernel[0])
+        msl = msl.replace(kernel[0], head.replace("kernel void", "__attribute__((noinline)) kernel void"))
+    text = f"""{msl}
 #pragma GCC visibility push(default)
 extern "C" const ulong cpu_sizes[] = {{{"".join(f"sizeof({type_}), " for type_ in measured)}0}};
 extern "C" void cpu_run_kernel(cpu::Invocation* const* running) {{
@@ -138,7 +157,8 @@ extern "C" void cpu_run_kernel(cpu::Invocation* const* running) {{
     const cpu::Invocation& at = **running;
     ::{kernel[2]}({", ".join(arguments)});
 }}
-""")
+"""
+    library = build_library(text, compiler)
     sizes = read_numbers(library, "cpu_sizes", len(measured))
     buffer_sizes = dict(zip(buffers, sizes, strict=False))
     max_threads = kernel[1] and int(kernel[1])

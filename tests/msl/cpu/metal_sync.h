@@ -19,7 +19,7 @@ enum memory_order { memory_order_relaxed };
 
 template <class T> struct atomic {
     using type = T;
-    T value;
+    volatile T value;  // so that an optimizer keeps each access
     atomic(const atomic&) = delete;
     void operator=(const atomic&) = delete;
 };
@@ -30,8 +30,8 @@ using atomic_ulong = atomic<ulong>;
 
 // Metal's 64-bit atomics have only a minimum and a maximum, and neither returns a value.
 template <class T> using word_only = only_if<sizeof(T) == 4>;
-inline void atomic_min_explicit(atomic_ulong* at, ulong b, memory_order) { at->value = min(at->value, b); }
-inline void atomic_max_explicit(atomic_ulong* at, ulong b, memory_order) { at->value = max(at->value, b); }
+inline void atomic_min_explicit(atomic_ulong* at, ulong b, memory_order) { at->value = min(ulong(at->value), b); }
+inline void atomic_max_explicit(atomic_ulong* at, ulong b, memory_order) { at->value = max(ulong(at->value), b); }
 
 template <class T, word_only<T> = 0> T atomic_load_explicit(const atomic<T>* at, memory_order) { return at->value; }
 

@@ -27,6 +27,10 @@ struct half {
     ushort bits;
 
     half() = default;
+#ifdef __FAST_MATH__  // which would break the conversions below
+    half(float value) : bits(as_type<ushort>(_Float16(value))) {}
+    operator float() const { return as_type<_Float16>(bits); }
+#else
     half(float value) {
         uint sign = as_type<uint>(value) >> 16 & 0x8000, magnitude = as_type<uint>(value) & 0x7fffffff;
         if (value != value) {
@@ -47,6 +51,7 @@ struct half {
                                           : __builtin_ldexpf(1024 + fraction, exponent - 25);
         return bits & 0x8000 ? -magnitude : magnitude;
     }
+#endif
     half operator-() const { return -float(*this); }
 };
 

@@ -10,6 +10,7 @@ from metalwgsl.wgsl.lower.passes import floats, integers, subgroups, textures
 from metalwgsl.wgsl.lower.passes.bools import BoolsAsWords, bool_operators_give_bools
 from metalwgsl.wgsl.lower.passes.padding import PaddingKept
 from metalwgsl.wgsl.lower.passes.raw_words import RawWords
+from metalwgsl.wgsl.lower.passes.unaliased import Skewed, barrier_changes_skew
 from metalwgsl.wgsl.lower.target import Target
 from metalwgsl.wgsl.lower.unit import Rewrite, Unit
 from metalwgsl.wgsl.lower.variables import Variable
@@ -32,6 +33,10 @@ def _msl(target: Target) -> bool:
 
 def _textual(target: Target) -> bool:
     return target.language != "spirv"
+
+
+def _fast_math(target: Target) -> bool:
+    return target.fast_math
 
 
 def _mesa(target: Target) -> bool:
@@ -58,9 +63,11 @@ PASSES = (
     Pass(bool_operators_give_bools, ("&", "|"), _msl),
     Pass(floats.saturating_conversion, (CONSTRUCT,), _glsl),
     Pass(floats.halves_in_words, ("bitcast",)),
+    Pass(floats.opaque_bits, ("bitcast", "pack2x16float", "unpack2x16float"), _fast_math),
     Pass(floats.unpack_each_half, ("unpack2x16float",), _mesa),
     Pass(floats.pack_signed_by_hand, ("pack4x8snorm", "pack2x16snorm"), _mesa),
     Pass(floats.named_parts, ("frexp", "modf")),
+    Pass(barrier_changes_skew, ("workgroupBarrier", "subgroupBarrier"), _msl),
     Pass(subgroups.unsigned_lane, subgroups.TAKE_A_LANE),
     Pass(subgroups.elect_by_counting, ("subgroupElect",)),
     Pass(textures.layer_from_zero, tuple(SAMPLING), _msl),
@@ -80,5 +87,5 @@ def rewrites_for(target: Target) -> dict[str, list[Rewrite]]:
 
 def variable_kind(unit: Unit, type_: Type, space: str) -> type[Variable]:
     """How to keep a module-scope variable."""
-    kinds = (RawWords, PaddingKept, BoolsAsWords) if unit.target.language != "wgsl" else ()
+    kinds = (RawWords, PaddingKept, BoolsAsWords, Skewed) if unit.target.language != "wgsl" else ()
     return next((kind for kind in kinds if kind.is_needed(unit, type_, space)), Variable)

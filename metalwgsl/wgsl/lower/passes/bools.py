@@ -38,7 +38,8 @@ class BoolsAsWords(Variable):
         return self._converted(stored, path.type) if _holds_bools(path.type) else stored
 
     def uniform_load(self, path: Path) -> Code:
-        return self._converted(Code(_as_words(path.type), super().uniform_load(path).text), path.type)
+        stored = super().uniform_load(path._replace(type=_as_words(path.type)))
+        return self._converted(stored, path.type) if _holds_bools(path.type) else stored
 
     def store(self, path: Path, value: Code) -> str:
         return super().store(path, self._converted(value, _as_words(value.type)))

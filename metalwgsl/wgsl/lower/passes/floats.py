@@ -5,7 +5,7 @@ from __future__ import annotations
 from metalwgsl.wgsl.lower.code import Code
 from metalwgsl.wgsl.lower.unit import Unit
 from metalwgsl.wgsl.semantics.rules import scalar_of, with_scalar
-from metalwgsl.wgsl.types import F16, F32, I32, U32, Scalar, Struct, Vector
+from metalwgsl.wgsl.types import F16, F32, I32, U32, Scalar, Struct, Type, Vector
 
 # The least and the greatest numbers that are both of this type and an f32.
 _RANGES: dict[Scalar | None, tuple[int, int]] = {I32: (-(2**31), 2**31 - 2**7), U32: (0, 2**32 - 2**8)}
@@ -27,9 +27,9 @@ def halves_in_words(unit: Unit, code: Code) -> Code | None:
     if given.type == wanted:
         return Code(wanted, given.text)
     if given.type == _TWO_HALVES:
-        value = f"bitcast<{wanted}>(pack2x16float(vec2f(v)))"
+        value = f"bitcast<{wanted}>({_packed_halves(unit, 'v')})"
     elif given.type == _FOUR_HALVES:
-        value = f"bitcast<{wanted}>(vec2u(pack2x16float(vec2f(v.xy)), pack2x16float(vec2f(v.zw))))"
+        value = f"bitcast<{wanted}>(vec2u({_packed_halves(unit, 'v.xy')}, {_packed_halves(unit, 'v.zw')}))"
     elif wanted == _TWO_HALVES:
         value = f"vec2h({unpacked_halves(unit, 'bitcast<u32>(v)')})"
     elif wanted == _FOUR_HALVES:
@@ -38,6 +38,10 @@ def halves_in_words(unit: Unit, code: Code) -> Code | None:
     else:
         return None
     return unit.helper("bitcast", wanted, f"return {value};", v=given)
+
+
+def _packed_halves(unit: Unit, halves: str) -> Code:
+    return unit.apply("pack2x16float", U32, Code(Vector(2, F32), f"vec2f({halves})"))
 
 
 def unpacked_halves(unit: Unit, word: str) -> Code:
@@ -59,6 +63,27 @@ def pack_signed_by_hand(unit: Unit, code: Code) -> Code:
     packed = " | ".join(f"(fields[{at}] << {at * bits}u)" for at in range(size))
     body = f"let fields = vec{size}u(vec{size}i({steps})) & vec{size}u({2**bits - 1}u); return {packed};"
     return unit.helper("pack", U32, body, v=vector)
+
+
+def opaque_bits(unit: Unit, code: Code) -> Code | None:
+    """Under fast math, a compiler that sees bits come from a float, or go into one, takes them for finite.
+
+    It then removes tests for NaN and infinity, and the code that makes one. It cannot see through an XOR with
+    a zero that it does not know.
+    """
+    (given,), wanted = code.operands, code.type
+    from_float, to_float = (scalar_of(each) == F32 for each in (given.type, wanted))
+    if from_float and scalar_of(wanted) in _RANGES:
+        return Code(wanted, f"({code} ^ {_zero_like(unit, wanted)})")
+    if to_float and scalar_of(given.type) in _RANGES:
+        return unit.operation(
+            code.operation, wanted, Code(given.type, f"{given} ^ {_zero_like(unit, given.type)}")
+        )
+    return None
+
+
+def _zero_like(unit: Unit, type_: Type) -> str:
+    return f"{type_}({scalar_of(type_)}({unit.run_time_zero('zero')}))"
 
 
 def named_parts(unit: Unit, code: Code) -> Code:

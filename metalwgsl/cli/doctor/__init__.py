@@ -1,0 +1,1 @@
+"""What `metalwgsl doctor` checks, and the child process that it checks in."""

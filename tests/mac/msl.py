@@ -1,0 +1,60 @@
+"""The MSL that wgpu hands to Metal, compiled as wgpu has Metal compile it, and run on the CPU.
+
+wgpu 29 holds naga 29, leaves fast math on, and passes workgroup memory as parameters, which Apple's compiler
+takes for unaliased. The Metal backend and its stand-in supply the buffers and the launches.
+"""
+
+import dataclasses
+import functools
+import os
+import platform
+import shutil
+from unittest import mock
+
+from metalwgsl.backends.metal import MetalBackend, backend
+from metalwgsl.msl import translation
+from metalwgsl.msl.naga import Naga
+from metalwgsl.runtime.driver import Shader
+from metalwgsl.wgsl.lower import Target
+from tests.backends.metal import stand_in
+from tests.backends.metal.opening import mac_with
+from tests.msl.cpu.compiler import Compiler
+from tests.msl.tools import require
+
+TARGET = Target.of_wgpu("Metal", "Apple M1")
+
+
+def program(variable, default):
+    path = shutil.which(os.environ.get(variable, default))
+    require(path, f"{default} (or {variable})")
+    return path
+
+
+def optimizing_compiler():
+    """Older clangs make too little use of fast math to show its faults."""
+    instructions = ("-mfma", "-mf16c") if platform.machine() == "x86_64" else ()
+    flags = ("-O2", "-ffast-math", *instructions)
+    return Compiler(program("METALWGSL_TEST_CLANG", "clang++-19"), flags, unaliased=True)
+
+
+@dataclasses.dataclass(frozen=True)
+class LoweredForWgpu(Shader):
+    def lowered(self, target):
+        return super().lowered(TARGET)
+
+
+class Driver(backend.MetalDriver):
+    def compile(self, shader):
+        naga = Naga(program("METALWGSL_TEST_NAGA_29", "naga-29"), "29")
+        with mock.patch.object(translation, "find_naga", return_value=naga):
+            return super().compile(LoweredForWgpu(**vars(shader)))
+
+
+def open_wgpu_msl():
+    device = stand_in.Device()
+    device._compiler = optimizing_compiler()
+    with mac_with(device), mock.patch.object(backend, "MetalDriver", Driver):
+        return MetalBackend.init()
+
+
+shared_wgpu_msl = functools.cache(open_wgpu_msl)
