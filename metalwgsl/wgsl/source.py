@@ -177,6 +177,10 @@ def read_source(path: str | os.PathLike[str]) -> str:
         raise CompileError(message, name, line) from None
 
 
+def read_user_source(path: Path) -> Source:
+    return user_source(read_source(path), str(path))
+
+
 def _too_large(name: str) -> CompileError:
     return CompileError(
         f"{name}: the source is over the limit of {MAX_SOURCE_CHARACTERS:,} characters. "

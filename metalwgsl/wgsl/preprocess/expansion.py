@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,20 +12,13 @@ from metalwgsl.errors import CompileError
 from metalwgsl.wgsl.limits import MAX_INCLUDE_DEPTH, MAX_MACRO_DEPTH, MAX_SOURCE_CHARACTERS
 from metalwgsl.wgsl.preprocess.conditions import PreprocessorError
 from metalwgsl.wgsl.preprocess.directives import Directive, Item, Text, split
-from metalwgsl.wgsl.preprocess.imports import Import, declared_path, read_imports
+from metalwgsl.wgsl.preprocess.imports import Import, read_imports
+from metalwgsl.wgsl.preprocess.includes import imports_a_module, included_file
 from metalwgsl.wgsl.preprocess.macros import Macro, Macros
 from metalwgsl.wgsl.preprocess.own_names import own_names
-from metalwgsl.wgsl.source import Source, SourceBuilder, read_source, user_source
-from metalwgsl.wgsl.syntax.lexer import without_comments
-
-File = tuple[Source, Path | None]
+from metalwgsl.wgsl.source import Source, SourceBuilder, read_user_source
 
 _LOOP = re.compile(r"([^\W\d]\w*)\s+in\b(.+?)\.\.(.+)")
-_INCLUDED = re.compile(r'"([^"]+)"|<([^>]+)>|\'([^\']+)\'|([^\s;{]+)')
-_MODULE_PATH = re.compile(r'(?:"[^"]+"|\w+)(?:::|\s|;|$)')
-_NEEDS_NAMESPACE = re.compile(r"\sas\s|\n")
-_NOT_IN_A_MODULE = re.compile(r"^[ \t]*#[ \t]*(?:define|include)\b", re.MULTILINE)  # by naga_oil's rules
-_IMPORT_LINE = re.compile(r"^[ \t]*#[ \t]*(?:import|define_import_path).*", re.MULTILINE)
 _COMPARISON = re.compile(r"([^\W\d]\w*)\s*(?:[=!<>]=|[<>])\s*(?:-?\d+|true|false)")
 _IGNORED = ("", "pragma", "define_import_path")
 
@@ -37,17 +31,20 @@ class Expansion(NamedTuple):
 
 
 def expand(
-    files: list[File], macros: Macros, include_dirs: list[Path], *, whole_files: bool = False
+    root: Source,
+    path: Path | None,
+    macros: Macros,
+    include_dirs: list[Path],
+    prelude: Sequence[Path] = (),
+    *,
+    whole_files: bool = False,
 ) -> Expansion:
-    """Join `files`, of which the last is the module's own. `whole_files` makes `#import` an `#include`."""
-    *prelude, (root, path) = files
+    """`root` is the text of `path`, if it has one. `whole_files` makes each `#import` an `#include`."""
     if not prelude and not macros.table and not any(mark in root.text for mark in ("#", "{{", "${")):
         return Expansion(Source(root.text, root.name, () if path is None else (path,)), [], None)
     run = _Run(macros, include_dirs, whole_files)
-    for file, place in prelude:
-        if place is None or os.path.realpath(place) not in run.read:
-            run.file(file, place)
-            run.output.add("\n", file, len(file.text))
+    for first in prelude:
+        run.paste(first)
     run.file(root, path)
     return Expansion(run.output.build(root, tuple(run.read.values())), run.imports, run.unset_comparison)
 
@@ -71,6 +68,13 @@ class _Run:
         self._open.append(path)
         self._items(file, split(file))
         self._open.pop()
+
+    def paste(self, path: Path) -> None:
+        """Add a file's text, unless it is there already."""
+        if os.path.realpath(path) not in self.read:
+            file = read_user_source(path)
+            self.file(file, path)
+            self.output.add("\n", file, len(file.text))
 
     def _items(self, file: Source, items: list[Item]) -> None:
         self._depth += 1
@@ -111,10 +115,8 @@ class _Run:
                 self.macros.define(directive.argument)
             case "undef":
                 self.macros.table.pop(self._one_name(directive), None)
-            case "include":
-                self._include(file, directive)
-            case "import":
-                self._import(file, directive)
+            case "include" | "import":
+                self._include_or_import(file, directive)
             case "error":
                 raise PreprocessorError(self.macros.fill(directive.argument).strip('"') or "#error")
             case keyword if keyword not in _IGNORED:
@@ -156,58 +158,18 @@ class _Run:
         if outer is not None:
             table[name] = outer
 
-    def _import(self, file: Source, directive: Directive) -> None:
-        argument = self.macros.fill(directive.argument)
-        if self._whole_files or not _MODULE_PATH.match(argument) or self._names_whole_file(file, argument):
-            self._include(file, directive)
-        else:
-            self.imports += read_imports(argument, file, directive.start, self._open[-1])
-
-    def _names_whole_file(self, importer: Source, argument: str) -> bool:
-        """Whether an `#import` names a file, and nothing about the two asks for a namespace."""
-        name = _included_name(argument)
-        path = self._find(name)
-        if path is None or _NEEDS_NAMESPACE.search(argument):
-            return False
-        if re.search(rf"\b{re.escape(path.stem)}::", _IMPORT_LINE.sub("", without_comments(importer).text)):
-            return False
-        text = read_source(path)
-        is_module = '"::' in argument if argument.startswith('"') else declared_path(text) is not None
-        return not is_module or _NOT_IN_A_MODULE.search(text) is not None
-
-    def _include(self, file: Source, directive: Directive) -> None:
-        name = _included_name(self.macros.fill(directive.argument))
-        path = self._find(name)
-        if path is None:
-            folders = ", ".join(str(folder.absolute()) for folder in self._folders())
-            raise PreprocessorError(
-                f"cannot find `{name}`{folders and ' in '}{folders}. "
-                "Add its folder to `include_dirs`, or with -I."
-            )
+    def _include_or_import(self, file: Source, directive: Directive) -> None:
+        argument, including = self.macros.fill(directive.argument), self._open[-1]
+        folders = ([] if including is None else [including.parent]) + self._include_dirs
+        may_be_module = directive.keyword == "import" and not self._whole_files
+        if may_be_module and imports_a_module(argument, file, folders):
+            self.imports += read_imports(argument, file, directive.start, including)
+            return
+        path = included_file(argument, folders)
         chain = [opened for opened in self._open if opened is not None]
         if os.path.realpath(path) in map(os.path.realpath, chain):
             names = " -> ".join(link.name for link in (*chain, path))
             raise PreprocessorError(f"`{path.name}` includes itself, in the cycle {names}.")
         if len(self._open) > MAX_INCLUDE_DEPTH:
             raise PreprocessorError(f"includes go beyond the nesting limit of {MAX_INCLUDE_DEPTH}.")
-        if os.path.realpath(path) not in self.read:
-            self.file(user_source(read_source(path), str(path)), path)
-            self.output.add("\n", file, directive.start)
-
-    def _folders(self) -> list[Path]:
-        including = self._open[-1]
-        return ([] if including is None else [including.parent]) + self._include_dirs
-
-    def _find(self, name: str) -> Path | None:
-        # `#import a::b::item` names the file a/b/item.wgsl, or an item of a/b.wgsl.
-        parts = name.rstrip(":").split("::")
-        spellings = [name, *("/".join(parts[:count]) + ".wgsl" for count in range(len(parts), 0, -1))]
-        folders = [Path()] if os.path.isabs(name) else self._folders()
-        return next(filter(os.path.isfile, (folder / each for folder in folders for each in spellings)), None)
-
-
-def _included_name(argument: str) -> str:
-    match = _INCLUDED.match(argument)
-    if match is None:
-        raise PreprocessorError('write `#include "file.wgsl"`.')
-    return match[match.lastindex or 0]
+        self.paste(path)

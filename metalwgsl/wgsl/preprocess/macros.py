@@ -109,6 +109,7 @@ class Macros:
         return _PLACEHOLDER.sub(self._placeholder, text)
 
     def expand(self, text: str, *, everywhere: bool = False) -> str:
+        """`everywhere` also replaces `own_names`, as a directive or a placeholder must."""
         parts: list[str] = []
         position = 0
         for start, end, replacement in self._replacements(Source(text), 0, len(text), everywhere, False):
@@ -123,6 +124,7 @@ class Macros:
     def _replacements(
         self, file: Source, start: int, end: int, everywhere: bool, top: bool
     ) -> Iterator[Edit]:
+        """A note is a `//! print` or `//! assert` comment. It is expanded like code, on one line."""
         text, position, note_end = file.text, start, 0
         while match := _LEXEME.search(text, position, end):
             lexeme, position = match[0], match.end()
@@ -130,15 +132,13 @@ class Macros:
                 position = block_comment_end(file, match.start())
             elif match.lastgroup == "note":
                 note_end = (text.find("\n", position) + 1 or len(text) + 1) - 1
-            elif match.lastgroup == "marked" and match.start() >= note_end:
-                self.place = match.start() if top else self.place
-                yield Edit(match.start(), position, self._value(lexeme.strip("#"), lexeme))
-            if match.lastgroup != "pasted" and lexeme not in self.table:
-                continue
             in_note = match.start() < note_end
+            is_marked = match.lastgroup == "marked" and not in_note
+            if match.lastgroup != "pasted" and not is_marked and lexeme not in self.table:
+                continue
             if top:
                 self.place = match.start()
-            result = self.fill(lexeme) if match.lastgroup == "pasted" else lexeme
+            result = self._value(lexeme.strip("#"), lexeme) if is_marked else self.fill(lexeme)
             macro = self.table.get(result)
             if macro and result not in self._active and (everywhere or result not in self.own_names):
                 if macro.parameters is None:

@@ -186,11 +186,10 @@ class Parser(ExpressionParser):
 
     def function(self, start: int, attributes: Attributes, named: tuple[str, int]) -> tree.Function:
         self.expect("(")
-        opening = self.last_end()
         parameters = tuple(tree.Parameter(*parts) for parts in self._typed_names(")"))
         marks, result = (self._attributes(), self.name()) if self.accept("->") else ((), None)
         body = self._block()
-        return tree.Function(start, body.end, *named, attributes, parameters, opening, marks, result, body)
+        return tree.Function(start, body.end, *named, attributes, parameters, marks, result, body)
 
     def _const_assert(self) -> tree.ConstAssert:
         start = self.starts[self.at]

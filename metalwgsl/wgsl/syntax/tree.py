@@ -149,7 +149,6 @@ class Parameter(Declaration):
 @node
 class Function(Declaration):
     parameters: tuple[Parameter, ...]
-    parameters_start: int  # just after the `(`
     result_attributes: tuple[Attribute, ...]
     result: Name | None
     body: Block

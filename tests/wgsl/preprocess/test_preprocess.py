@@ -232,5 +232,5 @@ def test_a_prelude_comes_first_once_and_keeps_its_name(tmp_path):
     source = from_files(tmp_path, files, prelude=["a.wgsl", tmp_path / "b.wgsl"])
     assert source.text.split() == ["first", "second", "3"]
     assert source.locate(source.text.index("second"))[:2] == (str(tmp_path / "b.wgsl"), 2)
-    with pytest.raises(CompileError, match=r"cannot find the prelude 'c.wgsl'"):
+    with pytest.raises(CompileError, match=r"`prelude`: cannot find `c.wgsl`"):
         from_files(tmp_path, files, prelude="c.wgsl")

@@ -9,11 +9,12 @@ from pathlib import Path
 from metalwgsl.errors import CompileError
 from metalwgsl.wgsl.preprocess.expansion import Expansion, expand
 from metalwgsl.wgsl.preprocess.imports import Import, ItemPath
+from metalwgsl.wgsl.preprocess.includes import cannot_find
 from metalwgsl.wgsl.preprocess.linking.search import Search
 from metalwgsl.wgsl.preprocess.linking.units import Item, Unit
 from metalwgsl.wgsl.preprocess.macros import Macros
 from metalwgsl.wgsl.preprocess.own_names import line_declaring
-from metalwgsl.wgsl.source import read_source, user_source
+from metalwgsl.wgsl.source import read_source, read_user_source
 from metalwgsl.wgsl.suggestions import did_you_mean
 from metalwgsl.wgsl.syntax import tree
 
@@ -35,8 +36,9 @@ class Resolver:
         # What a name stands for: a declaration, or the text of a define. Others are built in or unknown.
         self.targets: dict[tree.Name, Item | str] = {}
         self.root = self._unit(root, path, self._search.roots_of(path))
+        self._follow()
 
-    def follow(self) -> None:
+    def _follow(self) -> None:
         root = self.root
         for each in (each for same in root.imports.values() for each in same):
             self._check_exists(each)
@@ -87,8 +89,8 @@ class Resolver:
             found = self._search.module(path, file, unit.roots) if path else None
             module = found and self._by_file.get(os.path.realpath(found.file))
             if found is not None and module is None:
-                text = user_source(read_source(found.file), str(found.file))
-                expansion = expand([(text, found.file)], self._macros.for_module(), self._include_dirs)
+                text, macros = read_user_source(found.file), self._macros.for_module()
+                expansion = expand(text, found.file, macros, self._include_dirs)
                 module = self._unit(expansion, found.file, found.roots)
             self._by_path[key] = module or None
         return self._by_path[key]
@@ -160,11 +162,7 @@ class Resolver:
                 "this file, and `package` is the `root` of wesl.toml, or else a folder above this file."
             )
         advice = did_you_mean(name, self._search.declared_names())
-        folders = ", ".join(str(folder.absolute()) for folder in self._search.folders(origin.file))
-        return origin.error(
-            f"cannot find `{name}`{folders and ' in '}{folders}. "
-            f"Add its folder to `include_dirs`, or with -I.{advice}"
-        )
+        return origin.error(cannot_find(name, self._search.folders(origin.file)) + advice)
 
 
 def _switched_off(module: Unit, name: str) -> str:
