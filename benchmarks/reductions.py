@@ -15,11 +15,13 @@ SWEEP_CALLS = 300
 PEERS = {
     "sum": lambda x, axis: x.sum(axis),
     "max": lambda x, axis: x.max() if axis is None else x.amax(axis),
+    "var": lambda x, axis: x.var(axis, correction=0),
+    "std": lambda x, axis: x.std(axis, correction=0),
     "argmax": lambda x, axis: x.argmax(axis),
     "softmax": lambda x, axis: x.softmax(axis),
 }
 # Relative to PyTorch's result in float64.
-TOLERANCES = {"sum": 1e-6, "max": 0, "argmax": 0, "softmax": 1e-5}
+TOLERANCES = {"sum": 1e-6, "max": 0, "argmax": 0, "softmax": 1e-5, "var": 1e-5, "std": 1e-5}
 
 gpu = open_gpu()
 bandwidth = mw.measure_bandwidth()
@@ -48,7 +50,7 @@ def compare(name, shape, axis, calls=None):
 
 
 def large():
-    for name in "sum", "max":
+    for name in "sum", "max", "var", "std":
         for axis in None, 0, 1:
             compare(name, LARGE, axis)
     compare("argmax", LARGE, None)

@@ -22,11 +22,16 @@ if _typing.TYPE_CHECKING:
     from metalwgsl import linalg as linalg
     from metalwgsl import random as random
     from metalwgsl._exports import *  # noqa: F403
+    from metalwgsl.tensor.dtypes import DType as _DType
+
+    bfloat16: _DType
 else:
     # The interface loads on first use, so that the command line pays only for the layers that it needs.
     def __getattr__(name):
         from importlib import import_module, util
 
+        if name == "bfloat16":  # It takes a slow import, which `import *` is spared too.
+            return import_module(f"{__name__}.tensor.dtypes").bfloat16()
         if name.isidentifier() and (name == "__all__" or not name.startswith("_")):
             if util.find_spec(f"{__name__}.{name}"):
                 return import_module(f"{__name__}.{name}")

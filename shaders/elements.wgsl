@@ -33,6 +33,12 @@ fn f32_from_half(half: u32) -> f32 {
     return bitcast<f32>(bits | ((half & 0x8000u) << 16u));
 }
 
+// The nearest bfloat16, ties to even, in the high 16 bits.
+fn bfloat_from_f32(x: f32) -> u32 {
+    let bits = bitcast<u32>(x);
+    return select(bits + 0x7fffu + ((bits >> 16u) & 1u), bits | NAN_BITS, is_nan_f32(x)) & 0xffff0000u;
+}
+
 // The bits of the nearest float16, ties to even. A driver's own conversion may truncate or saturate.
 fn half_from_f32(x: f32) -> u32 {
     let magnitude = magnitude_bits(x);

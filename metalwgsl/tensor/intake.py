@@ -28,6 +28,7 @@ from metalwgsl.tensor.dtypes import (
     DType,
     as_dtype,
     as_floating,
+    is_bfloat16,
     is_wide,
 )
 from metalwgsl.tensor.layout import dense
@@ -75,7 +76,7 @@ def asarray(
             return obj.astype(obj.dtype if wanted is None else wanted)
     if copy is False:
         raise ValueError("asarray: this data must be copied or converted, so copy=False cannot be honoured.")
-    if _holds_tensors(obj):
+    if holds_tensors(obj):
         return asarray(_stacked(obj, wanted), backend=backend)
     values = host_values(obj, wanted)
     return Tensor(
@@ -158,16 +159,16 @@ def as_inexact(x: Any) -> Tensor:
     return asarray(tensor, as_floating(tensor.dtype, is_wide(tensor.backend)))
 
 
-def _holds_tensors(data: Any) -> bool:
+def holds_tensors(data: Any) -> bool:
     if not isinstance(data, list | tuple):
         return False
     kinds = set(map(type, data))
-    return Tensor in kinds or (bool(kinds & {list, tuple}) and any(map(_holds_tensors, data)))
+    return Tensor in kinds or (bool(kinds & {list, tuple}) and any(map(holds_tensors, data)))
 
 
 def _stacked(data: Sequence[Any], dtype: DType | None) -> Tensor:
     """A list with tensors in it is joined on the device. Its numbers take the type that the tensors have."""
-    items = [_stacked(item, dtype) if _holds_tensors(item) else item for item in data]
+    items = [_stacked(item, dtype) if holds_tensors(item) else item for item in data]
     dtype = operations.result_type(*items) if dtype is None else dtype
     home = next(item.backend for item in items if isinstance(item, Tensor))
     result: Tensor = operations.stack([asarray(item, dtype, backend=home) for item in items])
@@ -181,6 +182,12 @@ def host_values(data: Any, dtype: DType | None) -> HostArray:
         raw = data.tobytes() if isinstance(data, memoryview) else data
         _check_whole_elements(len(raw), element)
         return _with_clean_truth(np.frombuffer(raw, element))
+    if isinstance(data, np.ndarray | np.generic) and is_bfloat16(data.dtype):
+        if dtype is None or is_bfloat16(dtype):
+            return np.asarray(data, order="C")
+        data = data.astype(FLOAT32)
+    if dtype is not None and is_bfloat16(dtype):
+        return host_values(data, FLOAT32).astype(dtype)
     try:
         values = as_numbers(data, "biufc" if dtype is None or dtype.kind in "bc" else "biuf")
     except Mismatch as mismatch:

@@ -25,6 +25,7 @@ fn complex_round_{{F}}(z: C) -> C { return C(round_{{F}}(z.x), round_{{F}}(z.y))
 fn complex_abs_{{F}}(z: C) -> F { return hypot_{{F}}(z.x, z.y); }
 fn complex_multiply_{{F}}(a: C, b: C) -> C { return C(a.x * b.x - a.y * b.y, a.x * b.y + a.y * b.x); }
 fn complex_square_{{F}}(z: C) -> C { return complex_multiply_{{F}}(z, z); }
+fn complex_cube_{{F}}(z: C) -> C { return complex_multiply_{{F}}(z, complex_square_{{F}}(z)); }
 fn parts_over_{{F}}(z: C, x: F) -> C { return C(divide_{{F}}(z.x, x), divide_{{F}}(z.y, x)); }
 
 // Smith's method: dividing through by the larger part of b keeps its square from overflowing.

@@ -4,7 +4,7 @@
 
 #for i in 0..INTEGERS
 #define I INTEGER{{i}}
-#if I == i64
+#if I == i64 || I == u64
 #define U u64
 #define INTEGER_BITS 64
 #else

@@ -24,6 +24,10 @@ fn sealed_f64(x: f64) -> f64 { return bitcast<f64>(bitcast<u64>(x) ^ u64(params.
 #elif SEALS_F64
 fn sealed_f64(x: f64) -> f64 { return x * f64(params.zero + 1u); }
 #endif
+fn sealed_complex_f32(z: vec2f) -> vec2f { return vec2(sealed_f32(z.x), sealed_f32(z.y)); }
+#if SEALS_F64
+fn sealed_complex_f64(z: vec2<f64>) -> vec2<f64> { return vec2(sealed_f64(z.x), sealed_f64(z.y)); }
+#endif
 
 const LANES = vec4u(0, 1, 2, 3);
 

@@ -42,6 +42,7 @@ fn exact_from_float(bits: vec2u, fraction_bits: i32, exponent_bits: i32) -> Exac
 fn exact_from_float64(bits: vec2u) -> Exact { return exact_from_float(bits, 52, 11); }
 fn exact_from_f32(x: f32) -> Exact { return exact_from_float(vec2u(bitcast<u32>(x), 0u), 23, 8); }
 fn exact_from_u32(x: u32) -> Exact { return Exact(false, 0, vec2u(x, 0u)); }
+fn exact_from_uint64(bits: vec2u) -> Exact { return Exact(false, 0, bits); }
 fn exact_from_bool(x: bool) -> Exact { return exact_from_u32(u32(x)); }
 fn exact_from_i32(x: i32) -> Exact { return exact_from_int64(bitcast<vec2u>(vec2i(x, x >> 31u))); }
 
@@ -77,7 +78,8 @@ fn float_bits(x: Exact, fraction_bits: i32, exponent_bits: i32) -> vec2u {
 #ifdef FLOATS
 #for i in 0..FLOATS
 #if FLOAT{{i}} == f64
-fn f64_from_integer_bits(bits: vec2u) -> f64 { return f64(bitcast<i32>(bits.y)) * 0x1p32 + f64(bits.x); }
+fn f64_from_int64(bits: vec2u) -> f64 { return f64(bitcast<i32>(bits.y)) * 0x1p32 + f64(bits.x); }
+fn f64_from_uint64(bits: vec2u) -> f64 { return f64(bits.y) * 0x1p32 + f64(bits.x); }
 
 fn integer_bits_from_f64(x: f64) -> vec2u {
     let high = floor(abs(x) * 0x1p-32);

@@ -3,6 +3,7 @@
 // unit of reading is a run: four outer indices by RUN depths.
 // Defines: SUM (the type summed), BATCH_RANK, RAGGED (whether the columns may end inside a quad), and for each
 // factor T (the type read), WIDTH (elements in one load) and ALONG_DEPTH (whether memory runs along the depth).
+// A 16-bit float that WGSL cannot name has UNPACK too: its value, from the low end of `bits`.
 // The sums are an operand of evaluate.wgsl, whose defines say what is made of them.
 
 #if T0 == f16 || T1 == f16
@@ -31,9 +32,33 @@ var<private> finished: vec4<SUM>;
 #for n in 0..2
 #define WIDTH WIDTH{{n}}
 #if WIDTH == 1
-@group(0) @binding({{OPERANDS + 1 + n}}) var<storage, read> input{{n}}: array<T{{n}}>;
+alias Load{{n}} = T{{n}};
 #else
-@group(0) @binding({{OPERANDS + 1 + n}}) var<storage, read> input{{n}}: array<vec{{WIDTH}}<T{{n}}>>;
+alias Load{{n}} = vec{{WIDTH}}<T{{n}}>;
+#endif
+
+#ifdef UNPACK{{n}}
+#if WIDTH == 4
+@group(0) @binding({{OPERANDS + 1 + n}}) var<storage, read> input{{n}}: array<vec2u>;
+#else
+@group(0) @binding({{OPERANDS + 1 + n}}) var<storage, read> input{{n}}: array<u32>;
+#endif
+fn unpack{{n}}(bits: u32) -> f32 { return UNPACK{{n}}; }
+fn unpack_both{{n}}(bits: u32) -> vec2f { return vec2(unpack{{n}}(bits), unpack{{n}}(bits >> 16u)); }
+
+fn fetch{{n}}(at: u32) -> Load{{n}} {
+#if WIDTH == 1
+    return unpack{{n}}(input{{n}}[at / 2u] >> (at % 2u * 16u));
+#elif WIDTH == 2
+    return unpack_both{{n}}(input{{n}}[at]);
+#else
+    let words = input{{n}}[at];
+    return vec4(unpack_both{{n}}(words.x), unpack_both{{n}}(words.y));
+#endif
+}
+#else
+@group(0) @binding({{OPERANDS + 1 + n}}) var<storage, read> input{{n}}: array<Load{{n}}>;
+fn fetch{{n}}(at: u32) -> Load{{n}} { return input{{n}}[at]; }
 #endif
 
 // `locate` gives the offsets of four outer indices. Those past the edge repeat the last one, so that no
@@ -44,7 +69,7 @@ alias Offsets{{n}} = u32;
 alias Run{{n}} = vec4<T{{n}}>;
 
 fn locate{{n}}(quad: u32) -> u32 { return min(quad, params.factor{{n}}.extent / 4u - 1u); }
-fn load_run{{n}}(at: u32) -> Run{{n}} { return input{{n}}[at]; }
+fn load_run{{n}}(at: u32) -> Run{{n}} { return fetch{{n}}(at); }
 fn at_depth{{n}}(run: Run{{n}}, k: u32) -> vec4<SUM> { return vec4<SUM>(run); }
 #else
 #define RUN{{n}} {{WIDTH}}
@@ -64,7 +89,7 @@ fn locate{{n}}(quad: u32) -> vec4u {
     return min(4u * quad + vec4u(0, 1, 2, 3), vec4(operand.extent - 1u)) * operand.outer_stride;
 }
 fn load_run{{n}}(at: vec4u) -> Run{{n}} {
-    return Run{{n}}(input{{n}}[at.x], input{{n}}[at.y], input{{n}}[at.z], input{{n}}[at.w]);
+    return Run{{n}}(fetch{{n}}(at.x), fetch{{n}}(at.y), fetch{{n}}(at.z), fetch{{n}}(at.w));
 }
 #endif
 

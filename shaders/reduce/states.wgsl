@@ -1,6 +1,6 @@
 // What each reduction j accumulates. It gets `Statej`, `identityj`, `liftj` (the state of one element, or of
-// the two parts of a partial result), `combinej`, and `firstj` and `secondj`, the parts of its result.
-// Defines: REDUCTIONS, and for each REDUCERj, ELEMENTj (a WGSL type) and PAIREDj (whether `liftj` takes two).
+// the parts of a partial result), `combinej`, and `firstj`, `secondj` and `thirdj`, the parts of its result.
+// Defines: REDUCTIONS, and for each REDUCERj, ELEMENTj (a WGSL type) and PAIREDj (whether `liftj` takes several).
 
 #for j in 0..REDUCTIONS
 #define E ELEMENT{{j}}
@@ -39,6 +39,29 @@ fn lift{{j}}(x: E) -> STATE {
 fn combine{{j}}(a: STATE, b: STATE) -> STATE {
     let low = select(b.y, a.y, a.x < b.x);
     return STATE(max(a.x, b.x), fma(low, decay_{{E}}(-abs(a.x - b.x)), select(a.y, b.y, a.x < b.x)));
+}
+
+#elif REDUCER == moments
+// A count, a mean, and the sum of squared distances from it. Merging them by Chan's formula takes one pass, and
+// loses nothing to a large mean. The larger state leads, so that the order of a and b does not matter.
+alias STATE = vec3<E>;
+fn identity{{j}}() -> STATE { return STATE(); }
+fn first{{j}}(state: STATE) -> E { return state.x; }
+fn second{{j}}(state: STATE) -> E { return state.y; }
+fn third{{j}}(state: STATE) -> E { return state.z; }
+#if PAIRED{{j}}
+fn lift{{j}}(count: E, mean: E, squares: E) -> STATE { return STATE(count, mean, squares); }
+#else
+fn lift{{j}}(x: E) -> STATE { return STATE(1, x, 0); }
+#endif
+fn combine{{j}}(a: STATE, b: STATE) -> STATE {
+    let leads = select((a.x > b.x), (a.y > b.y), a.x == b.x);
+    let large = select(b, a, leads);
+    let small = select(a, b, leads);
+    let count = large.x + small.x;
+    let gap = small.y - large.y;
+    let shift = gap * (small.x / max(count, 1));
+    return STATE(count, large.y + shift, fma(shift * large.x, gap, large.z + small.z));
 }
 
 #elif E == f32 || E == i32 || E == u32

@@ -5,7 +5,7 @@ import numpy as np
 import metalwgsl as mw
 
 DTYPES = [mw.bool, mw.uint8, mw.int32, mw.uint32, mw.int64, mw.float16, mw.float32, mw.float64]
-FEATURES = {mw.float16: "f16", mw.float64: "f64", mw.int64: "i64"}
+FEATURES = {mw.float16: "f16", mw.float64: "f64", mw.complex128: "f64", mw.int64: "i64", mw.uint64: "i64"}
 
 
 def computes(gpu, dtype):

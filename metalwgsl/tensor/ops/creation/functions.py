@@ -13,7 +13,18 @@ from metalwgsl.backends.selection import BackendChoice, resolve, resolve_device
 from metalwgsl.errors import DTypeError, ShapeError
 from metalwgsl.runtime.backend import device_of
 from metalwgsl.runtime.host_data import as_shape
-from metalwgsl.tensor.dtypes import BOOL, FLOAT32, INT32, INT64, PYTHON_DTYPES, DType, as_dtype, can_compute
+from metalwgsl.tensor.dtypes import (
+    BOOL,
+    FLOAT32,
+    FLOAT64,
+    INT32,
+    INT64,
+    PYTHON_DTYPES,
+    DType,
+    as_dtype,
+    can_compute,
+    part_of,
+)
 from metalwgsl.tensor.fusion.nodes import POSITION, typed_number
 from metalwgsl.tensor.intake import asarray, host_values
 from metalwgsl.tensor.ops.elementwise.expression import cast, combine
@@ -211,7 +222,9 @@ def fill(tensor: Tensor, value: Any, operation: str = "fill") -> Tensor:
 
 def exact_number(number: Number, dtype: DType, operation: str) -> Number:
     """A number that is to be stored as `dtype`. Floats may round, but nothing else may change."""
-    if dtype.kind == "f":
+    if isinstance(number, complex) and dtype.kind != "c":
+        raise DTypeError(f"{operation}: {dtype} cannot hold {number}. Use a complex tensor.")
+    if isinstance(number, complex) or dtype.kind not in "biu":
         return number
     if (isinstance(number, float) and not number.is_integer()) or (dtype == BOOL and number not in (0, 1)):
         raise DTypeError(f"{operation}: {dtype} cannot hold {number}. Round it, or use a float tensor.")
@@ -242,7 +255,7 @@ def arange(
         A tensor with one axis.
     """
     given = (0, start, step) if stop is None else (start, stop, step)
-    first, end, stride = (_required_number(value, "arange") for value in given)
+    first, end, stride = (_real_number(value) for value in given)
     if not stride or not all(abs(value) <= sys.float_info.max for value in (first, end, stride)):
         raise ShapeError(f"arange needs finite bounds and a step that is not 0, but got {given!r:.80}.")
     whole = not any(isinstance(value, float) for value in (first, end, stride))
@@ -255,11 +268,11 @@ def arange(
     if target == BOOL:
         raise DTypeError("arange cannot count in bool. Pass a numeric dtype.")
     host_values(ends, target)  # Refuses ends that are out of range.
-    if target.kind != "f":
+    if target.kind in "iu":
         first, stride = (exact_number(value, target, "arange") for value in (first, stride))
-        natural = INT64 if target == INT64 and not all(int(v) in INT32_RANGE for v in ends) else INT32
+        natural = INT64 if target.itemsize == 8 and not all(int(v) in INT32_RANGE for v in ends) else INT32
     elif natural != INT32:
-        natural = target if target.itemsize == 8 else FLOAT32
+        natural = FLOAT64 if part_of(target) == FLOAT64 else FLOAT32
     home = resolve(backend or device)
     if not can_compute(home, natural):
         return asarray(first + stride * np.arange(count, dtype=natural), target, backend=home)
@@ -274,7 +287,13 @@ def arange(
 def _required_number(value: Any, operation: str) -> Number:
     number = as_number(value.item() if isinstance(value, Tensor) and not value.ndim else value)
     if number is None:
-        raise DTypeError(f"{operation} takes a real number, but got {type(value).__name__}.")
+        raise DTypeError(f"{operation} takes a number, but got {type(value).__name__}.")
+    return number
+
+
+def _real_number(value: Any) -> Any:
+    if isinstance(number := _required_number(value, "arange"), complex):
+        raise DTypeError(f"arange takes real numbers, but got {number}. Use linspace.")
     return number
 
 

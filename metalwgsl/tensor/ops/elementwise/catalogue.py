@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Literal, NamedTuple
 
+from metalwgsl.tensor.dtypes import DType
 from metalwgsl.tensor.fusion.nodes import Node
 
 # What an operation costs, in additions, if it calls into a library that has series or loops.
@@ -40,6 +41,10 @@ def _floating(library: str, arity: int, *names: str) -> dict[str, Operation]:
     return {name: Operation("floating", _call(name, arity), float_library=library) for name in names}
 
 
+def _complex(library: str, arity: int, names: str) -> dict[str, tuple[str, str | None]]:
+    return {name: (_call(f"complex_{name}", arity), library) for name in names.split()}
+
+
 def _both(name: str, library: str) -> Operation:
     return Operation("number", _call(name, 2), _call(name, 2), "", library, "integers")
 
@@ -72,6 +77,7 @@ OPERATIONS: dict[str, Operation] = {
     "multiply": _plain("any", "{0} * {1}", "{0} & {1}"),
     "square": _plain("number", "{0} * {0}"),
     "positive": _plain("signed", "{0}"),
+    "conj": _plain("any", "{0}", "{0}"),
     "negative": Operation("signed", "signed_{T}({0}, !is_negative_{T}({0}))", "{T}(0) - {0}"),
     "abs": Operation("any", "abs_{T}({0})", "select({0}, {T}(0) - {0}, {0} < 0)", "{0}"),
     "sign": Operation("signed", "sign_{T}({0})", "{T}({0} > 0) - {T}({0} < 0)"),
@@ -110,6 +116,7 @@ OPERATIONS: dict[str, Operation] = {
     **_floating("floats", 1, "sqrt"),
     **_floating("floats", 2, "divide", "copysign", "hypot"),
     **_floating("exponentials", 1, "exp", "expm1", "sinh", "cosh", "tanh"),
+    **_floating("error_function", 1, "erf"),
     **_floating("logarithms", 1, "log", "log1p", "log2", "log10", "asinh", "acosh", "atanh"),
     **_floating("softmax", 3, "share"),
     **_floating("logarithms", 2, "logaddexp"),
@@ -117,10 +124,31 @@ OPERATIONS: dict[str, Operation] = {
     **_floating("trigonometry", 2, "atan2"),
 }
 
+# The operations that take complex numbers: their WGSL, with {T} the type of a part, and the file that has it.
+ON_COMPLEX: dict[str, tuple[str, str | None]] = {
+    **{name: (OPERATIONS[name].floats, None) for name in ("add", "subtract", "positive", "where")},
+    **_complex("complex", 1, "abs conj isfinite isinf isnan negative reciprocal round sign sqrt square cube"),
+    **_complex("complex", 2, "divide equal multiply not_equal"),
+    **_complex("complex_functions", 1, "exp expm1 log log1p log2 log10"),
+    **_complex("complex_functions", 1, "sin cos tan asin acos atan sinh cosh tanh asinh acosh atanh"),
+    **_complex("complex_functions", 2, "pow"),
+}
+
+
+def spelling(name: str, dtype: DType) -> tuple[str, str | None]:
+    """An operation's template for operands of this dtype, and the library that it calls into."""
+    operation = OPERATIONS[name]
+    if dtype.kind == "c":
+        return ON_COMPLEX[name]
+    if dtype.kind == "b":
+        return operation.bools, None
+    if dtype.kind in "iu":
+        return operation.integers, operation.integer_library
+    return operation.floats, operation.float_library
+
 
 def cost_of(node: Node) -> int:
     if node.name not in OPERATIONS:
         return int(bool(node.arguments))
-    operation = OPERATIONS[node.name]
-    library = operation.float_library if node.arguments[-1].dtype.kind == "f" else operation.integer_library
+    _, library = spelling(node.name, node.arguments[-1].dtype)
     return 1 if library in (None, "floats") else LIBRARY_COST

@@ -3,21 +3,22 @@
 from __future__ import annotations
 
 import struct
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol, TypeVar, overload
 
 from metalwgsl.errors import DTypeError
 from metalwgsl.tensor.fusion.calls import CALLS
+from metalwgsl.tensor.intake import asarray
 from metalwgsl.tensor.ops.elementwise.recording import apply, as_number
 from metalwgsl.tensor.tensor import Tensor
 
 __all__ = [
     "abs", "acos", "acosh", "add", "asin", "asinh", "atan", "atan2", "atanh", "bitwise_and", "bitwise_invert",
-    "bitwise_left_shift", "bitwise_or", "bitwise_right_shift", "bitwise_xor", "ceil", "clip", "copysign",
-    "cos", "cosh", "divide", "equal", "exp", "expm1", "floor", "floor_divide", "greater", "greater_equal",
-    "hypot", "isfinite", "isinf", "isnan", "less", "less_equal", "log", "log1p", "log2", "log10", "logaddexp",
-    "logical_and", "logical_not", "logical_or", "logical_xor", "maximum", "minimum", "multiply", "negative",
-    "not_equal", "positive", "pow", "reciprocal", "remainder", "sign", "signbit", "sin", "sinh",
-    "sqrt", "square", "subtract", "tan", "tanh", "trunc", "where",
+    "bitwise_left_shift", "bitwise_or", "bitwise_right_shift", "bitwise_xor", "ceil", "clip", "conj",
+    "copysign", "cos", "cosh", "divide", "equal", "erf", "exp", "expm1", "floor", "floor_divide", "greater",
+    "greater_equal", "hypot", "isfinite", "isinf", "isnan", "less", "less_equal", "log", "log1p", "log2",
+    "log10", "logaddexp", "logical_and", "logical_not", "logical_or", "logical_xor", "maximum", "minimum",
+    "multiply", "negative", "not_equal", "positive", "pow", "reciprocal", "remainder", "sign", "signbit",
+    "sin", "sinh", "sqrt", "square", "subtract", "tan", "tanh", "trunc", "where",
 ]  # fmt: skip
 
 Function = TypeVar("Function")
@@ -86,6 +87,8 @@ def _binary(name: str, summary: str) -> Binary:
 
 
 abs = _unary("abs", "The absolute value.")
+conj = _unary("conj", "The complex conjugate.")
+erf = _unary("erf", "The error function.")
 negative = _unary("negative", "`-x`.")
 positive = _unary("positive", "`+x`, a copy.")
 sign = _unary("sign", "-1, 0 or 1, and NaN for NaN.")
@@ -161,11 +164,12 @@ def pow(x1: Any, x2: Any, /, *, out: Tensor | None = None) -> Tensor:
         A new tensor with the power of each element, or `out`.
     """
     exponent = as_number(x2)
-    if type(x1) is Tensor and exponent in WHOLE_POWERS and (type(exponent) is int or x1.dtype.kind == "f"):
-        return apply(WHOLE_POWERS[int(exponent)], (x1,), out)
+    is_whole = type(x1) is Tensor and isinstance(exponent, int | float) and exponent in WHOLE_POWERS
+    if is_whole and (type(exponent) is int or x1.dtype.kind in "fc"):
+        return apply(WHOLE_POWERS[int(x2)], (x1,), out)
     if isinstance(exponent, int) and exponent < 0:
         base = as_number(x1)
-        if isinstance(base, int) or (base is None and hasattr(x1, "dtype") and x1.dtype.kind != "f"):
+        if isinstance(base, int) or (base is None and hasattr(x1, "dtype") and x1.dtype.kind in "biu"):
             raise DTypeError(
                 f"pow: an integer to the power {exponent} is not an integer. "
                 f"Write the exponent as {float(exponent)}, or convert the base with .astype(mw.float32)."
@@ -173,7 +177,11 @@ def pow(x1: Any, x2: Any, /, *, out: Tensor | None = None) -> Tensor:
     return apply("pow", (x1, x2), out)
 
 
-def where(condition: Any, x1: Any, x2: Any, /, *, out: Tensor | None = None) -> Tensor:
+@overload
+def where(condition: Any, /) -> tuple[Tensor, ...]: ...
+@overload
+def where(condition: Any, x1: Any, x2: Any, /, *, out: Tensor | None = None) -> Tensor: ...
+def where(condition: Any, x1: Any = None, x2: Any = None, /, *, out: Tensor | None = None) -> Any:
     """Choose between two values for each element.
 
     Args:
@@ -183,8 +191,10 @@ def where(condition: Any, x1: Any, x2: Any, /, *, out: Tensor | None = None) -> 
         out: A tensor to write the result to, which may be an operand.
 
     Returns:
-        A new tensor with the chosen values, or `out`.
+        A new tensor with the chosen values, or `out`. For a condition alone, what `nonzero` gives.
     """
+    if x1 is None and x2 is None:
+        return asarray(condition).nonzero()
     return apply("where", (condition, x1, x2), out)
 
 

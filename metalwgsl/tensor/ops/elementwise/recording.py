@@ -15,7 +15,7 @@ from metalwgsl.runtime.backend import Backend
 from metalwgsl.runtime.buffer import DeviceArray, memory_of
 from metalwgsl.runtime.device import Device
 from metalwgsl.runtime.memory import Memory
-from metalwgsl.tensor.dtypes import PYTHON_DTYPES, DType, is_wide, require_compute
+from metalwgsl.tensor.dtypes import COMPLEX64, PYTHON_DTYPES, DType, is_wide, promote, require_compute
 from metalwgsl.tensor.fusion.calls import CALLS, Call
 from metalwgsl.tensor.fusion.nodes import Node, in_order, tensor_leaf
 from metalwgsl.tensor.fusion.signatures import MAX_CACHED_KINDS, Form
@@ -29,7 +29,7 @@ from metalwgsl.tensor.ops.products.problem import converts_on_load
 from metalwgsl.tensor.scheduling.running import check_out, common_device
 from metalwgsl.tensor.tensor import Tensor
 
-Number = bool | int | float
+Number = bool | int | float | complex
 
 
 def apply(name: str, operands: Sequence[Any], out: Any = None) -> Tensor:
@@ -129,7 +129,7 @@ def as_number(value: Any) -> Number | None:
         plain: Number = value
         return plain
     if isinstance(value, np.generic | np.ndarray):
-        if value.ndim or value.dtype.kind not in "biuf":
+        if value.ndim or value.dtype.kind not in "biufc":
             return None
         number: Number = float(value) if value.dtype.kind == "f" else value.item()
         return number
@@ -145,7 +145,7 @@ def form_of(name: str, expression: Node, **details: Any) -> Form:
     """An operation's form, with its numbers and its cost read from its expression."""
     nodes = in_order([expression])
     numbers = sorted((each for each in nodes if each.name == "number"), key=lambda each: each.slot)
-    packers: tuple[Callable[[Any], bytes], ...] = tuple(STORAGE[each.dtype].pack for each in numbers)
+    packers: tuple[Callable[[Any], bytes], ...] = tuple(STORAGE[each.dtype.name].pack for each in numbers)
     dtypes = tuple(each.dtype for each in numbers)
     return Form(
         name, expression=expression, numbers=dtypes, packers=packers, cost=sum(map(cost_of, nodes)), **details
@@ -182,11 +182,7 @@ def _form(name: str, device: Device, expression: Node) -> Form:
         if each.name in OPERATIONS:
             require_compute(device.backend, each.arguments[-1].dtype, name)
     source = expression.arguments[0] if expression.name == "astype" else None
-    widens = bool(
-        source
-        and source.name == "tensor"
-        and converts_on_load(device.capabilities.features, source.dtype, expression.dtype)
-    )
+    widens = bool(source and source.name == "tensor" and converts_on_load(source.dtype, expression.dtype))
     return form_of(name, expression, family="elementwise", planner=plan_elementwise, widens=widens)
 
 
@@ -195,17 +191,19 @@ def _as_operand(name: str, value: Any, operands: Sequence[Any], out: Any) -> Ten
         return value
     if (number := as_number(value)) is not None:
         return number
-    if value is None or isinstance(value, str | bytes | bytearray | complex):
-        raise DTypeError(f"{name} takes tensors, arrays and real numbers, but got {type(value).__name__}.")
+    if value is None or isinstance(value, str | bytes | bytearray):
+        raise DTypeError(f"{name} takes tensors, arrays and numbers, but got {type(value).__name__}.")
     # A list has no dtype of its own, so like a number it takes that of a float tensor beside it.
-    floats = (each.dtype for each in operands if isinstance(each, Tensor) and each.dtype.kind == "f")
+    floats = (each.dtype for each in operands if isinstance(each, Tensor) and each.dtype.kind in "fc")
     dtype = next(floats, None) if is_python_data(value) else None
+    if dtype is not None and np.iscomplexobj(value):
+        dtype = promote(dtype, COMPLEX64)
     return asarray(value, dtype, backend=home_of(value, *operands, out))
 
 
 def _fits(number: Number, dtype: DType) -> bool:
     try:
-        STORAGE[dtype].pack(number)
+        STORAGE[dtype.name].pack(number)
     except (struct.error, OverflowError):
         return False
     return True

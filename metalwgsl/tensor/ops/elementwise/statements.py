@@ -6,10 +6,16 @@ from collections.abc import Hashable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from metalwgsl.runtime.commands import WORD_BYTES
-from metalwgsl.tensor.dtypes import BOOL, FEATURES, FLOAT16, FLOAT32, FLOAT64, DType
+from metalwgsl.tensor.dtypes import BOOL, FEATURES, FLOAT16, FLOAT32, FLOAT64, DType, part_of
 from metalwgsl.tensor.fusion.nodes import Node, in_order
-from metalwgsl.tensor.ops.elementwise.catalogue import OPERATIONS
-from metalwgsl.tensor.ops.elementwise.storage import BITS, INTEGER_FROM_BITS, INTEGER_TO_BITS, STORAGE
+from metalwgsl.tensor.ops.elementwise.catalogue import spelling
+from metalwgsl.tensor.ops.elementwise.storage import (
+    BITS,
+    COMPLEX_BITS,
+    INTEGER_FROM_BITS,
+    INTEGER_TO_BITS,
+    STORAGE,
+)
 from metalwgsl.tensor.scheduling.schedule import Schedule
 
 Defines = dict[str, Hashable]
@@ -30,7 +36,7 @@ class Dialect(NamedTuple):
 
     def value_type(self, dtype: DType) -> str:
         lacks = dtype.itemsize > WORD_BYTES and dtype in FEATURES and FEATURES[dtype][0] not in self.features
-        return BITS if lacks else STORAGE[dtype].value
+        return (COMPLEX_BITS if dtype.kind == "c" else BITS) if lacks else STORAGE[dtype.name].value
 
 
 class Statements:
@@ -73,15 +79,15 @@ class Statements:
 
     def seal(self, text: str, dtype: DType) -> str:
         """Keep a driver from doing algebra across this value."""
-        value_type = self._dialect.value_type(dtype)
+        value_type = self._dialect.value_type(part_of(dtype))
         if value_type not in ("f32", "f64"):
             return text
         self._sealed.add(value_type)
-        return f"sealed_{value_type}({text})"
+        return f"sealed_{'complex_' * (dtype.kind == 'c')}{value_type}({text})"
 
     def include(self, library: str, dtype: DType) -> None:
         self._libraries.add(library)
-        (self._floats if dtype.kind == "f" else self._integers).add(self._dialect.value_type(dtype))
+        (self._integers if dtype.kind in "iu" else self._floats).add(self._dialect.value_type(part_of(dtype)))
 
     def defines(self) -> Defines:
         """Call it last, when the statements have asked for their libraries."""
@@ -103,36 +109,44 @@ class Statements:
             defines[f"VALUE{index}"] = value_type(dtype)
             defines[f"READ{index}"] = slot in self._loaded
             if dtype.itemsize < WORD_BYTES:
-                defines[f"DECODE{index}"] = STORAGE[dtype].decode.format("bits")
-                defines[f"ENCODE{index}"] = STORAGE[dtype].encode.format("value")
+                defines[f"DECODE{index}"] = STORAGE[dtype.name].decode.format("bits")
+                defines[f"ENCODE{index}"] = STORAGE[dtype.name].encode.format("value")
         return defines
 
     def _value(self, node: Node) -> str:
-        storage = STORAGE[node.dtype]
+        storage = STORAGE[node.dtype.name]
         if node.name == "number":
             return storage.decode.format(f"params.number{node.slot}")
-        text = self._conversion(node) if node.name == "astype" else self._operation(node)
+        text = self._astype(node) if node.name == "astype" else self._operation(node)
         # A result that nothing else uses is rounded when it is stored.
         return self.seal(storage.narrow.format(text), node.dtype) if node in self._reused else text
 
     def _operation(self, node: Node) -> str:
-        operation, dtype = OPERATIONS[node.name], node.arguments[-1].dtype
-        if dtype.kind == "f":
-            template, library = operation.floats, operation.float_library
-        elif dtype == BOOL:
-            template, library = operation.bools, None
-        else:
-            template, library = operation.integers, operation.integer_library
+        dtype = node.arguments[-1].dtype
+        template, library = spelling(node.name, dtype)
         if library is not None:
             self.include(library, dtype)
         names = [self.names[argument] for argument in node.arguments]
         if len(names) == 2 and names[0] == names[1] and node.name != "multiply":
             names[1] = self.seal(names[1], dtype)
-        return template.format(*names, T=self._dialect.value_type(dtype))
+        return template.format(*names, T=self._dialect.value_type(part_of(dtype)))
 
-    def _conversion(self, node: Node) -> str:
+    def _astype(self, node: Node) -> str:
         (argument,) = node.arguments
         source, target, name = argument.dtype, node.dtype, self.names[argument]
+        if "c" not in (source.kind, target.kind):
+            return self._conversion(name, source, target)
+        members = ("xy", "zw") if self._dialect.value_type(source) == COMPLEX_BITS else ("x", "y")
+        parts = [f"{name}.{member}" for member in members] if source.kind == "c" else [name]
+        parts = [self._conversion(part, part_of(source), part_of(target)) for part in parts]
+        if target == BOOL:
+            return f"({parts[0]}) | ({parts[1]})"
+        real, imaginary, *_ = *parts, f"{self._dialect.value_type(part_of(target))}()"
+        return f"{self._dialect.value_type(target)}({real}, {imaginary})"
+
+    def _conversion(self, name: str, source: DType, target: DType) -> str:
+        if source == target:
+            return name
         source_type, target_type = self._dialect.value_type(source), self._dialect.value_type(target)
         if BITS in (source_type, target_type):
             return self._conversion_by_bits(name, source, target)
@@ -154,16 +168,20 @@ class Statements:
         if "f64" in (source_type, target_type):
             self._floats.add("f64")
             return (
-                f"integer_bits_from_f64({name})" if source_type == "f64" else f"f64_from_integer_bits({name})"
+                f"integer_bits_from_f64({name})"
+                if source_type == "f64"
+                else f"f64_from_{source.name}({name})"
             )
         if source.itemsize > WORD_BYTES:
             bits = name if source_type == BITS else INTEGER_TO_BITS.format(name)
             exact = f"exact_from_{source.name}({bits})"
         else:
             exact = f"exact_from_{source_type}({name})"
-        text = STORAGE[target].from_exact.format(exact)
+        text = STORAGE[target.name].from_exact.format(exact)
         return (
-            INTEGER_FROM_BITS.format(text) if target.itemsize > WORD_BYTES and target_type != BITS else text
+            INTEGER_FROM_BITS.format(text, T=target_type)
+            if target.itemsize > WORD_BYTES and target_type != BITS
+            else text
         )
 
 

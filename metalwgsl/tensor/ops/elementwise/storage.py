@@ -6,7 +6,9 @@ import struct
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from metalwgsl.tensor.dtypes import BOOL, FLOAT16, FLOAT32, FLOAT64, INT32, INT64, UINT8, UINT32, DType
+import numpy as np
+
+from metalwgsl.tensor.dtypes import bfloat16
 
 
 class Storage(NamedTuple):
@@ -25,16 +27,41 @@ def _packer(code: str) -> Callable[[Any], bytes]:
     return struct.Struct(f"<{code}").pack
 
 
-STORAGE: dict[DType, Storage] = {
-    BOOL: Storage("bool", _packer("?3x"), "any({0}.digits != vec2u())", "(({0} & 0xffu) != 0u)", "u32({0})"),
-    UINT8: Storage(
-        "u32", _packer("B3x"), "integer_bits({0}).x", "({0} & 0xffu)", "({0} & 0xffu)", "(({0}) & 0xffu)"
+def _complex(part: str, code: str) -> Storage:
+    """Its parts are converted one at a time."""
+    return Storage(f"vec2<{part}>", lambda number: struct.pack(f"<2{code}", number.real, number.imag), "")
+
+
+def _short(code: str) -> Storage:
+    """An integer of 8 or 16 bits, which is held in 32."""
+    size, signed = struct.calcsize(code), code.islower()
+    value, spare, mask = "i32" if signed else "u32", 32 - 8 * size, hex((1 << 8 * size) - 1)
+    decode = f"(bitcast<i32>({{0}} << {spare}u) >> {spare}u)" if signed else f"({{0}} & {mask}u)"
+    return Storage(
+        value,
+        _packer(f"{code}{4 - size}x"),
+        decode.format("integer_bits({0}).x"),
+        decode,
+        f"(u32({{0}}) & {mask}u)",
+        decode.format("u32({0})"),
+    )
+
+
+# By the dtype's name.
+STORAGE: dict[str, Storage] = {
+    "bool": Storage(
+        "bool", _packer("?3x"), "any({0}.digits != vec2u())", "(({0} & 0xffu) != 0u)", "u32({0})"
     ),
-    INT32: Storage("i32", _packer("i"), "bitcast<i32>(integer_bits({0}).x)"),
-    UINT32: Storage("u32", _packer("I"), "integer_bits({0}).x"),
-    INT64: Storage("i64", _packer("q"), "integer_bits({0})"),
+    "int8": _short("b"),
+    "uint8": _short("B"),
+    "int16": _short("h"),
+    "uint16": _short("H"),
+    "int32": Storage("i32", _packer("i"), "bitcast<i32>(integer_bits({0}).x)"),
+    "uint32": Storage("u32", _packer("I"), "integer_bits({0}).x"),
+    "int64": Storage("i64", _packer("q"), "integer_bits({0})"),
+    "uint64": Storage("u64", _packer("Q"), "integer_bits({0})"),
     # It is computed in f32 and rounded after each operation, as NumPy does it.
-    FLOAT16: Storage(
+    "float16": Storage(
         "f32",
         _packer("e2x"),
         "f32_from_half(float_bits({0}, 10, 5).x)",
@@ -42,12 +69,24 @@ STORAGE: dict[DType, Storage] = {
         "half_from_f32({0})",
         "f32_from_half(half_from_f32({0}))",
     ),
-    FLOAT32: Storage("f32", _packer("f"), "bitcast<f32>(float_bits({0}, 23, 8).x)"),
-    FLOAT64: Storage("f64", _packer("d"), "float_bits({0}, 52, 11)"),
+    "float32": Storage("f32", _packer("f"), "bitcast<f32>(float_bits({0}, 23, 8).x)"),
+    "float64": Storage("f64", _packer("d"), "float_bits({0}, 52, 11)"),
+    # It is converted only to and from float32.
+    "bfloat16": Storage(
+        "f32",
+        lambda number: np.array([number, 0], bfloat16()).tobytes(),
+        "",
+        "bitcast<f32>({0} << 16u)",
+        "(bfloat_from_f32({0}) >> 16u)",
+        "bitcast<f32>(bfloat_from_f32({0}))",
+    ),
+    "complex64": _complex("f32", "f"),
+    "complex128": _complex("f64", "d"),
 }
 
 # What holds a 64-bit value on an adapter that lacks its type. It can only be moved and converted.
 BITS = "vec2u"
+COMPLEX_BITS = "vec4u"
 # Between the two forms of one 64-bit type, where the adapter has it and lacks the other.
 INTEGER_TO_BITS = "vec2u(u32({0}), u32({0} >> 32u))"
-INTEGER_FROM_BITS = "((i64({0}.y) << 32u) | i64({0}.x))"
+INTEGER_FROM_BITS = "(({T}({0}.y) << 32u) | {T}({0}.x))"

@@ -12,10 +12,9 @@ from metalwgsl.host.conversion import Mismatch, as_numbers, convert
 from metalwgsl.runtime.buffer import DeviceArray
 from metalwgsl.tensor.dtypes import can_compute
 from metalwgsl.tensor.fusion.nodes import tensor_leaf
-from metalwgsl.tensor.intake import asarray
+from metalwgsl.tensor.intake import asarray, holds_tensors
 from metalwgsl.tensor.layout import broadcast, indexed
 from metalwgsl.tensor.ops.creation.functions import fill
-from metalwgsl.tensor.ops.elementwise.expression import cast
 from metalwgsl.tensor.ops.elementwise.functions import where
 from metalwgsl.tensor.ops.elementwise.recording import as_number, compute_into
 from metalwgsl.tensor.ops.gathers.functions import gather
@@ -85,8 +84,10 @@ def assign(target: Tensor, value: Any) -> None:
     if as_number(value) is not None:
         fill(target, value, ASSIGN)
         return
-    if isinstance(value, DeviceArray):
+    if isinstance(value, DeviceArray) or holds_tensors(value):
         source = asarray(value)
+    elif target.dtype.kind not in "biu":
+        source = asarray(value, target.dtype, backend=target.backend)
     else:
         try:
             source = asarray(convert(as_numbers(value), target.dtype), backend=target.backend)
@@ -97,7 +98,4 @@ def assign(target: Tensor, value: Any) -> None:
     surplus = source.ndim - target.ndim
     if surplus > 0 and math.prod(source.shape[:surplus]) == 1:
         source = source.view(source.shape[surplus:])
-    node = tensor_leaf(0, source.dtype)
-    if source.dtype.kind != "f" and target.dtype.kind == "f":
-        node = cast(node, target.dtype)
-    compute_into(ASSIGN, node, [source], (), target)
+    compute_into(ASSIGN, tensor_leaf(0, source.dtype), [source], (), target)

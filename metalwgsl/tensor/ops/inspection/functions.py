@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from importlib import import_module
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,7 +10,7 @@ from numpy.typing import DTypeLike
 
 from metalwgsl.backends.selection import resolve
 from metalwgsl.errors import DTypeError
-from metalwgsl.tensor.dtypes import DType, as_dtype, is_wide, part_of, promote_with_numbers
+from metalwgsl.tensor.dtypes import DType, as_dtype, is_bfloat16, is_wide, part_of, promote_with_numbers
 from metalwgsl.tensor.intake import asarray, is_python_data
 from metalwgsl.tensor.layout import Shape, as_axis
 from metalwgsl.tensor.tensor import Tensor
@@ -156,7 +157,7 @@ def isdtype(dtype: DTypeLike, kind: Any) -> bool:
         return as_dtype(dtype) == as_dtype(kind)
     if kind not in KINDS:
         raise ValueError(f"There is no kind of dtype {kind!r}. Choose from {', '.join(map(repr, KINDS))}.")
-    return as_dtype(dtype).kind in KINDS[kind]
+    return ("f" if is_bfloat16(as_dtype(dtype)) else as_dtype(dtype).kind) in KINDS[kind]
 
 
 def finfo(dtype: Any, /) -> FloatInfo:
@@ -170,7 +171,7 @@ def finfo(dtype: Any, /) -> FloatInfo:
         its real `dtype`.
     """
     real = part_of(_dtype_of(dtype))
-    info = np.finfo(real)
+    info = import_module("ml_dtypes").finfo(real) if is_bfloat16(real) else np.finfo(real)
     return FloatInfo(info.bits, *(float(getattr(info, name)) for name in FloatInfo._fields[1:-1]), real)  # type: ignore[call-arg, arg-type]
 
 

@@ -8,7 +8,7 @@ from typing import Any
 from metalwgsl.errors import ShapeError
 from metalwgsl.runtime.buffer import DeviceArray
 from metalwgsl.runtime.device import Device
-from metalwgsl.tensor.dtypes import DType, is_wide, promote, require_compute
+from metalwgsl.tensor.dtypes import FLOAT32, DType, is_bfloat16, is_wide, part_of, promote, require_compute
 from metalwgsl.tensor.fusion.calls import CALLS, Call
 from metalwgsl.tensor.fusion.nodes import node, tensor_leaf, typed_number
 from metalwgsl.tensor.fusion.signatures import MAX_CACHED_KINDS, Form
@@ -20,7 +20,7 @@ from metalwgsl.tensor.ops.products.plans import plan_product
 from metalwgsl.tensor.ops.products.problem import converts_on_load
 from metalwgsl.tensor.ops.reductions.recording import widened
 from metalwgsl.tensor.scheduling.running import check_out, common_device
-from metalwgsl.tensor.tensor import Tensor
+from metalwgsl.tensor.tensor import Tensor, allocate
 
 __all__ = ["matmul"]
 
@@ -55,6 +55,8 @@ def _first_time(key: tuple[object, ...], x1: Tensor, x2: Tensor) -> Tensor:
     dtype, form = _form(device, left.dtype, right.dtype)
     if not left.size or not right.size:
         return create("matmul", device, shape, typed_number(0, dtype), [0])
+    if dtype.kind == "c":
+        return _of_complex(x1, x2, allocate(x1.backend, shape, dtype))
     if form is None:
         computed = dtype if dtype.kind == "f" else widened(dtype)
         return matmul(x1.astype(computed, copy=False), x2.astype(computed, copy=False)).astype(
@@ -63,13 +65,29 @@ def _first_time(key: tuple[object, ...], x1: Tensor, x2: Tensor) -> Tensor:
     return CALLS.put(key, Call(device, form, dense(shape, dtype), [left, right])).produce(memories, ())
 
 
+def _of_complex(x1: Tensor, x2: Tensor, result: Tensor) -> Tensor:
+    """Four real products, or two if a factor is real. The parts are copied, so that loads are adjacent."""
+    (a, *b), (c, *d) = (
+        [part.astype(part_of(result.dtype)) for part in (each.real, each.imag)]
+        if each.dtype.kind == "c"
+        else [each]
+        for each in (x1, x2)
+    )
+    if b and d:
+        result.real, result.imag = a @ c - b[0] @ d[0], a @ d[0] + b[0] @ c
+    else:
+        result.real, result.imag = a @ c, b[0] @ c if b else a @ d[0]
+    return result
+
+
 @functools.lru_cache(MAX_CACHED_KINDS)
 def _form(device: Device, *factors: DType) -> tuple[DType, Form | None]:
     """The result's dtype, and the operation unless a factor has to be converted first."""
     dtype = promote(*factors, wide=is_wide(device.backend))
+    dtype = FLOAT32 if is_bfloat16(dtype) else dtype
     require_compute(device.backend, dtype, "matmul")
-    summed, features = widened(dtype), device.capabilities.features
-    if not all(each == summed or converts_on_load(features, each, summed) for each in factors):
+    summed = widened(dtype)
+    if dtype.kind == "c" or not all(each == summed or converts_on_load(each, summed) for each in factors):
         return dtype, None
     product = node("product", summed, tuple(cast(tensor_leaf(*each), summed) for each in enumerate(factors)))
     return dtype, form_of("matmul", cast(product, dtype), family="product", planner=plan_product)

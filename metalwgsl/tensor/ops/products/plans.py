@@ -6,7 +6,7 @@ import functools
 import math
 from typing import NamedTuple
 
-from metalwgsl.tensor.dtypes import WGSL_TYPES, DType
+from metalwgsl.tensor.dtypes import FLOAT16, WGSL_TYPES, DType
 from metalwgsl.tensor.fusion.groups import Work
 from metalwgsl.tensor.fusion.nodes import Node, in_order, rewritten, tensor_leaf
 from metalwgsl.tensor.layout import Shape, dense_strides
@@ -19,6 +19,7 @@ from metalwgsl.tensor.ops.elementwise.operands import (
     has_vectors,
 )
 from metalwgsl.tensor.ops.elementwise.statements import Dialect
+from metalwgsl.tensor.ops.elementwise.storage import STORAGE
 from metalwgsl.tensor.ops.products.kernels import MatmulPlan, plan_matmul
 from metalwgsl.tensor.ops.products.problem import Problem, describe
 from metalwgsl.tensor.ops.reductions.phases import Results
@@ -148,7 +149,14 @@ def _launch(
     if plan.kernel == "tiled":
         defines["LOOPS_OVER_SUMS"] = _cost(work.results) > MAX_UNROLLED_COST
     for number, (slot, loads) in enumerate(zip(product.factors, plan.loads, strict=True)):
-        defines[f"T{number}"] = WGSL_TYPES[work.operands[slot].region.dtype]
+        stored = work.operands[slot].region.dtype
+        if stored.itemsize == 2 and not (stored == FLOAT16 and "f16" in schedule.capabilities.features):
+            defines[f"T{number}"], defines[f"UNPACK{number}"] = (
+                "f32",
+                STORAGE[stored.name].decode.format("bits"),
+            )
+        else:
+            defines[f"T{number}"] = WGSL_TYPES[stored]
         defines[f"WIDTH{number}"], defines[f"ALONG_DEPTH{number}"] = loads
     params = {
         **bound.params(shape, strides, range(len(shape))[::-1]),

@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Collection
 from typing import Any, NamedTuple
 
-from metalwgsl.tensor.dtypes import FLOAT16, FLOAT32, DType
+from metalwgsl.tensor.dtypes import FLOAT16, FLOAT32, DType, is_bfloat16
 from metalwgsl.tensor.planning.access import VECTOR_WIDTH, Strides, merge_axes
 from metalwgsl.tensor.planning.dispatch import Shape
 
@@ -81,9 +80,9 @@ class Problem(NamedTuple):
         return params
 
 
-def converts_on_load(features: Collection[str], stored: DType, summed: DType) -> bool:
+def converts_on_load(stored: DType, summed: DType) -> bool:
     """Whether the kernels can read a factor where it lies, for a product that is summed in another type."""
-    return stored == FLOAT16 and summed == FLOAT32 and "f16" in features
+    return summed == FLOAT32 and (stored == FLOAT16 or is_bfloat16(stored))
 
 
 def describe(

@@ -13,7 +13,7 @@ from metalwgsl.tensor.ops.elementwise.statements import Defines, Dialect, Statem
 from metalwgsl.tensor.ops.reductions.reducers import REDUCERS, can_shuffle, depths_of, parts_of, state_bytes
 
 Results = tuple[tuple[int, Node], ...]
-PART_NAMES = ("first", "second")
+PART_NAMES = ("first", "second", "third")
 
 
 class Phases:

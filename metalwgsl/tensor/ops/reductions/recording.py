@@ -20,7 +20,9 @@ from metalwgsl.tensor.dtypes import (
     UINT32,
     DType,
     as_floating,
+    is_bfloat16,
     is_wide,
+    part_of,
     require_compute,
 )
 from metalwgsl.tensor.fusion.calls import CALLS, Call
@@ -32,12 +34,12 @@ from metalwgsl.tensor.ops.elementwise.recording import compute_into, convert, cr
 from metalwgsl.tensor.ops.reductions.plans import plan_reductions
 from metalwgsl.tensor.ops.reductions.reducers import INDEXED, reduce
 from metalwgsl.tensor.scheduling.running import check_out
-from metalwgsl.tensor.tensor import Tensor
+from metalwgsl.tensor.tensor import Tensor, allocate
 
 Axes = int | Sequence[int] | None
 
 # The result for no elements. The other reductions have none.
-OF_NOTHING = {"sum": 0, "prod": 1, "mean": math.nan, "any": False, "all": True}
+OF_NOTHING = {"sum": 0, "prod": 1, "mean": math.nan, "squares": 0, "any": False, "all": True}
 MAX_INDEX = np.iinfo(UINT32).max - 1  # The shader keeps the last one for "none yet".
 
 
@@ -69,6 +71,10 @@ def widened(dtype: DType) -> DType:
 def _first_time(key: tuple[str, Device, Layout, Axes, bool, DType | None], tensor: Tensor) -> Tensor:
     name, device, layout, axis, keepdims, dtype = key
     axes = as_axes(axis, layout.shape, name)
+    if name not in ("any", "all") and (layout.dtype if dtype is None else dtype).kind == "c":
+        return _of_complex(
+            name, tensor if dtype is None else tensor.astype(dtype, copy=False), axes, keepdims
+        )
     count = math.prod([layout.shape[each] for each in axes])
     if not count and name not in OF_NOTHING:
         raise ShapeError(
@@ -82,11 +88,34 @@ def _first_time(key: tuple[str, Device, Layout, Axes, bool, DType | None], tenso
     ]
     if not count or (count == 1 and name in INDEXED):
         return create(name, device, tuple(sides), typed_number(0, dtype), [OF_NOTHING.get(name, 0)])
+    if count == 1 and name == "squares":
+        return (tensor - tensor).astype(dtype).view(sides)
     if count == 1:
         return convert(name, tensor, dtype).view(sides)
     call = reduction_call(device, form, dense(tuple(sides), dtype), layout, axes)
     call.numbers = packed(call, [count] if name == "mean" else [])
     return CALLS.put(key, call).produce((tensor._memory,), call.numbers)
+
+
+def _of_complex(name: str, tensor: Tensor, axes: Sequence[int], keepdims: bool) -> Tensor:
+    """Sums work on the parts, as one more axis. A product multiplies halves together until one is left."""
+    if name in ("sum", "mean"):
+        parts = reduced(name, tensor[..., None].view(part_of(tensor.dtype)), axes, keepdims, None, None)
+        return parts.view(tensor.dtype)[..., 0]
+    if name != "prod":
+        raise DTypeError(f"{name} does not take complex numbers. Take their .real, .imag or abs first.")
+    kept = [axis for axis in range(tensor.ndim) if axis not in axes]
+    count, size = (math.prod([tensor.shape[axis] for axis in some]) for some in (axes, kept))
+    factors = tensor.transpose([*axes, *kept]).copy().view(count, size)
+    if not count:
+        factors = allocate(tensor.backend, (1, size), tensor.dtype).fill(1)
+    while half := len(factors) // 2:
+        factors[:half] *= factors[-half:]
+        factors = factors[:-half]
+    shape = [
+        1 if axis in axes else side for axis, side in enumerate(tensor.shape) if keepdims or axis in kept
+    ]
+    return factors.copy().view(shape)
 
 
 def result_dtype(
@@ -105,8 +134,12 @@ def result_dtype(
         return INT32 if count <= 1 << 31 else INT64
     if name == "mean":
         return as_floating(element, wide)
+    if name == "squares":
+        return widened(as_floating(element, wide))
     if name in ("any", "all"):
         return BOOL
+    if is_bfloat16(element):
+        return FLOAT32
     if name in ("max", "min") or element.itemsize >= WORD_BYTES or element.kind not in "biu":
         return element
     # As in the array API, narrow integers give the default type, but int64 if their sum may outgrow it.
@@ -128,5 +161,7 @@ def _expression(name: str, element: Node, result: DType) -> Node:
         return reduce("max" if name == "any" else "min", cast(cast(element, BOOL), UINT32))[0]
     if name in ("max", "min", *INDEXED):
         return reduce(name, cast(element, widened(element.dtype)))[-1]
+    if name == "squares":  # The sum of squared distances from the mean, for `var`.
+        return reduce("moments", cast(element, result))[-1]
     (total,) = reduce("prod" if name == "prod" else "sum", cast(cast(element, result), widened(result)))
     return combine("divide", total, typed_number(0, total.dtype)) if name == "mean" else total

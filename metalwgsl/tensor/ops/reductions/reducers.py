@@ -1,6 +1,6 @@
 """Reductions as nodes of an expression. shaders/reduce/states.wgsl says what each accumulates.
 
-A reduction's state has one part or two, and an expression uses the parts. Reducing the parts of partial
+A reduction's state has one to three parts, and an expression uses the parts. Reducing the parts of partial
 results gives the same as reducing the elements, so a long row can take several launches.
 """
 
@@ -14,7 +14,7 @@ from metalwgsl.tensor.fusion.nodes import Node, in_order, node
 
 # These take each element's index as a second argument, and have the winner's as their second part.
 INDEXED = ("argmax", "argmin")
-REDUCERS = ("sum", "prod", "max", "min", "exponentials", *INDEXED)
+REDUCERS = ("sum", "prod", "max", "min", "exponentials", "moments", *INDEXED)
 
 
 def reduce(name: str, *arguments: Node) -> tuple[Node, ...]:
@@ -26,6 +26,8 @@ def parts_of(reduction: Node) -> tuple[Node, ...]:
     dtypes = [reduction.dtype]
     if reduction.name in (*INDEXED, "exponentials"):
         dtypes.append(UINT32 if reduction.name in INDEXED else reduction.dtype)
+    if reduction.name == "moments":
+        dtypes *= 3
     return tuple(node("part", dtype, (reduction,), slot) for slot, dtype in enumerate(dtypes))
 
 
@@ -33,7 +35,7 @@ def state_bytes(reduction: Node) -> int:
     is_pair = len(parts_of(reduction)) > 1 or (
         reduction.name in ("max", "min") and not can_shuffle(reduction)
     )
-    return reduction.dtype.itemsize * (2 if is_pair else 1)
+    return reduction.dtype.itemsize * (4 if reduction.name == "moments" else 2 if is_pair else 1)
 
 
 def can_shuffle(reduction: Node) -> bool:

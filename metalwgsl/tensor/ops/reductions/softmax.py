@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 from typing import Any
 
+from metalwgsl.errors import DTypeError
 from metalwgsl.runtime.device import Device
 from metalwgsl.tensor.dtypes import DType, as_floating, is_wide, require_compute
 from metalwgsl.tensor.fusion.calls import CALLS
@@ -51,6 +52,8 @@ def softmax(x: Any, /, axis: int = -1) -> Tensor:
 
 @functools.lru_cache(MAX_CACHED_KINDS)
 def _form(device: Device, element: DType) -> Form:
+    if element.kind == "c":
+        raise DTypeError("softmax does not take complex numbers. Take their .real or abs first.")
     dtype = as_floating(element, is_wide(device.backend))
     require_compute(device.backend, dtype, "softmax")
     real = cast(cast(tensor_leaf(0, element), dtype), widened(dtype))

@@ -35,20 +35,21 @@ from metalwgsl.tensor.tensor import Tensor
 __all__ = [
     "absolute", "amax", "amin", "arccos", "arccosh", "arcsin", "arcsinh", "arctan", "arctan2", "arctanh",
     "around", "bitwise_not", "bool", "bool_", "complex64", "complex128", "complexfloating", "concatenate",
-    "degrees", "dtype", "e", "errstate", "euler_gamma", "fabs", "fix", "float16", "float32", "float64",
-    "floating", "generic", "get_printoptions", "inexact", "inf", "int32", "int64", "int_", "integer", "intp",
-    "invert", "isscalar", "issubdtype", "left_shift", "mod", "nan", "ndarray", "ndindex", "newaxis", "number",
-    "pi", "power", "printoptions", "promote_types", "radians", "right_shift", "rint", "s_",
-    "set_printoptions", "seterr", "signedinteger", "true_divide", "uint8", "uint32", "unsignedinteger",
+    "conjugate", "degrees", "dtype", "e", "errstate", "euler_gamma", "fabs", "fix", "float16", "float32",
+    "float64", "floating", "generic", "get_printoptions", "inexact", "inf", "int8", "int16", "int32", "int64",
+    "int_", "integer", "intp", "invert", "isscalar", "issubdtype", "left_shift", "mod", "nan", "ndarray",
+    "ndindex", "newaxis", "number", "pi", "power", "printoptions", "promote_types", "radians", "right_shift",
+    "rint", "s_", "set_printoptions", "seterr", "signedinteger", "true_divide", "uint8", "uint16", "uint32",
+    "uint64", "unsignedinteger",
 ]  # fmt: skip
 
 newaxis = None
 ndarray = Tensor
 
 bool = bool_ = dtypes.BOOL
-uint8, uint32 = dtypes.UINT8, dtypes.UINT32
+uint8, uint16, uint32, uint64 = dtypes.UINT8, dtypes.UINT16, dtypes.UINT32, dtypes.UINT64
 int32 = int_ = intp = dtypes.INT32
-int64 = dtypes.INT64
+int8, int16, int64 = dtypes.INT8, dtypes.INT16, dtypes.INT64
 float16, float32, float64 = dtypes.FLOAT16, dtypes.FLOAT32, dtypes.FLOAT64
 complex64, complex128 = dtypes.COMPLEX64, dtypes.COMPLEX128
 
@@ -61,4 +62,5 @@ arcsin, arccos, arctan, arctan2 = elementwise.asin, elementwise.acos, elementwis
 arcsinh, arccosh, arctanh = elementwise.asinh, elementwise.acosh, elementwise.atanh
 radians, degrees = elementary.deg2rad, elementary.rad2deg
 amax, amin = reductions.max, reductions.min
+conjugate = elementwise.conj
 concatenate = concat

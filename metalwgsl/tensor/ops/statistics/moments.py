@@ -8,7 +8,7 @@ from typing import Any
 from numpy.typing import DTypeLike
 
 from metalwgsl.errors import ShapeError
-from metalwgsl.tensor.dtypes import FLOAT32, promote
+from metalwgsl.tensor.dtypes import part_of
 from metalwgsl.tensor.intake import as_inexact, asarray
 from metalwgsl.tensor.layout import as_axes
 from metalwgsl.tensor.ops.contractions.functions import conjugated
@@ -16,6 +16,7 @@ from metalwgsl.tensor.ops.elementwise.functions import clip, positive, sqrt
 from metalwgsl.tensor.ops.inspection.functions import in_one_dtype
 from metalwgsl.tensor.ops.manipulation.axes import Axes, atleast_2d, moveaxis
 from metalwgsl.tensor.ops.manipulation.functions import concat, squeeze
+from metalwgsl.tensor.ops.reductions.recording import reduced
 from metalwgsl.tensor.tensor import Tensor
 
 __all__ = ["average", "corrcoef", "count_nonzero", "cov", "ptp", "std", "var"]
@@ -47,7 +48,7 @@ def var(
         The mean squared distance from the mean.
     """
     tensor = as_inexact(asarray(x, dtype))
-    result = _variance(tensor, axis, keepdims, correction or ddof).astype(tensor.real.dtype, copy=False)
+    result = _variance(tensor, axis, keepdims, correction or ddof).astype(part_of(tensor.dtype), copy=False)
     return result if out is None else positive(result, out=out)
 
 
@@ -77,7 +78,9 @@ def std(
         The square root of the variance.
     """
     tensor = as_inexact(asarray(x, dtype))
-    result = sqrt(_variance(tensor, axis, keepdims, correction or ddof)).astype(tensor.real.dtype, copy=False)
+    result = sqrt(_variance(tensor, axis, keepdims, correction or ddof)).astype(
+        part_of(tensor.dtype), copy=False
+    )
     return result if out is None else positive(result, out=out)
 
 
@@ -182,7 +185,6 @@ def _variance(tensor: Tensor, axis: Axes, keepdims: bool, ddof: float) -> Tensor
     """In float32 at least."""
     if tensor.dtype.kind == "c":
         return _variance(tensor.real, axis, keepdims, ddof) + _variance(tensor.imag, axis, keepdims, ddof)
-    tensor = tensor.astype(promote(tensor.dtype, FLOAT32), copy=False)
-    count = math.prod(tensor.shape[each] for each in as_axes(axis, tensor.shape, "var"))
-    centred = tensor - tensor.mean(axis, True)
-    return (centred * centred).sum(axis, keepdims) / (count - ddof if count > ddof else math.nan)
+    count = math.prod([tensor.shape[each] for each in as_axes(axis, tensor.shape, "var")])
+    squares = reduced("squares", tensor, axis, bool(keepdims), None, None)
+    return squares / (float(count - ddof) if count > ddof else math.nan)
