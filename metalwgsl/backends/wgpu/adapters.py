@@ -28,6 +28,7 @@ FEATURES = {
     "timestamps": ("timestamp-query",),
 }
 EXTRA_FEATURES = (
+    "mappable-primary-buffers",
     "subgroup-barrier",
     "texture-adapter-specific-format-features",
     "texture-format16bit-norm",

@@ -27,7 +27,7 @@ class Clock:
         self._transfers = transfers
         device = submitter.device
         usage = wgpu.BufferUsage.QUERY_RESOLVE | wgpu.BufferUsage.COPY_SRC
-        self._resolved = submitter.new_buffer(MAX_STAMPS * STAMP_BYTES, usage)
+        self._resolved = device.new_buffer(MAX_STAMPS * STAMP_BYTES, usage)
         self._queries = device.adopt(device.public.create_query_set(type="timestamp", count=MAX_STAMPS))
         self._origin = 0, -math.inf  # a timestamp, and the host's clock at that time
         submitter.queries = self._queries

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable, Sequence
-from typing import Concatenate, ParamSpec, TypeVar
+from typing import Any, Concatenate, ParamSpec, TypeVar
 
+import numpy as np
 import wgpu
 
 from metalwgsl.backends.wgpu import native
@@ -15,13 +16,20 @@ from metalwgsl.backends.wgpu.allocation_checks import (
     require_last_word,
 )
 from metalwgsl.backends.wgpu.clock import Clock
+from metalwgsl.backends.wgpu.encoding import encode
+from metalwgsl.backends.wgpu.mailbox import Mailbox
 from metalwgsl.backends.wgpu.pipelines import Bound, Compiled, bind, compile_shader
+from metalwgsl.backends.wgpu.receipts import Parcel
 from metalwgsl.backends.wgpu.submission import MAX_TIMED_PASSES, Recorder, Submitter
 from metalwgsl.backends.wgpu.textures import Image, Textures, refuse_what_opengl_gets_wrong
-from metalwgsl.backends.wgpu.transfers import Transfers
+from metalwgsl.backends.wgpu.transfers import SMALL_BYTES, Transfers
+from metalwgsl.backends.wgpu.unified import UnifiedMemory
+from metalwgsl.backends.wgpu.witness import skipped_error
 from metalwgsl.errors import DeviceLostError, DispatchError
 from metalwgsl.host.conversion import HostArray
+from metalwgsl.runtime.atomic import atomically
 from metalwgsl.runtime.capabilities import Capabilities
+from metalwgsl.runtime.commands import WORD_BYTES, Launch
 from metalwgsl.runtime.driver import Driver, Resource, Shader, Span
 from metalwgsl.runtime.textures.shapes import TexelCopy, TextureShape
 from metalwgsl.runtime.worker import Worker
@@ -76,6 +84,8 @@ class WgpuDriver(Driver):
         self._worker = Worker(STACK_BYTES, WORKER_IDLE_SECONDS)
         self.submitter = Submitter(device, capabilities, self._worker, self.backlog)
         self._transfers = Transfers(self.submitter)
+        self._mailbox = Mailbox(self.submitter, self._transfers, capabilities)
+        self._unified = UnifiedMemory(device, capabilities)
         self._textures = Textures(device, capabilities.api)
         self._clock: Clock | None = None
 
@@ -84,7 +94,7 @@ class WgpuDriver(Driver):
         large = nbytes >= CHECKED_ALLOCATION_BYTES
         if large and self.capabilities.device_type == "software":
             require_host_memory(nbytes)
-        handle = self.submitter.new_buffer(nbytes, BUFFER_USAGE)
+        handle = self._unified.new_buffer(nbytes, BUFFER_USAGE)
         if large and self.capabilities.api.startswith("OpenGL"):
             require_last_word(self._transfers, handle, nbytes)
         return handle
@@ -96,6 +106,7 @@ class WgpuDriver(Driver):
             if isinstance(handle, Image):
                 handle.public.destroy()
             else:
+                self._unified.forget(handle)
                 self.native.destroy_buffer(handle)
 
     @_driver_call
@@ -126,7 +137,10 @@ class WgpuDriver(Driver):
 
     @_driver_call
     def bind(self, compiled: Compiled, resources: tuple[Resource, ...]) -> Bound:
-        return bind(self.native, compiled, resources, self.submitter.arena, self._textures)
+        bound = bind(self.native, compiled, resources, self.submitter.arena, self._textures)
+        if not compiled.known_to_run:
+            self._try_out(bound)
+        return bound
 
     @_driver_call
     def submit(self) -> None:
@@ -144,15 +158,27 @@ class WgpuDriver(Driver):
     @_driver_call
     def wait(self) -> None:
         self.submit_writes()
-        self.submitter.wait()
+        self._mailbox.confirm()
 
     @_driver_call
     def write(self, handle: native.Handle, offset: int, data: HostArray) -> None:
-        self._transfers.write(handle, offset, data)
+        # Behind work that is still running, a second copy costs less than a wait.
+        if data.size > SMALL_BYTES and handle in self._unified and not self.submitter.is_busy():
+            self._copy_in_place(handle, offset, data, to_host=False)
+        else:
+            self._transfers.write(handle, offset, data)
 
     @_driver_call
     def read(self, handle: native.Handle, offset: int, out: HostArray) -> None:
-        self._transfers.read(handle, offset, out, self._submit_with)
+        if self._mailbox.can_carry(offset, out.size):
+            self._mailbox.read(handle, offset, out, self._submit_with)
+        elif handle in self._unified:
+            if self.backlog.waiting:
+                self._submit_with(None)
+            self._copy_in_place(handle, offset, out, to_host=True)
+        else:
+            self._transfers.read(handle, offset, out, self._submit_with)
+            self._mailbox.confirm()
 
     @_driver_call
     def has_clock(self) -> bool:
@@ -168,8 +194,49 @@ class WgpuDriver(Driver):
         spans, self._clock.spans = self._clock.spans, []
         return spans
 
-    def _submit_with(self, tail: Recorder | None) -> None:
-        """Submit all of the backlog, and behind it what `tail` records."""
-        while not self.submitter.submit(self.timing, tail):
+    def _submit_with(self, tail: Recorder | None, parcel: Parcel | None = None) -> None:
+        """Submit all of the backlog, and behind it `parcel` and what `tail` records."""
+        while not self.submitter.submit(self.timing, tail, parcel):
             if self._clock and len(self.submitter.timed_passes) >= MAX_TIMED_PASSES:
                 self._clock.collect()
+
+    def _copy_in_place(self, handle: native.Handle, offset: int, host: HostArray, to_host: bool) -> None:
+        def copy_part(part: slice) -> None:
+            shared = self._unified.contents(handle)[offset : offset + host.size][part]
+            np.copyto(*((host[part], shared) if to_host else (shared, host[part])))
+
+        def copy() -> None:
+            self.submitter.wait()  # A signal handler may have submitted more.
+            self._unified.contents(handle)
+            self._transfers.in_parts(copy_part, host.size)
+
+        self.wait()
+        # On the worker, the copy ends before the next driver call can free or reuse the buffer.
+        self._worker.run(copy)
+
+    def _try_out(self, bound: Bound) -> None:
+        """Launch one workgroup that only answers the witness."""
+        compiled, native_device = bound.compiled, self.native
+        assert compiled.witness is not None
+        launch = Launch("", bound, (1, 1, 1), 1, (), [], (), ())
+        values = [bytes(slot.min_size) for slot in bound.value_slots]
+
+        def record(encoder: Any) -> None:
+            if not compiled.known_to_run:  # Otherwise a signal handler has ended the trial.
+                compute_pass = native_device.begin_pass(encoder, None)
+                encode(
+                    compute_pass,
+                    [(launch, values)],
+                    bytearray(),
+                    0,
+                    self.capabilities.limits.uniform_offset_alignment,
+                )
+                native_device.end_pass(compute_pass)
+
+        self.submitter.submit_alone(record)
+        answer = np.zeros(WORD_BYTES, np.uint8)
+        self._mailbox.read(compiled.witness, WORD_BYTES, answer, self.submitter.submit_alone)
+        if not answer.any():
+            raise skipped_error(compiled.shader, self.capabilities.adapter)
+        ended = native_device.writing(compiled.witness, bytearray(answer))
+        atomically(ended, functools.partial(setattr, compiled, "known_to_run", True))

@@ -15,14 +15,17 @@ from metalwgsl.backends.wgpu.native import (
 from metalwgsl.backends.wgpu.pipelines import Bound
 from metalwgsl.runtime.backlog import Entry
 
-# Each launch gets its own copy of its uniforms in the arena, which is rewritten for each submission.
+# Each launch gets its own copy of its uniforms in the arena. A submission has up to this much of it.
 ARENA_BYTES = 1 << 20
 # A pass stops here, which leaves room for the largest launch's values.
 ARENA_FULL_BYTES = ARENA_BYTES - (64 << 10)
 
 
-def encode(compute_pass: Any, entries: list[Entry], arena: bytearray, alignment: int) -> int:
-    """Record launches until the arena is full. Give their count, and add their values to `arena`."""
+def encode(compute_pass: Any, entries: list[Entry], arena: bytearray, start: int, alignment: int) -> int:
+    """Record launches until the arena is full. Give their count, and add their values to `arena`.
+
+    `start` is where those bytes will lie in the arena's buffer.
+    """
     compiled = last_bound = last_values = None
     for count, (launch, values) in enumerate(entries):
         bound: Bound = launch.bound
@@ -39,7 +42,7 @@ def encode(compute_pass: Any, entries: list[Entry], arena: bytearray, alignment:
                         if index is None:
                             offsets.append(0)
                         else:
-                            offsets.append(len(arena))
+                            offsets.append(start + len(arena))
                             arena += values[index]
                             arena += bytes(-len(arena) % alignment)
                     set_bind_group(compute_pass, number, group, len(offsets), offsets)

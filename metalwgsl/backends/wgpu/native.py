@@ -18,9 +18,16 @@ import wgpu
 from wgpu.backends.wgpu_native._api import GPUBuffer, GPUShaderModule, libf
 from wgpu.backends.wgpu_native._ffi import ffi, lib
 
-from metalwgsl.backends.wgpu.patches import LossWatch, keep_for_ever, shorten_type_parsing
+from metalwgsl.backends.wgpu.patches import (
+    LossWatch,
+    hush_mapping_warning,
+    keep_for_ever,
+    shorten_type_parsing,
+)
+from metalwgsl.errors import AllocationError
 from metalwgsl.host.conversion import HostArray
 
+MAPPABLE = "mappable-primary-buffers"
 NULL = ffi.NULL
 # These only record; their errors surface in `Device.finish`.
 set_pipeline = lib.wgpuComputePassEncoderSetPipeline
@@ -33,6 +40,7 @@ release_commands = lib.wgpuCommandBufferRelease
 resolve_queries = lib.wgpuCommandEncoderResolveQuerySet
 
 shorten_type_parsing(ffi)
+hush_mapping_warning()
 _loss = LossWatch.installed()
 _callbacks: list[Any] = []  # The C library may call one after its owner has gone.
 
@@ -96,6 +104,15 @@ class Mapping:
         """The mapped bytes, once the request is done. Touching them after `unmap` crashes the process."""
         return np.frombuffer(ffi.buffer(self._pointer, self._nbytes), np.uint8)
 
+    def lasting_view(self, device: NativeDevice, nbytes: int) -> HostArray:
+        """The bytes of an idle buffer until it is destroyed, on a device that `keeps_mappings`."""
+        self.request(nbytes)
+        while not self.is_done():
+            device.poll()
+        view = self.view()
+        self.unmap()
+        return view
+
     def unmap(self) -> None:
         lib.wgpuBufferUnmap(self.buffer.raw)
 
@@ -110,6 +127,20 @@ class NativeDevice:
         self._dropped: deque[Any] = deque()
         self._releases: dict[Any, Callable[[], None]] = {}
         keep_for_ever(device)
+        # Whether a buffer that kernels use can be mapped, and unmapping leaves its memory where it was.
+        # wgpu-hal's `unmap_buffer` does nothing on these two APIs, and all their mappings are coherent.
+        api = device.adapter.info["backend_type"]
+        self.keeps_mappings = MAPPABLE in device.features and api in ("Metal", "Vulkan")
+
+    def new_buffer(self, nbytes: int, usage: int) -> Handle:
+        try:
+            return self.adopt(self.public.create_buffer(size=nbytes, usage=usage))
+        except wgpu.GPUError as error:
+            if is_loss(error):
+                raise
+            raise AllocationError(
+                f"Out of memory: cannot allocate {nbytes:,} bytes. Drop or release some buffers."
+            ) from None
 
     def adopt(self, public: Any) -> Handle:
         """Take over an object that wgpu-py made."""
@@ -171,6 +202,10 @@ class NativeDevice:
         """The write lands before the next submission's commands."""
         libf.wgpuQueueWriteBuffer(self._queue, buffer.raw, offset, ffi.from_buffer(data), len(data))
         _check_loss()
+
+    def writing(self, buffer: Handle, data: bytearray) -> Callable[[], None]:
+        """A step for `atomically` that writes from the buffer's start."""
+        return partial(lib.wgpuQueueWriteBuffer, self._queue, buffer.raw, 0, ffi.from_buffer(data), len(data))
 
     def new_encoder(self) -> Any:
         return lib.wgpuDeviceCreateCommandEncoder(self._device, NULL)

@@ -53,6 +53,13 @@ class LossWatch(logging.Filter, threading.local):
         return True
 
 
+def hush_mapping_warning() -> None:
+    """wgpu warns that mappable buffers are slow on a discrete GPU. There we map only two small ones."""
+    logging.getLogger("wgpu").addFilter(
+        lambda record: "MAPPABLE_PRIMARY_BUFFERS enabled" not in str(record.msg)
+    )
+
+
 def keep_for_ever(device: object) -> None:
     """wgpu-py frees a device in `__del__`, which at exit can come before a user's finalizer that needs it.
 

@@ -8,7 +8,9 @@ from typing import Any, NamedTuple
 import wgpu
 
 from metalwgsl.backends.wgpu import native
+from metalwgsl.backends.wgpu.adapters import METAL_BUFFER_SLOTS
 from metalwgsl.backends.wgpu.textures import Textures, layout_entry
+from metalwgsl.backends.wgpu.witness import WITNESS_BYTES, with_witness, witness_slot
 from metalwgsl.runtime.commands import WORD_BYTES
 from metalwgsl.runtime.driver import Range, Resource, Shader, Slot
 from metalwgsl.runtime.textures.shapes import SamplerState, TextureView
@@ -21,7 +23,10 @@ from metalwgsl.wgsl.naga_errors import naga_error
 class Compiled:
     pipeline: native.Handle
     layouts: list[native.Handle]  # by group
-    slots: tuple[Slot, ...]
+    slots: tuple[Slot, ...]  # the shader's, and then the witness's if it has one
+    shader: Shader
+    witness: native.Handle | None
+    known_to_run: bool
 
 
 class Group(NamedTuple):
@@ -37,20 +42,27 @@ class Bound:
     groups: tuple[Group, ...]
     immediate: int | None  # the index of its value
     handles: list[native.Handle]  # They keep the groups alive.
+    value_slots: list[Slot]
 
 
 def compile_shader(device: native.NativeDevice, shader: Shader, target: Target) -> Compiled:
-    source = shader.lowered(target)
+    source, slots, witness = shader.lowered(target), shader.slots, None
+    if target.language == "msl":
+        if (slot := witness_slot(shader)) is not None:
+            source, slots = with_witness(source, slot), (*slots, slot)
+            usage = wgpu.BufferUsage.STORAGE | wgpu.BufferUsage.COPY_DST
+            witness = device.new_buffer(WITNESS_BYTES, usage)
+        _check_metal_slots(shader, slots)
     public = device.public
-    group_count = max((slot.group + 1 for slot in shader.slots if slot.group is not None), default=0)
-    immediate_bytes = sum(slot.min_size for slot in shader.slots if slot.group is None)
+    group_count = max((slot.group + 1 for slot in slots if slot.group is not None), default=0)
+    immediate_bytes = sum(slot.min_size for slot in slots if slot.group is None)
     try:
         if shader.trusted:
             module = device.trusted_module(source.text)
         else:
             module = public.create_shader_module(code=source.text)
         layouts = [
-            public.create_bind_group_layout(entries=[_entry(s) for s in shader.slots if s.group == group])
+            public.create_bind_group_layout(entries=[_entry(s) for s in slots if s.group == group])
             for group in range(group_count)
         ]
         layout = public.create_pipeline_layout(
@@ -62,7 +74,20 @@ def compile_shader(device: native.NativeDevice, shader: Shader, target: Target) 
         if native.is_loss(error):
             raise
         raise naga_error(str(error), source, shader.program) from None
-    return Compiled(device.adopt(pipeline), [device.adopt(layout) for layout in layouts], shader.slots)
+    handles = [device.adopt(layout) for layout in layouts]
+    return Compiled(device.adopt(pipeline), handles, slots, shader, witness, known_to_run=witness is None)
+
+
+def _check_metal_slots(shader: Shader, slots: tuple[Slot, ...]) -> None:
+    """The kernel's own buffers are known to fit, but the hidden ones may not."""
+    hidden = len(slots) - sum(binding.used for binding in shader.program.info.bindings.values())
+    buffers = sum(slot.handle_type is None for slot in slots)
+    if buffers >= METAL_BUFFER_SLOTS:
+        raise shader.program.source.error(
+            shader.program.entry.start,
+            f"this launch needs {hidden + 1} of Metal's {METAL_BUFFER_SLOTS} buffer slots for itself, which "
+            f"leaves too few for the kernel's {buffers - hidden} buffers. Gather some of them in a struct.",
+        )
 
 
 def bind(
@@ -73,6 +98,8 @@ def bind(
     textures: Textures,
 ) -> Bound:
     """Slots that take a value are bound to the arena, at an offset that each launch gives."""
+    if compiled.witness is not None:
+        resources = (*resources, Range(compiled.witness, 0, WITNESS_BYTES))
     by_value = [slot for slot, range_ in zip(compiled.slots, resources, strict=True) if range_ is None]
     filled = {
         slot: _fields(resource or Range(arena, 0, round_up(slot.min_size, WORD_BYTES)), textures)
@@ -85,7 +112,7 @@ def bind(
         dynamic = [by_value.index(slot) if slot in by_value else None for slot in slots if slot.takes_value]
         groups.append(Group(number, handles[-1].raw, tuple(dynamic)))
     immediate = next((index for index, slot in enumerate(by_value) if slot.group is None), None)
-    return Bound(compiled, tuple(groups), immediate, handles)
+    return Bound(compiled, tuple(groups), immediate, handles, by_value)
 
 
 def _fields(resource: Range | TextureView | SamplerState, textures: Textures) -> tuple[Any, ...]:

@@ -86,7 +86,7 @@ class Transfers:
     def _new_staging(self, nbytes: int, for_writing: bool) -> native.Mapping:
         usage = wgpu.BufferUsage
         flags = usage.MAP_WRITE | usage.COPY_SRC if for_writing else usage.MAP_READ | usage.COPY_DST
-        return native.Mapping(self._submitter.new_buffer(nbytes, flags), for_writing)
+        return native.Mapping(self._submitter.device.new_buffer(nbytes, flags), for_writing)
 
     def _copy(self, staging: native.Mapping, host: HostArray, to_host: bool) -> None:
         """Copy between a mapped staging buffer and the host, and unmap it."""
@@ -99,15 +99,19 @@ class Transfers:
             else:
                 np.copyto(staging.view()[: host.size][part], host[part])
 
-        helpers = self._copiers[: max(host.size // MIN_BYTES_PER_THREAD - 1, 0)]
-        step = round_up(-(-host.size // (len(helpers) + 1)), 4096)
+        self.in_parts(copy_part, host.size)
+        staging.unmap()
+
+    def in_parts(self, copy_part: Callable[[slice], None], nbytes: int) -> None:
+        """Share a copy among threads."""
+        helpers = self._copiers[: max(nbytes // MIN_BYTES_PER_THREAD - 1, 0)]
+        step = round_up(-(-nbytes // (len(helpers) + 1)), 4096)
         for number, helper in enumerate(helpers, 1):
             helper.jobs.append(partial(copy_part, slice(number * step, (number + 1) * step)))
             helper.start()
         copy_part(slice(step))
         for helper in helpers:
             helper.wait()
-        staging.unmap()
 
 
 def _taken(idle: list[native.Mapping], at_least: int) -> native.Mapping | None:
