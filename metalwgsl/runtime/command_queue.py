@@ -47,7 +47,7 @@ class CommandQueue:
         self._most_waiting = BATCH_LAUNCHES
         self._holding = False
         self._host_spans: list[Span] | None = None
-        self.checks: list[Callable[[], None]] = []  # Each may raise, at a wait or a read, for earlier work.
+        self.checks: list[Callable[[], None]] = []  # They follow each wait and read, and may raise.
 
     def enqueue(
         self,

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import gc
+import math
 import weakref
 from functools import partial
 from typing import Any
@@ -20,6 +21,9 @@ MIN_ALLOCATION_BYTES = 256
 SIZE_CLASS_BITS = 4
 # Idle blocks are kept up to this, or up to the most that was ever in use at once if that is more.
 MIN_IDLE_BUDGET_BYTES = 256 << 20
+# An integrated GPU's idle blocks take the host's memory. They get this fraction of its largest buffer, which
+# on a Mac is half of that memory or more.
+IDLE_SHARE_OF_HOST = 8
 MAX_REMEMBERED_SIZES = 4096
 
 
@@ -44,6 +48,13 @@ class Pool:
         self._class_by_size: BoundedCache[SizeClass] = BoundedCache(MAX_REMEMBERED_SIZES)
         self._doomed: dict[Block, object] = {}  # no longer idle, and perhaps already freed
         self._peak_in_use = 0
+        self.idle_limit: float = math.inf
+        capabilities = queue.driver.capabilities
+        if capabilities.device_type == "integrated":
+            self.idle_limit = max(
+                capabilities.limits.max_buffer_size // IDLE_SHARE_OF_HOST, MIN_IDLE_BUDGET_BYTES
+            )
+            queue.checks.append(self._shrink)
 
     @property
     def allocated_bytes(self) -> int:
@@ -94,6 +105,10 @@ class Pool:
         capacity = min(round_up(max(nbytes, 1), step), largest)
         return self._classes.setdefault(capacity, SizeClass(capacity))
 
+    def _shrink(self) -> None:
+        if self.idle_bytes > self.idle_limit:
+            self._trim()
+
     def _trim(self) -> None:
         # A block leaves `idle` before it is freed, so an interrupt cannot leave a freed one on offer.
         for size_class in list(self._classes.values()):
@@ -114,7 +129,7 @@ class Pool:
         idle_bytes = self.idle_bytes
         in_use = self.allocated_bytes - idle_bytes
         peak = max(self._peak_in_use, in_use)
-        if not self._reuse or idle_bytes > max(MIN_IDLE_BUDGET_BYTES, peak):
+        if not self._reuse or idle_bytes > min(max(MIN_IDLE_BUDGET_BYTES, peak), self.idle_limit):
             self._trim()
         try:
             handle = self._allocate(size_class)

@@ -42,6 +42,7 @@ class MacAdapter:
             required_features=required_features, required_limits=self.limits
         )
         _share_buffer_slots(device)
+        _refuse_large_built_in_workgroups()
         return device
 
 
@@ -63,6 +64,21 @@ def _share_buffer_slots(device):
 
     device.create_bind_group_layout = create_bind_group_layout
     device.create_pipeline_layout = create_pipeline_layout
+
+
+@functools.cache
+def _refuse_large_built_in_workgroups():
+    """Metal may skip them. A user's kernel then gets an error, but a built-in one must simply work."""
+    from metalwgsl.backends.wgpu.native import NativeDevice
+    from metalwgsl.backends.wgpu.witness import NAME
+
+    compile_trusted = NativeDevice.trusted_module
+
+    def trusted_module(device, code):
+        assert NAME not in code, "A built-in kernel has more than 256 invocations in a workgroup."
+        return compile_trusted(device, code)
+
+    NativeDevice.trusted_module = trusted_module
 
 
 def destroy(device):
