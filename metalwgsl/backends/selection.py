@@ -66,10 +66,11 @@ def init(backend: str | None = None, adapter: int | str | None = None, *, device
     if adapter is None and backend in (None, default or "wgpu"):
         adapter = os.environ.get("METALWGSL_ADAPTER") or None
     key = backend, adapter
-    with _opening:
-        if key not in _opened or device_of(_opened[key]).driver.lost:
-            _opened[key] = _open(backend, adapter)
-        return _opened[key]
+    if not _is_open(key):
+        with _opening:
+            if not _is_open(key):
+                _opened[key] = _open(backend, adapter)
+    return _opened[key]
 
 
 def opened() -> list[Backend]:
@@ -118,6 +119,10 @@ def _on_device(backend: str | None, adapter: int | str | None, device: object) -
         if key not in _opened:
             _opened[key] = importlib.import_module("metalwgsl.backends.wgpu").WgpuBackend.on(device)
         return _opened[key]
+
+
+def _is_open(key: tuple[str | None, int | str | None]) -> bool:
+    return key in _opened and not device_of(_opened[key]).driver.lost
 
 
 def _open(name: str | None, adapter: int | str | None) -> Backend:

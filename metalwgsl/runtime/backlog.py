@@ -53,7 +53,7 @@ class Backlog:
             totals = list(accumulate(launch.work for launch, _ in self.waiting[:limit]))
             if totals and totals[-1] > self.max_batch_work:
                 limit = max(bisect_right(totals, self.max_batch_work), 1)
-        self.revoke()
+        self._claim.clear()
         self._claim = claim = {None: None}
         return Batch(self.waiting, claim, limit)
 

@@ -16,6 +16,7 @@ import numpy as np
 
 from metalwgsl.errors import DeviceLostError
 from metalwgsl.runtime.atomic import atomically
+from metalwgsl.runtime.backlog import Entry
 from metalwgsl.runtime.commands import (
     WORD_BYTES,
     WRITTEN,
@@ -48,6 +49,7 @@ class CommandQueue:
         self._holding = False
         self._host_spans: list[Span] | None = None
         self.checks: list[Callable[[], None]] = []  # They follow each wait and read, and may raise.
+        self.as_launch: Callable[[Write], Entry | None] | None = None  # for the writes that can be launches
 
     def enqueue(
         self,
@@ -61,7 +63,8 @@ class CommandQueue:
         `values` are a launch's own. `keep` has the memory and arrays that a capture must keep alive. `done`
         is a step that runs `atomically` before the queueing of a launch, and may raise to cancel it.
         """
-        for listener in LISTENERS.get():
+        listeners = LISTENERS.get()
+        for listener in listeners:
             if listener.active:
                 if listener.captures and done is not None:
                     done()
@@ -80,6 +83,8 @@ class CommandQueue:
             self._work_left -= command.work
             if self._work_left <= 0 or len(self._waiting) >= self._most_waiting:
                 self.locked(self._submit_unless_held)
+        elif type(command) is Read and not listeners:
+            self.locked(self._read, command)
         else:
             if done is not None:
                 done()
@@ -130,7 +135,7 @@ class CommandQueue:
             return work(*arguments)
         # A `with` or a `finally` has a moment before the release at which an exception would skip it.
         try:
-            while not lock.acquire(timeout=LOCK_POLL_SECONDS):
+            while not (lock.acquire(False) or lock.acquire(timeout=LOCK_POLL_SECONDS)):
                 check_time_limit()
             if driver.lost:
                 raise DeviceLostError(driver.lost)
@@ -197,6 +202,12 @@ class CommandQueue:
         if block.owner is not None:
             block.owner.check("write", "write this")
         block.contents = WRITTEN
+        # A timer or a profile is to see only the program's own launches.
+        if self.as_launch is not None and not LISTENERS.get() and (entry := self.as_launch(write)):
+            self._waiting.append(entry)
+            if len(self._waiting) >= BATCH_LAUNCHES:
+                self._submit()
+            return
         self._submit()
         whole = data.size // WORD_BYTES * WORD_BYTES
         if whole:
@@ -209,11 +220,11 @@ class CommandQueue:
             block.owner.hand_over()
 
     def _read(self, read: Read) -> None:
-        block, offset, out = read
+        block, out = read.block, read.out
         if block.owner is not None:
             block.owner.check("read", "read this")
         if out.size:
             self._batch_work = self._work_left = FIRST_BATCH_WORK
-            self.driver.read(block.handle, offset, out)
+            self.driver.read(block.handle, read.offset, out)
             for check in self.checks:
                 check()

@@ -108,7 +108,8 @@ class Write(NamedTuple):
     data: HostArray
 
 
-class Read(NamedTuple):
+@dataclass(slots=True)
+class Read:
     """Wait, and fill `out` with the bytes from a whole word on."""
 
     block: Block

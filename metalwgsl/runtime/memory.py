@@ -10,7 +10,7 @@ from metalwgsl.errors import BindingError, GpuError
 from metalwgsl.host.conversion import HostArray
 from metalwgsl.runtime.commands import PROMISED, WORD_BYTES, Block, Read, Write
 from metalwgsl.runtime.device import Device
-from metalwgsl.runtime.listening import is_capturing, refuse_while_capturing, unreplayed_error
+from metalwgsl.runtime.listening import LISTENERS, is_capturing, refuse_while_capturing, unreplayed_error
 from metalwgsl.runtime.pending import PENDING, flush_pending
 from metalwgsl.runtime.textures.shapes import TextureShape
 
@@ -73,10 +73,11 @@ class Memory:
 
     def read(self, offset: int, out: HostArray) -> None:
         """Wait, and fill `out` with the bytes at any offset."""
-        refuse_while_capturing("read a result")
+        if LISTENERS.get():
+            refuse_while_capturing("read a result")
         if PENDING:
             flush_pending()
-        block = self.live_block()
+        block = self.block or self.live_block()
         if block.contents is PROMISED:
             raise unreplayed_error()
         skipped = offset % WORD_BYTES

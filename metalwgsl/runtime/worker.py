@@ -73,9 +73,7 @@ class Worker:
         if self._running.locked():
             self._wake.put(None)
         elif finalizing or not self._start_thread():
-            self._inline = True
-            self._run_jobs()
-            self._inline = False
+            self._run_here()
 
     def wait(self) -> None:
         """Run every job. If one fails, raise its error and leave the later ones queued."""
@@ -116,10 +114,18 @@ class Worker:
             return False
         return True
 
+    def _run_here(self) -> None:
+        if self._running.acquire(blocking=False):  # A thread that was slow to start may have it.
+            try:
+                self._inline = True
+                self._run_jobs()
+            finally:
+                self._inline = False
+                self._running.release()
+
     def _serve(self) -> None:
         if not self._running.acquire(blocking=False):
             return
-        self._inline = False
         with suppress(Empty):
             while True:
                 self._run_jobs()

@@ -4,11 +4,11 @@ import numpy as np
 from numpy.testing import assert_array_equal
 
 import metalwgsl as mw
-from metalwgsl.backends.wgpu import transfers
-from metalwgsl.runtime import pacing, pool
+from metalwgsl.backends.wgpu import receipts, transfers
+from metalwgsl.runtime import pacing, pool, small_writes
 from metalwgsl.runtime.backend import device_of
 from metalwgsl.runtime.bounded_cache import BoundedCache
-from tests.sources import DOUBLE, INCREMENT
+from tests.sources import DOUBLE, INCREMENT, shader
 
 
 def test_a_dropped_buffer_is_reused(driver):
@@ -62,3 +62,36 @@ def test_a_buffer_that_dies_in_a_cycle_leaves_a_usable_block(driver):
     data = np.arange(777, dtype=np.float32)
     for _ in range(2):
         assert_array_equal(driver.read_buffer(driver.create_buffer(data)), data)
+
+
+def test_small_writes_keep_their_place_among_launches_and_cost_no_submission(driver):
+    double, x, ys = mw.Kernel(DOUBLE), driver.create_buffer_uninit(1024), []
+    for _ in range(small_writes.WRITES_BEFORE_COMPILING):
+        driver.write_buffer(x, np.zeros(1024))
+    driver.synchronize()
+    for step in range(5):
+        driver.write_buffer(x, np.arange(1024) + step)
+        ys.append(driver.create_buffer_uninit(1024))
+        double(x=x, y=ys[-1])
+    odd = driver.create_buffer(b"seven b")
+    if driver.name == "wgpu":
+        assert len(device_of(driver).driver.backlog.waiting) == 11
+    for step, y in enumerate(ys):
+        assert_array_equal(driver.read_buffer(y), 2 * (np.arange(1024) + step))
+    assert driver.read_buffer(odd).tobytes() == b"seven b"
+
+
+def test_reads_of_every_size_and_offset_about_the_mailboxs_limit(driver):
+    data = np.random.default_rng(0).integers(0, 256, 3 * receipts.MAX_PARCEL_BYTES, np.uint8)
+    x = mw.asarray(data)
+    for start in (0, 1, 252, 257):
+        for size in (1, 5, *(receipts.MAX_PARCEL_BYTES - less for less in (256, 253, 252, 1, 0, -1))):
+            assert_array_equal(x[start : start + size].numpy(), data[start : start + size])
+
+
+def test_values_stay_apart_when_the_arena_wraps_round(driver):
+    kernel = mw.Kernel(shader("y += step[255].w;", "y: u32", "uniform step: array<vec4u, 256>"))
+    y = kernel.buffer("y", 0)
+    for step in range(1500):
+        kernel(1, y=y, step=np.full(1024, step, np.uint32).tobytes())
+    assert driver.read_buffer(y) == sum(range(1500))

@@ -21,6 +21,7 @@ from metalwgsl.runtime import forking
 from metalwgsl.runtime.backend import Backend, device_of
 from metalwgsl.runtime.buffer import Buffer, DeviceArray, memory_of, whole_bytes
 from metalwgsl.runtime.listening import refuse_while_capturing
+from metalwgsl.runtime.small_writes import SmallWrites
 from metalwgsl.runtime.textures.levels import DeviceTexture, Levels
 
 
@@ -39,6 +40,7 @@ class WgpuBackend(Backend):
             ) from None
         super().__init__(driver)
         self._sharing = Sharing(device_of(self), driver)
+        device_of(self).queue.as_launch = SmallWrites(device_of(self))
         device_of(self).caveat = partial(loop_cap_caveat, self)
 
     @classmethod

@@ -170,9 +170,9 @@ class WgpuDriver(Driver):
 
     @_driver_call
     def read(self, handle: native.Handle, offset: int, out: HostArray) -> None:
-        if self._mailbox.can_carry(offset, out.size):
-            self._mailbox.read(handle, offset, out, self._submit_with)
-        elif handle in self._unified:
+        if self._mailbox.read(handle, offset, out, self._submit_with):
+            return
+        if handle in self._unified:
             if self.backlog.waiting:
                 self._submit_with(None)
             self._copy_in_place(handle, offset, out, to_host=True)
@@ -231,7 +231,8 @@ class WgpuDriver(Driver):
                     0,
                     self.capabilities.limits.uniform_offset_alignment,
                 )
-                native_device.end_pass(compute_pass)
+                native.end_pass(compute_pass)
+                native.release_pass(compute_pass)
 
         self.submitter.submit_alone(record)
         answer = np.zeros(WORD_BYTES, np.uint8)

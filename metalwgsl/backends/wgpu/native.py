@@ -36,6 +36,9 @@ set_immediates = lib.wgpuComputePassEncoderSetImmediates
 dispatch = lib.wgpuComputePassEncoderDispatchWorkgroups
 dispatch_indirect = lib.wgpuComputePassEncoderDispatchWorkgroupsIndirect
 copy_buffer = lib.wgpuCommandEncoderCopyBufferToBuffer
+end_pass = lib.wgpuComputePassEncoderEnd
+release_pass = lib.wgpuComputePassEncoderRelease
+release_encoder = lib.wgpuCommandEncoderRelease
 release_commands = lib.wgpuCommandBufferRelease
 resolve_queries = lib.wgpuCommandEncoderResolveQuerySet
 
@@ -50,7 +53,8 @@ class DeviceLost(Exception):
 
 
 def _check_loss() -> None:
-    if _loss.take():
+    if _loss.seen:
+        _loss.seen = False
         raise DeviceLost
 
 
@@ -124,7 +128,7 @@ class NativeDevice:
         self.public = device
         self._device = device._internal
         self._queue = device.queue._internal
-        self._dropped: deque[Any] = deque()
+        self.dropped: deque[Any] = deque()
         self._releases: dict[Any, Callable[[], None]] = {}
         keep_for_ever(device)
         # Whether a buffer that kernels use can be mapped, and unmapping leaves its memory where it was.
@@ -152,7 +156,7 @@ class NativeDevice:
     def own(self, raw: Any, release: Callable[[Any], None]) -> Handle:
         # The cycle collector does not track pointers, so one outlasts every finalizer that might use it.
         handle = Handle(ffi.cast(ffi.typeof(raw), raw))
-        self._releases[weakref.ref(handle.raw, self._dropped.append)] = partial(release, raw)
+        self._releases[weakref.ref(handle.raw, self.dropped.append)] = partial(release, raw)
         return handle
 
     def made(self, public: Any) -> bool:
@@ -171,9 +175,9 @@ class NativeDevice:
         )
 
     def release_dropped(self) -> None:
-        while self._dropped:
+        while self.dropped:
             with suppress(IndexError):  # A signal handler took the last one.
-                self._releases.pop(self._dropped.popleft())()
+                self._releases.pop(self.dropped.popleft())()
 
     def destroy_buffer(self, buffer: Handle) -> None:
         lib.wgpuBufferDestroy(buffer.raw)
@@ -219,18 +223,13 @@ class NativeDevice:
         descriptor = ffi.new("WGPUComputePassDescriptor *", (NULL, (NULL, 0), writes))
         return lib.wgpuCommandEncoderBeginComputePass(encoder, descriptor)
 
-    def end_pass(self, compute_pass: Any) -> None:
-        lib.wgpuComputePassEncoderEnd(compute_pass)
-        lib.wgpuComputePassEncoderRelease(compute_pass)
-
     def finish(self, encoder: Any) -> Any:
         """Commands that passed validation here are safe to submit. Any others would abort the process."""
         try:
-            commands = libf.wgpuCommandEncoderFinish(encoder, NULL)
+            return libf.wgpuCommandEncoderFinish(encoder, NULL)
         finally:
-            lib.wgpuCommandEncoderRelease(encoder)
-            _check_loss()
-        return commands
+            if _loss.seen:
+                _check_loss()
 
     def submission(self, commands: Any) -> Callable[[], None]:
         """A step for `atomically` that submits the commands."""

@@ -32,7 +32,7 @@ def shorten_type_parsing(ffi: Any) -> None:
 class LossWatch(logging.Filter, threading.local):
     """Where the C library reports a loss by callback, wgpu-py only logs it, inside the call that met it."""
 
-    _seen = False
+    seen = False  # on this thread
 
     @classmethod
     def installed(cls) -> Self:
@@ -42,15 +42,8 @@ class LossWatch(logging.Filter, threading.local):
 
     def filter(self, record: logging.LogRecord) -> bool:
         if record.msg == "DEVICE LOST!":
-            self._seen = True
-        return not self._seen
-
-    def take(self) -> bool:
-        """Whether this thread met a loss since the last call."""
-        if not self._seen:
-            return False
-        self._seen = False
-        return True
+            self.seen = True
+        return not self.seen
 
 
 def hush_mapping_warning() -> None:

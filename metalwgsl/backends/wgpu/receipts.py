@@ -2,8 +2,8 @@
 
 wgpu reports a submission as done even if the system killed it, as macOS does with one that runs too long.
 So this kernel advances a tag on the device, and the host works out what the tag should be. The kernel also
-copies a small result to the mailbox, each word beside its exclusive-or with the tag. A pair that agrees with
-the expected tag is from this pass, whatever order the device's writes arrive in. So the host can take a
+copies a small result to the mailbox, with a seal for each word: its exclusive-or with the tag. A word that
+agrees with its seal is the right one, whatever order the device's writes arrive in. So the host can take a
 result as soon as it appears, and never takes an old one for it.
 """
 
@@ -19,9 +19,13 @@ from metalwgsl.runtime.commands import WORD_BYTES
 
 # Large and odd, so that tags repeat only after 2^32 passes and look like no ordinary data.
 TAG_STEP = 0x9E3779B9
+MAX_PARCEL_BYTES = 8 << 10
+MAILBOX_BYTES = 2 * MAX_PARCEL_BYTES
+SEALS = MAX_PARCEL_BYTES // WORD_BYTES  # the index in the mailbox of the first seal
+MAX_CACHED_PARCELS = 256
 SOURCE = f"""
 @group(0) @binding(0) var<storage, read> source: array<u32>;
-@group(0) @binding(1) var<storage, read_write> mailbox: array<vec2u>;
+@group(0) @binding(1) var<storage, read_write> mailbox: array<u32>;
 @group(0) @binding(2) var<storage, read_write> last_tag: u32;
 
 @compute @workgroup_size(256)
@@ -30,13 +34,12 @@ fn receipt(@builtin(local_invocation_index) first: u32) {{
     storageBarrier();
     if first == 0u {{ last_tag = tag; }}
     for (var i = first; i < arrayLength(&source); i += 256u) {{
-        mailbox[i] = vec2u(source[i], source[i] ^ tag);
+        let word = source[i];
+        mailbox[i] = word;
+        mailbox[{SEALS}u + i] = word ^ tag;
     }}
 }}
 """
-MAX_PARCEL_BYTES = 8 << 10
-MAILBOX_BYTES = 2 * MAX_PARCEL_BYTES
-MAX_CACHED_PARCELS = 256
 
 
 class Parcel(NamedTuple):
@@ -82,7 +85,3 @@ class Receipts:
         native.set_pipeline(compute_pass, self._pipeline.raw)
         native.set_bind_group(compute_pass, 0, parcel.group.raw, 0, native.NULL)
         native.dispatch(compute_pass, 1, 1, 1)
-
-
-def tag_after(tag: int, receipts: int) -> int:
-    return (tag + receipts * TAG_STEP) & 0xFFFFFFFF

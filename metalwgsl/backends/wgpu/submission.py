@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import wgpu
 
 from metalwgsl.backends.wgpu import native
 from metalwgsl.backends.wgpu.encoding import ARENA_BYTES, ARENA_FULL_BYTES, encode
-from metalwgsl.backends.wgpu.receipts import Parcel, Receipts, tag_after
+from metalwgsl.backends.wgpu.receipts import TAG_STEP, Parcel, Receipts
 from metalwgsl.runtime.backlog import Backlog, Batch, Entry
 from metalwgsl.runtime.capabilities import Capabilities
 from metalwgsl.runtime.driver import Timing
@@ -26,7 +27,8 @@ MAX_TIMED_PASSES = 2048
 Recorder = Callable[[Any], object]
 
 
-class Submission(NamedTuple):
+@dataclass(slots=True, eq=False)
+class Submission:
     number: int
     tag: int  # what the device's tag is once it has run
     parcel: Parcel  # what its last receipt copies
@@ -52,7 +54,7 @@ class Submitter:
         self.queries: native.Handle | None = None  # two timestamps for each of `timed_passes`
         self.timed_passes: list[str] = []  # their names
         self.unsent_bytes = 0  # Writes that wgpu holds in memory until the next submission
-        self._encoders: list[Any] = []
+        self._begun: list[tuple[Any, Any]] = []  # an encoder with an open pass, if one is ready
         usage = wgpu.BufferUsage
         # Writing values in place saves a third of a submission's cost. Each submission then needs its own
         # part of the arena, and starts from the beginning only when the device is idle.
@@ -68,14 +70,14 @@ class Submitter:
     def submit(self, timing: Timing, tail: Recorder | None = None, parcel: Parcel | None = None) -> bool:
         """Submit waiting launches and, if that was all of them, `parcel` and `tail`. Say whether it was."""
         self._make_room()
-        limit = None
-        if timing:
-            room = MAX_TIMED_PASSES - len(self.timed_passes)
-            limit = room if timing is Timing.LAUNCHES or not room else None
-        batch = self._backlog.take(limit)
+        if not timing:
+            batch = self._backlog.take()
+            return self._send(batch, batch.is_whole, None, tail, parcel)
+        room = MAX_TIMED_PASSES - len(self.timed_passes)
+        batch = self._backlog.take(room if timing is Timing.LAUNCHES or not room else None)
         entries = batch.entries
-        passes = [[entry] for entry in entries] if timing is Timing.LAUNCHES else [entries] * bool(entries)
-        return self._send(batch, passes, bool(timing), tail, parcel, batch.is_whole)
+        passes = [[entry] for entry in entries] if timing is Timing.LAUNCHES else [entries]
+        return self._send(batch, batch.is_whole, passes if entries else None, tail, parcel)
 
     def submit_alone(
         self, tail: Recorder | None = None, parcel: Parcel | None = None, timed: bool = False
@@ -87,13 +89,14 @@ class Submitter:
         sent = False
         while not sent:
             self._make_room()
-            sent = self._send(self._backlog.take(0), [[]] * timed, timed, tail, parcel, True)
+            sent = self._send(self._backlog.take(0), True, [[]] if timed else None, tail, parcel)
 
     def prepare(self) -> None:
         """Do some of the next submission's work, while there is only waiting to do."""
         self.is_busy()  # wgpu tidies up after the finished submissions.
-        if not self._encoders:
-            self._encoders.append(self.device.new_encoder())
+        if not self._begun:
+            encoder = self.device.new_encoder()
+            self._begun.append((encoder, self.device.begin_pass(encoder, None)))
 
     def wait_until(self, done: Callable[[], object]) -> None:
         """Poll the device until `done`."""
@@ -117,84 +120,95 @@ class Submitter:
 
     def adopt_tag(self, tag: int) -> None:
         """Count on from the tag that an idle device has, after some work did not run."""
-        self.last = self._finished = self.last._replace(tag=tag, parcel=self.receipts.nothing)
+        self.last = self._finished = replace(self.last, tag=tag, parcel=self.receipts.nothing)
 
     def _make_room(self) -> None:
         last = self.last
         if last.number - self._finished.number >= self._max_in_flight or last.arena_end > ARENA_BYTES:
             self.wait()
-        self.device.release_dropped()
+        if self.device.dropped:
+            self.device.release_dropped()
 
     def _send(
         self,
         batch: Batch,
-        passes: list[list[Entry]],
-        timed: bool,
+        is_whole: bool,
+        timed_passes: list[list[Entry]] | None,
         tail: Recorder | None,
         parcel: Parcel | None,
-        is_whole: bool,
     ) -> bool:
         """Nothing changes before the commit, as `Backlog` asks."""
         device, receipts, last = self.device, self.receipts, self.last
         start = 0 if self._finished is last or self._arena_bytes is None else last.arena_end
         if start > ARENA_BYTES:
             return False
-        try:
-            encoder = self._encoders.pop()
-        except IndexError:
+        arena, receipt_count = bytearray(), 1
+        steps: list[Callable[[], object]] = []
+        if timed_passes is None:
+            try:
+                encoder, compute_pass = self._begun.pop()
+            except IndexError:
+                encoder = device.new_encoder()
+                compute_pass = device.begin_pass(encoder, None)
+            count = encode(compute_pass, batch.entries, arena, start, self._alignment)
+        else:
             encoder = device.new_encoder()
-
-        arena, count, stamped = bytearray(), 0, 0
-        names: list[str] = []
-        carried = None
-        for entries in passes:
-            if len(arena) > ARENA_FULL_BYTES:
-                break
-            stamps = None
-            if timed and self.queries:
-                stamps = self.queries, 2 * (len(self.timed_passes) + len(names))
-                names.append(entries[0][0].name if entries else "")
-            compute_pass = device.begin_pass(encoder, stamps)
-            count += encode(compute_pass, entries, arena, start, self._alignment)
-            if not timed or self._passes_fail_alone:  # Where it can, a receipt stays out of what is timed.
-                ends = is_whole and count == len(batch.entries)
-                carried = parcel if ends and parcel is not None else receipts.nothing
-                receipts.record(compute_pass, carried)
-                stamped += 1
-            device.end_pass(compute_pass)
-        is_whole = is_whole and count == len(batch.entries)
-        if carried is None:
+            count, names = self._record_timed(encoder, timed_passes, arena, start)
+            receipt_count += len(names) * self._passes_fail_alone
+            steps.append(partial(self.timed_passes.extend, names))
             compute_pass = device.begin_pass(encoder, None)
-            carried = parcel if is_whole and parcel is not None else receipts.nothing
-            receipts.record(compute_pass, carried)
-            device.end_pass(compute_pass)
-            stamped += 1
+        is_whole = is_whole and count == len(batch.entries)
+        if parcel is None or not is_whole:
+            parcel = receipts.nothing
+        receipts.record(compute_pass, parcel)
+        native.end_pass(compute_pass)
         if is_whole and tail is not None:
             tail(encoder)
         try:
             commands = device.finish(encoder)
         except wgpu.GPUError:
+            native.release_pass(compute_pass)
+            native.release_encoder(encoder)
             if batch.commit(count):  # They would fail in the same way each time.
                 raise
             return False
 
         end = start + len(arena)
-        submission = Submission(last.number + 1, tag_after(last.tag, stamped), carried, end)
-        send = device.submission(commands)
-        steps = [
-            partial(self._worker.jobs.append, send) if self._submit_blocks else send,
-            partial(setattr, self, "last", submission),
-        ]
         if arena and self._arena_bytes is None:
-            steps.insert(0, device.writing(self.arena, arena))
+            steps.append(device.writing(self.arena, arena))
         elif arena:
-            steps.insert(0, partial(self._arena_bytes.__setitem__, slice(start, end), arena))
-        if names:
-            steps.append(partial(self.timed_passes.extend, names))
-        sent = batch.commit(count, *steps)
+            steps.append(partial(self._arena_bytes.__setitem__, slice(start, end), arena))
+        send = device.submission(commands)
+        if self._submit_blocks:
+            send = partial(self._worker.jobs.append, send)
+        tag = (last.tag + receipt_count * TAG_STEP) & 0xFFFFFFFF
+        note = partial(setattr, self, "last", Submission(last.number + 1, tag, parcel, end))
+        sent = batch.commit(count, *steps, send, note)
         if sent:
             self.unsent_bytes = 0
             if self._submit_blocks:
                 self._worker.wait()
         native.release_commands(commands)
+        native.release_pass(compute_pass)
+        native.release_encoder(encoder)
         return sent and is_whole
+
+    def _record_timed(
+        self, encoder: Any, passes: list[list[Entry]], arena: bytearray, start: int
+    ) -> tuple[int, list[str]]:
+        """Record passes until the arena is full. Give the count of their launches, and their names."""
+        assert self.queries is not None
+        count = 0
+        names: list[str] = []
+        for entries in passes:
+            if len(arena) > ARENA_FULL_BYTES:
+                break
+            first_stamp = 2 * (len(self.timed_passes) + len(names))
+            names.append(entries[0][0].name if entries else "")
+            compute_pass = self.device.begin_pass(encoder, (self.queries, first_stamp))
+            count += encode(compute_pass, entries, arena, start, self._alignment)
+            if self._passes_fail_alone:  # Elsewhere a receipt stays out of what is timed.
+                self.receipts.record(compute_pass, self.receipts.nothing)
+            native.end_pass(compute_pass)
+            native.release_pass(compute_pass)
+        return count, names
