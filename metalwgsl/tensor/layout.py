@@ -27,8 +27,8 @@ class Layout:
     """
 
     __slots__ = (
-        "_squeezed", "contiguous", "dtype", "extent", "nbytes", "offset", "repeats", "shape", "size",
-        "strides", "whole",
+        "_squeezed", "contiguous", "dtype", "extent", "nbytes", "offset", "outline", "repeats", "shape",
+        "size", "strides", "whole",
     )  # fmt: skip
 
     def __init__(self, shape: Shape, dtype: DType, strides: Shape, offset: int, extent: int) -> None:
@@ -49,6 +49,7 @@ class Layout:
                     self.strides, self.contiguous = strides, False
                     self.repeats = self.repeats or not stride
         self.whole = self.contiguous and size == extent  # whether it is all of its allocation, in order
+        self.outline = len(shape), dtype, self.contiguous, self.repeats, self.whole  # all but its numbers
         self._squeezed: Layout | None = None
 
     @property
@@ -68,7 +69,11 @@ class Layout:
 
     def restrided(self, shape: Sequence[int], strides: Sequence[int], shift: int = 0) -> Layout:
         """Another view of the allocation, which starts `shift` elements after this one."""
-        return strided(tuple(shape), self.dtype, tuple(strides), self.offset + shift, self.extent)
+        arguments = tuple(shape), self.dtype, tuple(strides), self.offset + shift, self.extent
+        try:
+            return strided(*arguments)
+        except TypeError:  # A planner is being traced, and its symbols stay out of the cache.
+            return Layout(*arguments)
 
     def __repr__(self) -> str:
         return f"Layout({self.shape}, {self.dtype}, strides={self.strides}, offset={self.offset})"
@@ -121,6 +126,8 @@ def as_axes(axes: Any, shape: Shape, operation: str, ndim: int | None = None) ->
 
 
 def broadcast_shapes(operation: str, *shapes: Shape) -> Shape:
+    if shapes and shapes.count(shapes[0]) == len(shapes):
+        return shapes[0]
     result = [1] * max(map(len, shapes), default=0)
     for shape in shapes:
         for axis, side in enumerate(shape, len(result) - len(shape)):
@@ -187,6 +194,11 @@ def reshape_target(layout: Layout, shape: Any, operation: str) -> Shape:
     return result
 
 
+@functools.lru_cache(MAX_CACHED_LAYOUTS)
+def reshaped_by_integers(layout: Layout, sides: Shape) -> Layout | None:
+    return reshaped(layout, reshape_target(layout, sides, "reshape"))
+
+
 def reshaped(layout: Layout, shape: Shape) -> Layout | None:
     """The same elements in the same order under another shape, if strides can express that."""
     if layout.contiguous:
@@ -206,37 +218,38 @@ def reshaped(layout: Layout, shape: Shape) -> Layout | None:
 
 def indexed(layout: Layout, key: Sequence[Any]) -> Layout:
     """Basic indexing, by integers, slices, None and an ellipsis."""
-    ellipses = sum(part is Ellipsis for part in key)
-    named = sum(part is not None for part in key) - ellipses
+    sides, steps = layout.shape, layout.strides
+    ellipses = named = 0
+    for part in key:
+        if part is Ellipsis:
+            ellipses += 1
+        elif part is not None:
+            named += 1
     if ellipses > 1:
         raise IndexError("An index may have only one ellipsis (...).")
-    if named > len(layout.shape):
-        raise IndexError(f"Too many indices for shape {layout.shape}: got {named}.")
-    shape: list[int] = []
-    strides: list[int] = []
+    if named > len(sides):
+        raise IndexError(f"Too many indices for shape {sides}: got {named}.")
+    shape: Shape = ()
+    strides: Shape = ()
     shift = axis = 0
-    for part in key if ellipses else (*key, Ellipsis):
-        if part is None:
-            shape.append(1)
-            strides.append(0)
-        elif part is Ellipsis:
-            stop = axis + len(layout.shape) - named
-            shape += layout.shape[axis:stop]
-            strides += layout.strides[axis:stop]
-            axis = stop
-        else:
-            side, stride = layout.shape[axis], layout.strides[axis]
-            if isinstance(part, slice):
-                chosen = range(side)[part]
-                shape.append(len(chosen))
-                strides.append(stride * chosen.step if len(chosen) > 1 else stride)
-                shift += stride * chosen.start
-            elif -side <= (index := operator.index(part)) < side:
-                shift += stride * (index % side)
-            else:
-                raise IndexError(f"Index {index} is out of range for axis {axis} of shape {layout.shape}.")
+    for part in key:
+        if type(part) is slice:
+            chosen, stride = range(sides[axis])[part], steps[axis]
+            shape += (len(chosen),)
+            strides += (stride * chosen.step if len(chosen) > 1 else stride,)
+            shift += stride * chosen.start
             axis += 1
-    return layout.restrided(shape, strides, shift)
+        elif part is None:
+            shape, strides = (*shape, 1), (*strides, 0)
+        elif part is Ellipsis:
+            stop = axis + len(sides) - named
+            shape, strides, axis = shape + sides[axis:stop], strides + steps[axis:stop], stop
+        elif -sides[axis] <= (index := operator.index(part)) < sides[axis]:
+            shift += steps[axis] * (index % sides[axis])
+            axis += 1
+        else:
+            raise IndexError(f"Index {index} is out of range for axis {axis} of shape {sides}.")
+    return layout.restrided(shape + sides[axis:], strides + steps[axis:], shift)
 
 
 def reinterpreted(layout: Layout, dtype: DType) -> Layout:

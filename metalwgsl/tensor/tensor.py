@@ -32,6 +32,7 @@ from metalwgsl.tensor.layout import (
     reinterpreted,
     reshape_target,
     reshaped,
+    reshaped_by_integers,
 )
 from metalwgsl.tensor.methods import Methods
 from metalwgsl.tensor.operators import Operators
@@ -101,6 +102,9 @@ class Tensor(Operators, Methods, DeviceArray):
 
     def reshape(self, *shape: Any) -> Tensor:
         """The same elements in another shape: a view where that is possible, and otherwise a copy."""
+        sides = shape[0] if len(shape) == 1 and type(shape[0]) is tuple else shape
+        if set(map(type, sides)) == {int} and (layout := reshaped_by_integers(self._layout, sides)):
+            return Tensor(self._memory, layout)
         sides = reshape_target(self._layout, _unwrapped(shape), "reshape")
         layout = reshaped(self._layout, sides)
         return self.copy().view(sides) if layout is None else Tensor(self._memory, layout)
@@ -218,10 +222,11 @@ class Tensor(Operators, Methods, DeviceArray):
 
     def _swapped(self, axis: int) -> Tensor:
         """A view with `axis` and the last axis exchanged."""
-        last = self.ndim - 1
-        if axis == last:
+        axes = [*range(len(self._layout.shape))]
+        if axis == axes[-1]:
             return self
-        return self._permuted([{axis: last, last: axis}.get(other, other) for other in range(self.ndim)])
+        axes[axis], axes[-1] = axes[-1], axis
+        return self._permuted(axes)
 
     def _restrided(self, shape: Sequence[int], strides: Sequence[int], shift: int = 0) -> Tensor:
         """Any view, unchecked. It starts `shift` elements after this one."""

@@ -7,6 +7,7 @@ from metalwgsl.tensor.scheduling import plans
 
 def forget_plans():
     plans._plans.clear()
+    plans._templates.clear()
     for each in queue._queues.values():
         each._programs.clear()
 

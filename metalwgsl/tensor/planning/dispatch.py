@@ -40,7 +40,7 @@ def ceil_div(dividend: int, divisor: int) -> int:
 
 def power_of_two_above(count: int) -> int:
     """The least power of two that is at least `count`."""
-    return 1 << max(count - 1, 0).bit_length()
+    return 1 << (count - 1).bit_length() if count > 0 else 1
 
 
 def power_of_two_below(count: int) -> int:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -9,7 +10,7 @@ from typing import Any, NamedTuple
 from metalwgsl.errors import AllocationError, UnsupportedError
 from metalwgsl.runtime.capabilities import Capabilities, Limits
 from metalwgsl.tensor.dtypes import UINT32, DType
-from metalwgsl.tensor.layout import Layout, Shape, dense
+from metalwgsl.tensor.layout import Shape
 from metalwgsl.tensor.planning.dispatch import ceil_div
 from metalwgsl.tensor.windows import window_bounds, window_capacity
 
@@ -58,7 +59,7 @@ class Schedule:
     capabilities: Capabilities
     backend: str = "wgpu"  # its name
     steps: list[Step] = field(default_factory=list)
-    results: dict[str, Layout] = field(default_factory=dict)
+    results: dict[str, tuple[Shape, DType]] = field(default_factory=dict)
     scratch_bytes: dict[str, int] = field(default_factory=dict)
 
     @property
@@ -67,8 +68,8 @@ class Schedule:
 
     def result(self, name: str, shape: Shape, dtype: DType) -> Region:
         """A new contiguous tensor, which `run` returns."""
-        self.results[name] = layout = dense(shape, dtype)
-        self.require_room(layout.nbytes)
+        self.results[name] = shape, dtype
+        self.require_room(math.prod(shape) * dtype.itemsize)
         return Region(name, dtype)
 
     def scratch(self, name: str, size: int, dtype: DType = UINT32) -> Region:

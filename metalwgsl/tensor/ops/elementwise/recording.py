@@ -103,12 +103,16 @@ def compute_into(
         device, layouts = common_device(name, memories), [tensor._layout for tensor in tensors]
         shape = broadcast_shapes(name, *[layout.shape for layout in layouts])
         check_out(name, out, shape, expression.dtype, broadcasts=True)
-        inputs = [broadcast(layout, out.shape, name).squeezed for layout in layouts]
-        form = _form(name, device, cast(expression, out.dtype))
-        call = CALLS.put(key, Call(device, form, out._layout, inputs, in_place=True))
+        call = CALLS.put(key, call_into(name, device, expression, out._layout, layouts))
     call.write(memories, packed(call, numbers) if numbers else ())
     result: Tensor = out
     return result
+
+
+def call_into(name: str, device: Device, expression: Node, target: Layout, layouts: Sequence[Layout]) -> Call:
+    """For a target that has been checked, and that no input overlaps."""
+    inputs = [broadcast(layout, target.shape, name).squeezed for layout in layouts]
+    return Call(device, _form(name, device, cast(expression, target.dtype)), target, inputs, in_place=True)
 
 
 def packed(call: Call, numbers: Sequence[Number]) -> tuple[bytes, ...]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Sequence
 from typing import Any
 
@@ -10,13 +11,17 @@ from numpy.typing import DTypeLike
 
 from metalwgsl.backends.selection import BackendChoice
 from metalwgsl.errors import ShapeError, UnsupportedError
+from metalwgsl.runtime.device import Device
 from metalwgsl.runtime.host_data import as_shape
+from metalwgsl.runtime.memory import Memory
 from metalwgsl.tensor.dtypes import as_dtype, is_wide, promote
+from metalwgsl.tensor.fusion.calls import MAX_CACHED_CALLS, Call
+from metalwgsl.tensor.fusion.nodes import tensor_leaf
 from metalwgsl.tensor.intake import as_tensors, asarray
-from metalwgsl.tensor.layout import as_axes, as_axis, broadcast
-from metalwgsl.tensor.ops.elementwise.recording import convert
-from metalwgsl.tensor.tensor import Tensor, allocate
-from metalwgsl.tensor.windows import common_backend
+from metalwgsl.tensor.layout import Layout, as_axes, as_axis, broadcast, dense
+from metalwgsl.tensor.ops.elementwise.recording import call_into, convert
+from metalwgsl.tensor.scheduling.running import common_device
+from metalwgsl.tensor.tensor import Tensor
 
 __all__ = ["astype", "broadcast_to", "concat", "expand_dims", "permute_dims", "reshape", "squeeze", "stack"]
 
@@ -133,20 +138,32 @@ def concat(arrays: Sequence[Any], /, axis: int | None = 0) -> Tensor:
     tensors = _together(arrays, "concat")
     if axis is None:
         tensors, axis = [tensor.reshape(tensor.size) for tensor in tensors], 0
-    first = tensors[0].shape
+    device = common_device("concat", [tensor._memory for tensor in tensors])
+    place = axis if type(axis) is int else as_axis(axis, tensors[0].shape, "concat")
+    layout, calls = _joining(device, place, *[tensor._layout for tensor in tensors])
+    result = Memory(device, layout.nbytes)
+    for call, tensor in zip(calls, tensors, strict=True):
+        call.write((result, tensor._memory), ())
+    return Tensor(result, layout)
+
+
+@functools.lru_cache(MAX_CACHED_CALLS)
+def _joining(device: Device, axis: int, *parts: Layout) -> tuple[Layout, list[Call]]:
+    """The result's layout, and the copy of each part into it."""
+    first = parts[0].shape
     place = as_axis(axis, first, "concat")
     before, after = first[:place], first[place + 1 :]
-    for shape in (tensor.shape for tensor in tensors):
+    for shape in (part.shape for part in parts):
         if len(shape) != len(first) or (shape[:place], shape[place + 1 :]) != (before, after):
             raise ShapeError(f"concat: the shapes {first} and {shape} must be equal except on axis {axis}.")
-    length = sum(tensor.shape[place] for tensor in tensors)
-    dtype = promote(*(tensor.dtype for tensor in tensors), wide=is_wide(tensors[0].backend))
-    result = allocate(common_backend("concat", *tensors), (*before, length, *after), dtype)
-    start = 0
-    for tensor in tensors:
-        result[(*[slice(None)] * place, slice(start, start + tensor.shape[place]))] = tensor
-        start += tensor.shape[place]
-    return result
+    dtype = promote(*(part.dtype for part in parts), wide=is_wide(device.backend))
+    result = dense((*before, sum(part.shape[place] for part in parts), *after), dtype)
+    calls, start = [], 0
+    for part in parts:
+        target = result.restrided(part.shape, result.strides, start * result.strides[place])
+        calls.append(call_into("concat", device, tensor_leaf(0, part.dtype), target, [part]))
+        start += part.shape[place]
+    return result, calls
 
 
 def stack(arrays: Sequence[Any], /, axis: int = 0) -> Tensor:

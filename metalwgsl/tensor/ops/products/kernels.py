@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -17,6 +18,8 @@ from metalwgsl.tensor.planning.dispatch import (
     power_of_two_below,
     workgroup_width,
 )
+from metalwgsl.tensor.scheduling.symbols import decided
+from metalwgsl.wgsl.layout import round_up
 
 QUAD = 4
 # No adapter reports its cores. A discrete GPU is taken for an H100, on which these plans were tuned, and any
@@ -50,6 +53,16 @@ STEP_MICROSECONDS = 0.35  # A step lasts at least one trip to memory.
 SPLIT_MICROSECONDS = 8
 PARTIAL_SUMS_PER_MICROSECOND = 500_000
 MAX_PARTS = 4096
+# Sides are rounded before tiles are compared, so that near shapes share one choice.
+DEPTHS_PER_OCTAVE = 16
+MAX_CACHED_CHOICES = 4096
+
+
+class Sides(NamedTuple):
+    matrices: int
+    rows: int
+    depth: int
+    columns: int
 
 
 class Tile(NamedTuple):
@@ -107,14 +120,16 @@ def plan_matmul(problem: Problem, capabilities: Capabilities) -> MatmulPlan:
     """Choose the kernel that keeps the device busy for this shape."""
     limits = capabilities.limits
     cores = DISCRETE_CORES if capabilities.device_type == "discrete" else OTHER_CORES
-    # All the parts' results must fit one binding.
-    most = max(min(MAX_PARTS, largest_window(limits) // (2 * problem.results * problem.sum_bytes)), 1)
+    room = largest_window(limits) // (2 * problem.sum_bytes)  # for all the parts' results
     short, long = sorted((problem.left.extent, problem.right.extent))
-    tiles = [tile for tile in _tiles_for(capabilities, problem) if tile.fits(limits, problem.sum_bytes)]
+    tiles = tuple(tile for tile in _tiles_for(capabilities, problem) if tile.fits(limits, problem.sum_bytes))
     if short <= THIN_SIDE or (long <= SMALL_SIDE and problem.depth <= SMALL_DEPTH) or not tiles:
-        return plan_direct(problem, limits, cores, most)
-    choices = [(tile, parts) for tile in tiles for parts in _part_counts(problem, tile, cores, most)]
-    return plan_tiled(problem, *min(choices, key=lambda choice: _microseconds(problem, *choice, cores)))
+        return plan_direct(problem, limits, cores, max(min(room // problem.results, MAX_PARTS), 1))
+    rows, columns = (round_up(each.extent, SMALL_TILE.rows) for each in (problem.left, problem.right))
+    depth = round_up(problem.depth, power_of_two_above(problem.depth // DEPTHS_PER_OCTAVE))
+    return plan_tiled(
+        problem, *decided(_best_tile, Sides(problem.matrices, rows, depth, columns), tiles, cores, room)
+    )
 
 
 def plan_tiled(problem: Problem, tile: Tile, parts: int) -> MatmulPlan:
@@ -131,7 +146,12 @@ def plan_tiled(problem: Problem, tile: Tile, parts: int) -> MatmulPlan:
         "OWN1": tile.own_columns,
     }
     parts, part_depth = _cut(problem.depth, parts, tile.step)
-    return MatmulPlan("tiled", defines, _tile_count(problem, tile) * parts, (left, right), parts, part_depth)
+    count = (
+        problem.matrices
+        * ceil_div(problem.left.extent, tile.rows)
+        * ceil_div(problem.right.extent, tile.columns)
+    )
+    return MatmulPlan("tiled", defines, count * parts, (left, right), parts, part_depth)
 
 
 def plan_direct(problem: Problem, limits: Limits, cores: int, most_parts: int) -> MatmulPlan:
@@ -189,26 +209,29 @@ def _tiles_for(capabilities: Capabilities, problem: Problem) -> tuple[Tile, ...]
     return DISCRETE_TILES if capabilities.device_type == "discrete" else PORTABLE_TILES
 
 
-def _tile_count(problem: Problem, tile: Tile) -> int:
-    down, across = ceil_div(problem.left.extent, tile.rows), ceil_div(problem.right.extent, tile.columns)
-    return problem.matrices * down * across
+@functools.lru_cache(MAX_CACHED_CHOICES)
+def _best_tile(sides: Sides, tiles: tuple[Tile, ...], cores: int, room: int) -> tuple[Tile, int]:
+    """A tile, and the parts to cut the depth into: the fewest that keep loops short, or enough to fill the cores."""
+    results = sides.matrices * sides.rows * sides.columns
+    most, choices = max(min(room // results, MAX_PARTS), 1), []
+    for tile in tiles:
+        count = sides.matrices * ceil_div(sides.rows, tile.rows) * ceil_div(sides.columns, tile.columns)
+        fewest = min(ceil_div(sides.depth, tile.step * MAX_PASSES), most)
+        filling = (cores * turns // count for turns in (1, 2, 4, 8))
+        for wanted in fewest, *(parts for parts in filling if fewest < parts <= most):
+            parts, part_depth = _cut(sides.depth, wanted, tile.step)
+            summing = SPLIT_MICROSECONDS + results * parts / PARTIAL_SUMS_PER_MICROSECOND if parts > 1 else 0
+            choices.append(
+                (_microseconds(tile, ceil_div(count * parts, cores), part_depth) + summing, tile, wanted)
+            )
+    return min(choices, key=lambda choice: choice[0])[1:]
 
 
-def _part_counts(problem: Problem, tile: Tile, cores: int, most: int) -> list[int]:
-    """The fewest parts that keep loops short, and the counts that just fill the cores some whole times."""
-    fewest = min(ceil_div(problem.depth, tile.step * MAX_PASSES), most)
-    filling = (cores * turns // _tile_count(problem, tile) for turns in (1, 2, 4, 8))
-    return [fewest, *(parts for parts in filling if fewest < parts <= most)]
-
-
-def _microseconds(problem: Problem, tile: Tile, parts: int, cores: int) -> float:
-    parts, part_depth = _cut(problem.depth, parts, tile.step)
-    turns = ceil_div(_tile_count(problem, tile) * parts, cores)
+def _microseconds(tile: Tile, turns: int, depth: int) -> float:
+    """For each core to take this many tiles."""
     rate = MULTIPLY_ADDS_PER_MICROSECOND * tile.rate * min(1.0, turns * tile.threads / BUSY_CORE_INVOCATIONS)
-    arithmetic = turns * tile.rows * tile.columns * (part_depth + TILE_OVERHEAD_DEPTH) / rate
-    waiting = part_depth / tile.step * STEP_MICROSECONDS
-    summing = SPLIT_MICROSECONDS + problem.results * parts / PARTIAL_SUMS_PER_MICROSECOND if parts > 1 else 0
-    return math.hypot(arithmetic, waiting) + summing
+    arithmetic = turns * tile.rows * tile.columns * (depth + TILE_OVERHEAD_DEPTH) / rate
+    return math.hypot(arithmetic, depth / tile.step * STEP_MICROSECONDS)
 
 
 def _cut(depth: int, parts: int, multiple: int) -> tuple[int, int]:

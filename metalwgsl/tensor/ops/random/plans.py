@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import struct
 from collections.abc import Hashable
 from typing import Any
@@ -25,7 +26,7 @@ COUNTERS_PER_THREAD = 4
 def plan_draw(schedule: Schedule, shape: Shape, dtype: DType, kind: str, state: Layout | None = None) -> None:
     """Give values of a KIND of random/draw.wgsl, and advance the `state` if there is one."""
     schedule.result("result", shape, dtype)
-    total = ceil_div(schedule.results["result"].nbytes, BYTES_PER_COUNTER)
+    total = ceil_div(math.prod(shape) * dtype.itemsize, BYTES_PER_COUNTER)
     if total > MAX_COUNTERS:
         raise UnsupportedError("A random tensor can fill at most 64 GiB. Make it in parts.")
     bound: dict[str, Any] = {} if state is None else {"state": _state_window(schedule, state)}
