@@ -27,11 +27,10 @@ fn digit_of_two_over_pi(first: i32) -> u32 {
 #for i in 0..FLOATS
 #define F FLOAT{{i}}
 // The parts of pi / 2 are short enough that their multiples are exact for angles up to NEAR_ANGLE.
-// A significand has DIGITS digits of 12 bits.
+// An f64's significand has DIGITS digits of 12 bits.
 #if F == f32
 #define NEAR_ANGLE 4096
 #define HALF_PI_PARTS 1.57080078125, -4.453584551811218e-06, -8.706138032721356e-10, 6.223372171896613e-14
-#define DIGITS 2
 #define SINE_TERMS 5
 #define ARCTANGENT_TERMS 7
 #else
@@ -46,6 +45,33 @@ fn digit_of_two_over_pi(first: i32) -> u32 {
 struct Angle_{{F}} { quarters: u32, rest: F }
 
 // Long multiplication by the digits of 2 / pi that matter at this exponent: Payne and Hanek's reduction.
+#if F == f32
+fn high_word_of_product(significand: u32, word: u32) -> u32 {
+    let low = (significand & 0xffffu) * (word >> 16u) + (((significand & 0xffffu) * (word & 0xffffu)) >> 16u);
+    let middle = (significand >> 16u) * (word & 0xffffu) + (low & 0xffffu);
+    return (significand >> 16u) * (word >> 16u) + (low >> 16u) + (middle >> 16u);
+}
+
+// It has no loop and no table lookup, since Mesa takes seconds to compile a few copies of those.
+fn reduce_far_f32(size: f32) -> Angle_f32 {
+    let significand = (bitcast<u32>(size) & 0x7fffffu) | 0x800000u;
+    let place = (bitcast<u32>(size) >> 23u) - 56u; // of the first bit that adds less than a whole turn
+    var words = vec4u();
+#for w in 2..7
+    const from{{w}} = vec4u(TWO_OVER_PI[{{w}}], TWO_OVER_PI[{{w + 1}}], TWO_OVER_PI[{{w + 2}}], TWO_OVER_PI[{{w + 3}}]);
+    words = select(words, from{{w}}, place / 32u == {{w}}u);
+#endfor
+    let digits = (words.xyz << vec3u(place % 32u)) | ((words.yzw >> vec3u(1u)) >> vec3u(31u - place % 32u));
+    let carried = high_word_of_product(significand, digits.z);
+    let low = significand * digits.y + carried;
+    let high = significand * digits.x + high_word_of_product(significand, digits.y) + u32(low < carried);
+    // Two bits count quarter turns. Past half of one, the rest is what it lacks of the next.
+    let is_past_half = (high & 0x20000000u) != 0u;
+    let flip = select(0u, ~0u, is_past_half);
+    let rest = (f32((high ^ flip) & 0x3fffffffu) + f32(low ^ flip) * 0x1p-32f) * (0x1p-30 * PI / 2);
+    return Angle_f32((high >> 30u) + u32(is_past_half), select(rest, -rest, is_past_half));
+}
+#else
 fn reduce_far_{{F}}(size: F) -> Angle_{{F}} {
     let parts = split_{{F}}(size);
     var digits: array<u32, DIGITS>;
@@ -69,17 +95,21 @@ fn reduce_far_{{F}}(size: F) -> Angle_{{F}} {
     }
     return Angle_{{F}}(sum + u32(above > 0.5), select(above, -below, above > 0.5) * (PI / 2));
 }
+#endif
 
 fn reduce_{{F}}(x: F) -> Angle_{{F}} {
-    if !is_finite_{{F}}(x) { return Angle_{{F}}(0u, nan_{{F}}()); }
-    if abs(x) > NEAR_ANGLE { return reduce_far_{{F}}(abs(x)); }
-    let quarters = round(abs(x) * (2 / PI));
+    let is_finite = is_finite_{{F}}(x);
+    let size = select(F(0), abs(x), is_finite);
+    let near = min(size, NEAR_ANGLE);
+    let quarters = round(near * (2 / PI));
     let half_pi = array<F, 4>(HALF_PI_PARTS);
-    var rest = abs(x);
+    var rest = near;
 #for part in 0..4
     rest = pinned_{{F}}(fma(quarters, -half_pi[part], rest));
 #endfor
-    return Angle_{{F}}(u32(quarters), rest);
+    var angle = Angle_{{F}}(u32(quarters), select(nan_{{F}}(), rest, is_finite));
+    if size > NEAR_ANGLE { angle = reduce_far_{{F}}(size); }
+    return angle;
 }
 
 fn sine_{{F}}(quarters: u32, rest: F) -> F {

@@ -211,7 +211,7 @@ def _tiles_for(capabilities: Capabilities, problem: Problem) -> tuple[Tile, ...]
 
 @functools.lru_cache(MAX_CACHED_CHOICES)
 def _best_tile(sides: Sides, tiles: tuple[Tile, ...], cores: int, room: int) -> tuple[Tile, int]:
-    """A tile, and the parts to cut the depth into: the fewest that keep loops short, or enough to fill the cores."""
+    """A tile, and the parts of the depth: the fewest that keep loops short, or enough to fill the cores."""
     results = sides.matrices * sides.rows * sides.columns
     most, choices = max(min(room // results, MAX_PARTS), 1), []
     for tile in tiles:
