@@ -16,7 +16,8 @@ from metalwgsl.wgsl.syntax.lexer import notes
 
 MARKER = "run:"
 ALLOWED = (
-    "--entry, --pass, --in, --set, -D, --prelude, --threads, --workgroups, --steps, --swap and --out NAME"
+    "--entry, --pass, --in, --sampler, --set, -D, --prelude, --threads, "
+    "--workgroups, --steps, --swap and --out NAME"
 )
 
 
@@ -33,12 +34,13 @@ class RunDefaults:
     steps: int | None = None
     swaps: tuple[str, ...] = ()
     outputs: tuple[str, ...] = ()
+    samplers: tuple[str, ...] = ()
 
 
 @click.command(add_help_option=False)
 @options.stacked(options.entry_option, options.in_option, options.set_option, options.define_option)
 @options.stacked(options.grid_options, options.step_options, options.out_option)
-@options.stacked(options.pass_option, options.prelude_option)
+@options.stacked(options.pass_option, options.prelude_option, options.sampler_option)
 def _comment(**flags: Any) -> None:
     """Only its parser is used."""
 
@@ -59,7 +61,7 @@ def run_defaults(file: Source, entry: str | None, passes: tuple[str, ...] | None
     names = {each.partition(":")[0] for each in passes or ()}
     # The steps and the grid of a comment on one pass are not those of the whole run.
     comments = [
-        RunDefaults(None, (), each.prelude, each.inputs, each.overrides, each.defines)
+        RunDefaults(None, (), each.prelude, each.inputs, each.overrides, each.defines, samplers=each.samplers)
         if each.entry in names
         else each
         for each in sorted(comments, key=lambda comment: comment.entry is not None)

@@ -8,11 +8,15 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import cast
 
+import numpy as np
+
 from metalwgsl.cli.failures import InputError, blamed_on_input
 from metalwgsl.cli.formats.contents import ReadContext
 from metalwgsl.cli.inputs import literals
 from metalwgsl.cli.inputs.bindings import Inputs
+from metalwgsl.cli.inputs.textures import TextureInput, parse_samplers, settle_textures
 from metalwgsl.cli.kernel_file import KernelFile
+from metalwgsl.cli.lookup import texel_field
 from metalwgsl.cli.options import LaunchFlags
 from metalwgsl.cli.passes import Counts, Grid, Pass, find_counts, largest, shared_info
 from metalwgsl.host.conversion import HostArray
@@ -20,10 +24,13 @@ from metalwgsl.host.fields import Field
 from metalwgsl.host.packing import Shape
 from metalwgsl.kernel.grids import Workgroups, workgroups_for
 from metalwgsl.kernel.kernel import Kernel, definition_of
+from metalwgsl.kernel.textures.texture import Texture
 from metalwgsl.runtime.backend import Backend
-from metalwgsl.runtime.binding_checks import pack_for, refuse_handles
+from metalwgsl.runtime.binding_checks import pack_for
+from metalwgsl.runtime.buffer import Buffer
 from metalwgsl.runtime.grid import check_grid
-from metalwgsl.wgsl.info import KernelInfo
+from metalwgsl.runtime.textures.sampler import Sampler
+from metalwgsl.wgsl.info import KernelInfo, is_stored
 from metalwgsl.wgsl.layout import round_up
 
 # With nothing to go by, an array gets this many elements, rounded up to whole workgroups.
@@ -41,6 +48,8 @@ class Job:
     shapes: dict[str, Shape]  # of the arrays whose elements are known to lie in rows and columns
     notes: list[str]  # what was assumed, for the user to read
     at_step: Callable[[int], dict[str, HostArray]]  # the values that change from step to step
+    textures: dict[str, TextureInput]  # In `values` each is zeros, in the form that `download` gives.
+    samplers: dict[str, Sampler]
 
     @property
     def kernel(self) -> Kernel:
@@ -62,14 +71,25 @@ class Job:
 
     def upload(self) -> dict[str, object]:
         """Arguments that stay on the device, so that `kernel(grid, **arguments)` neither copies nor waits."""
-        arguments: dict[str, object] = {}
+        arguments: dict[str, object] = {**self.samplers}
         for name, value in self.values.items():
             binding = self.kernel.info.bindings[name]
-            in_storage = binding.space == "storage"
-            arguments[name] = (
-                self.kernel.buffer(name, value) if in_storage else pack_for(binding, value)[0].tobytes()
-            )
+            if name in self.textures:
+                arguments[name] = self.textures[name].upload(self.kernel)
+            elif binding.space == "storage":
+                arguments[name] = self.kernel.buffer(name, value)
+            else:
+                arguments[name] = pack_for(binding, value)[0].tobytes()
         return arguments
+
+    def download(self, name: str, argument: object) -> HostArray:
+        """The present value of what `upload` made."""
+        given = self.values[name]
+        if not isinstance(argument, Texture):
+            return self.gpu.read_buffer(argument) if isinstance(argument, Buffer) else given
+        texels = argument.numpy(given.dtype).reshape(len(given), -1)
+        lacking = np.array([0, 0, 0, 1], given.dtype)[texels.shape[1] : given.size // len(given)]
+        return np.hstack([texels, np.tile(lacking, (len(given), 1))]).reshape(given.shape)
 
 
 def prepare(
@@ -83,7 +103,6 @@ def prepare(
     own_grids = [each.partition(":")[2] for each in file.defaults.passes] or [""]
     indirect = {text: find_counts(kernels[0].info, text[1:]) for text in own_grids if text.startswith("@")}
     info = shared_info(kernels, list(indirect.values()))
-    refuse_handles(binding for binding in info.bindings.values() if binding.used)
     for kernel in kernels:
         definition_of(kernel).compile_on(gpu)
     context = context or ReadContext()
@@ -105,6 +124,8 @@ def prepare(
     inputs.read()
     direct = {n: kernel for n, kernel in enumerate(kernels) if own_grids[n] not in indirect}
     grids = {n: _asked_grid(file, flags, kernel.info, own_grids[n], inputs) for n, kernel in direct.items()}
+    textures = settle_textures(info, inputs.textures, _plane(inputs, direct, grids), context)
+    grids = {n: grid or _implied_grid(direct[n].info, textures, inputs) for n, grid in grids.items()}
     asked = [Pass(direct[n], grid) for n, grid in grids.items() if grid is not None]
     threads = largest(asked).threads if asked else ()
     inputs.read(
@@ -127,23 +148,39 @@ def prepare(
         unsized = [name for name, each in info.bindings.items() if each.runtime_sized and name not in lengths]
         shapes.update(dict.fromkeys(unsized, like))
     values = inputs.values(length)
+    for name, texture in textures.items():
+        field, shapes[name] = texel_field(texture.binding), texture.shape or ()
+        values[name] = np.broadcast_to(field.dtype.type(0), field.shape(math.prod(shapes[name])))
+    samplers = parse_samplers(file.defaults.samplers + flags.samplers, info)
     with blamed_on_input():
         for kernel, grid in passes:
             if not isinstance(grid, Counts):
                 check_grid(workgroups_for(kernel.info, grid, {}), kernel.info.workgroup_size)
-    return Job(passes, info, gpu, values, shapes, context.notes, inputs.at_step)
+    return Job(passes, info, gpu, values, shapes, context.notes, inputs.at_step, textures, samplers)
 
 
 def _asked_grid(
     file: KernelFile, flags: LaunchFlags, info: KernelInfo, own: str, inputs: Inputs
 ) -> Grid | None:
-    """A pass's own threads, or else the command line's grid, its comment's, or the shape of the input."""
+    """A pass's own threads, or else the command line's grid, or its comment's."""
     if own:
         return _given_grid(own, None, inputs.sizes(), f"--pass {info.entry_point}:")
     given = flags.threads is not None or flags.workgroups is not None
     chosen = flags if given else file.defaults_for(info.entry_point)
-    grid = _given_grid(chosen.threads, chosen.workgroups, inputs.sizes())
-    return inputs.planes[0][::-1] if grid is None and inputs.planes and info.workgroup_size[1] > 1 else grid
+    return _given_grid(chosen.threads, chosen.workgroups, inputs.sizes())
+
+
+def _plane(inputs: Inputs, kernels: dict[int, Kernel], grids: dict[int, Grid | None]) -> Shape | None:
+    """The shape of a texture that no other texture settles: that of a picture, or of the threads."""
+    asked = [Pass(kernels[n], grid) for n, grid in grids.items() if grid is not None]
+    return inputs.planes[0] if inputs.planes else largest(asked).threads[::-1] if asked else None
+
+
+def _implied_grid(info: KernelInfo, textures: dict[str, TextureInput], inputs: Inputs) -> Grid | None:
+    """A thread for each texel of the first texture that it writes, or else for each pixel of the input."""
+    written = (each.shape for name, each in textures.items() if is_stored(info.bindings[name]))
+    shape = next(written, inputs.planes[0] if inputs.planes and info.workgroup_size[1] > 1 else None)
+    return shape and shape[::-1]
 
 
 def _given_grid(

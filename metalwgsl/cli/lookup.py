@@ -9,6 +9,8 @@ from metalwgsl.cli.failures import InputError
 from metalwgsl.host.fields import Field
 from metalwgsl.wgsl.info import Binding, KernelInfo
 from metalwgsl.wgsl.suggestions import did_you_mean
+from metalwgsl.wgsl.texels import FORMATS
+from metalwgsl.wgsl.types import Array, SamplerType, TextureType, Vector
 
 
 def find_binding(info: KernelInfo, name: str) -> Binding:
@@ -20,15 +22,26 @@ def find_binding(info: KernelInfo, name: str) -> Binding:
         if name in info.overrides:
             advice = f" That is an override: use --set {name}=VALUE."
         raise InputError(f"The kernel `{info.entry_point}` has no binding `{name:.60}`.{advice}")
-    if binding.space == "handle":
-        raise InputError(f"`{name}` is {binding.type}, and textures and samplers cannot be bound.")
+    if isinstance(binding.type, SamplerType):
+        raise InputError(f"`{name}` is a sampler. Set it with --sampler {name}=linear,repeat.")
     return binding
 
 
 def find_field(info: KernelInfo, name: str) -> Field:
     """The field that a dotted name such as `params.dt` means."""
     first, *members = name.strip().split(".")
-    return functools.reduce(find_member, members, Field.of(find_binding(info, first)))
+    binding = find_binding(info, first)
+    return functools.reduce(
+        find_member, members, texel_field(binding) if binding.dimension else Field.of(binding)
+    )
+
+
+def texel_field(binding: Binding, format_name: str | None = None) -> Field:
+    """A texture as files see it: an array of its texels, as a shader reads them."""
+    assert isinstance(binding.type, TextureType)
+    format_name, scalar = format_name or binding.format, binding.type.scalar
+    channels = FORMATS[format_name].channels if format_name else 1 if binding.sample_type == "depth" else 4
+    return Field(binding, (binding.name,), Array(Vector(channels, scalar) if channels > 1 else scalar, None))
 
 
 def find_member(outer: Field, name: str) -> Field:

@@ -47,6 +47,7 @@ class LaunchFlags:
     decimal: str | None = None
     missing_as_nan: bool = False
     header: bool | None = None
+    samplers: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -139,6 +140,14 @@ in_option = click.option(
     help="Fill a binding, or a field such as params.dt. VALUE is a file, - for standard input, a list such "
     "as 1,2,3, or zeros:N, ones:N, arange:N, rand:N or randn:N.",
 )
+sampler_option = click.option(
+    "--sampler",
+    "samplers",
+    metavar="[NAME=]WORDS",
+    multiple=True,
+    help="Set one sampler or all: nearest or linear; clamp, repeat or mirror; and any comparison, such as "
+    "less. The default is linear,clamp.",
+)
 grid_options = stacked(
     click.option(
         "--threads",
@@ -163,7 +172,13 @@ step_options = stacked(
         type=click.IntRange(min=1),
         help="Run the kernel or the passes N times. --in NAME=step feeds a uniform the step's number.",
     ),
-    click.option("--swap", "swaps", metavar="A,B", multiple=True, help="Exchange two buffers between steps."),
+    click.option(
+        "--swap",
+        "swaps",
+        metavar="A,B",
+        multiple=True,
+        help="Exchange two buffers or textures between steps.",
+    ),
 )
 ignore_option = click.option(
     "--ignore",
@@ -209,6 +224,7 @@ launch_options = _gathered(
     LaunchFlags,
     [
         in_option,
+        sampler_option,
         grid_options,
         click.option(
             "--decimal",

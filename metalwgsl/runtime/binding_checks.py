@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import functools
 import itertools
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from typing import Any
 
 import numpy as np
 
-from metalwgsl.errors import BindingError, UnsupportedError
+from metalwgsl.errors import BindingError
 from metalwgsl.host.conversion import HostArray, Mismatch
 from metalwgsl.host.differences import first_difference
 from metalwgsl.host.packing import innermost, layout_of, rows_fit, unwrapped, value_shape
@@ -79,15 +79,6 @@ def find_binding(info: KernelInfo, name: str) -> Binding:
         listed = ", ".join(info.bindings) or "none"
         advice = f"{did_you_mean(str(name), info.bindings)} Its bindings are: {listed}."
     raise BindingError(f"The kernel `{info.entry_point}` has no binding `{name}`.{advice}")
-
-
-def refuse_handles(bindings: Iterable[Binding]) -> None:
-    for binding in bindings:
-        if binding.space == "handle":
-            raise UnsupportedError(
-                f"{binding.file}:{binding.line}: `{binding.name}` is {binding.type}, and textures and "
-                "samplers cannot be bound. Keep the pixels in a storage array instead."
-            )
 
 
 def check_names(info: KernelInfo, names: Collection[str]) -> None:

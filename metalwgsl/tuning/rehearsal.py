@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import statistics
 from collections.abc import Collection, Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,6 +13,8 @@ from metalwgsl.host.conversion import HostArray
 from metalwgsl.kernel.builtin import builtin_kernel
 from metalwgsl.kernel.grids import GridArgument
 from metalwgsl.kernel.kernel import Kernel, definition_of
+from metalwgsl.kernel.textures.arguments import texture_for
+from metalwgsl.kernel.textures.texture import Texture, copied
 from metalwgsl.kernel.timing import timer
 from metalwgsl.runtime.backend import Backend, device_of
 from metalwgsl.runtime.binding_checks import check_names, pack_for, packed_buffer
@@ -25,9 +27,10 @@ from metalwgsl.runtime.buffer import (
     place_of,
     read_bytes,
 )
+from metalwgsl.tuning.textures import reset_texture, texel_values
 from metalwgsl.wgsl.info import Binding, is_loaded, is_stored
 from metalwgsl.wgsl.layout import size_of
-from metalwgsl.wgsl.types import Type
+from metalwgsl.wgsl.types import SamplerType, Type
 
 # A sample of several launches lasts about this long, so that the timer's own cost is a small share of it.
 SAMPLE_SECONDS = 0.001
@@ -35,8 +38,8 @@ MAX_LAUNCHES_PER_SAMPLE = 100
 
 
 class Staged(NamedTuple):
-    original: Buffer  # No kernel writes to it.
-    bound: Buffer  # a copy, if launches may change it
+    original: Any  # a Buffer or a Texture. No kernel writes to it.
+    bound: Any  # a copy, if launches may change it
 
 
 class Stage:
@@ -66,7 +69,13 @@ class Stage:
             self._staged[key] = Staged(original, _like(original, binding) if changes else original)
         return self._staged[key]
 
-    def _on_device(self, binding: Binding, argument: object) -> Buffer:
+    def _on_device(self, binding: Binding, argument: object) -> Buffer | Texture:
+        if binding.dimension is not None:
+            return (
+                argument
+                if isinstance(argument, Texture)
+                else texture_for(device_of(self.backend), binding, argument)
+            )
         if not isinstance(argument, DeviceArray):
             return packed_buffer(device_of(self.backend), binding, *pack_for(binding, argument))
         return buffer_for(argument, binding)[0]
@@ -87,7 +96,7 @@ class Rehearsal:
         self._staged = {
             binding: stage.staged(binding)
             for binding in pipeline.used
-            if binding.name not in pipeline.packers
+            if binding.name not in pipeline.packers and not isinstance(binding.type, SamplerType)
         }
         bound = {binding.name: staged.bound for binding, staged in self._staged.items()}
         pipeline.measure(bound)
@@ -101,7 +110,7 @@ class Rehearsal:
     @property
     def bound_bytes(self) -> int:
         return sum(
-            staged.bound.nbytes for binding, staged in self._staged.items() if binding.space == "storage"
+            staged.bound.nbytes for binding, staged in self._staged.items() if binding.space != "uniform"
         )
 
     @property
@@ -110,14 +119,16 @@ class Rehearsal:
         return {binding.name for binding in self._written if not is_loaded(binding)}
 
     def results(self, poisoned: Collection[str]) -> dict[Binding, HostArray]:
-        """The bytes that one launch leaves in each writable binding.
+        """The bytes that one launch leaves in each writable buffer, and the values in each such texture.
 
         Poison keeps it from getting credit for results that were there already.
         """
         self._reset(poisoned)
         self._launch(1)
         return {
-            binding: read_bytes(bound) for binding, (_, bound) in self._staged.items() if binding.writable
+            binding: texel_values(bound) if binding.dimension else read_bytes(bound)
+            for binding, (_, bound) in self._staged.items()
+            if binding.writable
         }
 
     def sample(self) -> None:
@@ -148,14 +159,18 @@ class Rehearsal:
         for binding, (original, bound) in self._staged.items():
             if bound is original or not bound.nbytes:
                 continue
-            if binding.name in poisoned:
+            if isinstance(bound, Texture):
+                reset_texture(bound, original, binding.name in poisoned)
+            elif binding.name in poisoned:
                 builtin_kernel(self._backend, "reset_words.wgsl", "poison")(words=_raw(bound))
             else:
                 restore = builtin_kernel(self._backend, "reset_words.wgsl", "restore")
                 restore(original=_raw(original), words=_raw(bound))
 
 
-def _like(buffer: Buffer, binding: Binding) -> Buffer:
+def _like(buffer: Buffer | Texture, binding: Binding) -> Buffer | Texture:
+    if isinstance(buffer, Texture):
+        return copied(buffer, memory_of(buffer).device)
     return empty_like(buffer, memory_of(buffer).device, size_of(binding.type))
 
 

@@ -45,6 +45,15 @@ class TexelFormat:
         return not self.depth and self.encoding != "srgb"
 
     @property
+    def rounding(self) -> tuple[float, float]:
+        """How far a stored value may be from the nearest one: relatively, and absolutely."""
+        if self.scalar != F32 or self.bits[0] == 32:
+            return 0.0, 0.0
+        if self.encoding.endswith("float"):
+            return 2.0 ** (-5 if self.packed else -10), 0.0
+        return 0.0, 1.001 / (2 ** (self.bits[0] - (self.encoding == "snorm")) - 1)
+
+    @property
     def dtype(self) -> np.dtype[Any]:
         """One channel in memory, or the whole word of a packed format."""
         if self.packed:

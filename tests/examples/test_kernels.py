@@ -117,3 +117,33 @@ def test_mandelbrot(run):
         inside &= ~escaped
     assert 0.1 < inside.mean() < 0.5
     assert_allclose(Image.open("m.png").convert("RGB"), expected * 255, atol=1)
+
+
+def test_swirl(run):
+    # A bilinear filter gives a ramp back exactly, so each pixel shows where it was taken from.
+    y, x = np.mgrid[:32, :32] + 0.5
+    result = run("swirl", src=np.dstack([x, y]).astype(np.float16) / 32)["dst"]
+    point = (x - 16) + (y - 16) * 1j
+    distance = (abs(point) / 16).clip(0, 1)
+    taken = point * np.exp(2j * np.pi * 0.6 * (1 - distance**2 * (3 - 2 * distance)) ** 2) + 16 + 16j
+    assert_allclose(
+        np.reshape(result, (32, 32, 4))[..., :2], np.dstack([taken.real, taken.imag]) / 32, atol=0.004
+    )
+
+
+def test_reaction(run):
+    start = (abs(noise(6, 7, 4)) % 0.5).astype(np.float32)
+    food, eater = 1 - start[..., 0].astype(float), start[..., 1].astype(float)
+
+    def spread(field):
+        weights = np.array([[0.05, 0.2, 0.05], [0.2, -1, 0.2], [0.05, 0.2, 0.05]])
+        return sum(
+            weight * np.roll(field, (y - 1, x - 1), (0, 1)) for (y, x), weight in np.ndenumerate(weights)
+        )
+
+    for _ in range(3):
+        eaten = food * eater**2
+        food = food + spread(food) + 0.0545 * (1 - food) - eaten
+        eater = eater + spread(eater) / 2 + eaten - 0.1165 * eater
+    result = np.reshape(run("reaction", "--steps=3", "--out=after", before=start)["after"], (6, 7, 4))
+    assert_allclose(result[..., :2], np.dstack([1 - food, eater]), atol=1e-6)

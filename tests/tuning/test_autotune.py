@@ -8,6 +8,7 @@ import pytest
 import metalwgsl as mw
 from metalwgsl.disk_cache import cache_folder
 from metalwgsl.tuning.rehearsal import Rehearsal
+from tests.kernel.textures.shaders import source
 from tests.sources import shader
 
 BINDINGS = "read x: array<f32>", "y: array<f32>"
@@ -221,3 +222,17 @@ def test_bad_arguments_are_errors_and_not_skipped_variants(native):
         mw.autotune("double.wgsl", options)
     with mw.capture(), pytest.raises(mw.DispatchError, match=r"inside mw\.capture"):
         mw.autotune(kernel, options, x=X, y=X.copy())
+
+
+def test_textures_are_tuned_on_copies_and_a_variant_with_other_texels_is_rejected(native, timed):
+    total = "textureLoad(cells, id.xy) + textureSampleLevel(src, s, vec2(0), 0)"
+    body = f"if id.x < 7 - MODE {{ textureStore(cells, id.xy, {total}); }}"
+    bindings = {"src": "texture_2d<f32>", "s": "sampler", "cells": "texture_storage_2d<r32float, read_write>"}
+    kernel = mw.Kernel(source(body, size="WG, 1", head=HEAD, **bindings))
+    cells = mw.Texture(np.ones((5, 7), np.float32))
+    with pytest.warns(mw.GpuWarning, match=r"MODE=1: `cells\[0\]\[6\]` is 1.0, not 1.5"):
+        tuned = mw.autotune(
+            kernel, {"WG": [8, 16], "MODE": [0, 1]}, src=np.full((1, 1), 0.5, "f2"), cells=cells
+        )
+    assert tuned.choices == {"WG": 16, "MODE": 0}
+    np.testing.assert_array_equal(cells.numpy(), 1)

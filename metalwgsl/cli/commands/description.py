@@ -67,6 +67,8 @@ def _extent(type_: Type) -> Record:
 
 def _binding(binding: Binding) -> Record:
     facts = {name: getattr(binding, name) for name in ("group", "binding", "space", "access", "used", "line")}
+    if binding.dimension is not None:
+        facts |= {name: getattr(binding, name) for name in ("dimension", "sample_type", "format")}
     return facts | ({"type": str(binding.type)} if binding.space == "handle" else _extent(binding.type))
 
 

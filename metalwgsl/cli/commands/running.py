@@ -27,7 +27,6 @@ from metalwgsl.host.fields import Field
 from metalwgsl.kernel.grids import workgroups_for
 from metalwgsl.kernel.timing import Timer, timer
 from metalwgsl.runtime.backend import Backend, device_of
-from metalwgsl.runtime.buffer import Buffer
 from metalwgsl.runtime.waiting import DispatchTimeoutError, time_limit
 
 if TYPE_CHECKING:
@@ -131,10 +130,7 @@ class Run:
         states: dict[str, list[HostArray]] = {each.part.name: [] for each in outputs}
 
         def keep(parts: set[Field]) -> None:
-            results = dict(job.values)
-            for name in {part.binding.name for part in parts}:
-                if isinstance(buffer := arguments[name], Buffer):
-                    results[name] = job.gpu.read_buffer(buffer)
+            results = {name: job.download(name, arguments[name]) for name in {part.path[0] for part in parts}}
             for part in parts:
                 states[part.name].append(part.within(results[part.binding.name]))
 

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
 from metalwgsl.cli.failures import InputError
+from metalwgsl.cli.inputs.textures import TextureInput
 from metalwgsl.cli.job import Job
 from metalwgsl.cli.lookup import find_binding
 from metalwgsl.kernel.graph import capture
@@ -26,6 +27,10 @@ def parse_swaps(flags: Sequence[str], job: Job) -> list[Swap]:
         if len(names) != 2 or names[0] == names[1]:
             raise InputError(f"--swap {flag}: name two different bindings, as in --swap current,next.")
         first, second = (find_binding(job.info, name) for name in names)
+        swaps.append((first.name, second.name))
+        if first.name in job.textures and second.name in job.textures:
+            _match_textures(flag, job.textures[first.name], job.textures[second.name])
+            continue
         for binding in (first, second):
             if binding.space != "storage" or binding.name not in job.values:
                 raise InputError(
@@ -40,8 +45,21 @@ def parse_swaps(flags: Sequence[str], job: Job) -> list[Swap]:
             raise InputError(
                 f"--swap {flag}: the two differ in length. Give them the same number of elements."
             )
-        swaps.append((first.name, second.name))
     return swaps
+
+
+def _match_textures(flag: str, first: TextureInput, second: TextureInput) -> None:
+    """A sampled texture takes the format of the storage texture that it trades places with."""
+    a, b = first.binding, second.binding
+    if (a.dimension, a.sample_type, a.format or b.format) != (
+        b.dimension,
+        b.sample_type,
+        b.format or a.format,
+    ):
+        raise InputError(f"--swap {flag}: `{a.name}` is {a.type}, but `{b.name}` is {b.type}.")
+    if first.shape != second.shape:
+        raise InputError(f"--swap {flag}: the two differ in size. Give them the same width and height.")
+    first.format = second.format = a.format or b.format or first.format or second.format
 
 
 def run_steps(

@@ -15,6 +15,7 @@ from metalwgsl.cli.failures import InputError
 from metalwgsl.cli.fitting import field_names, field_of, fit, listed
 from metalwgsl.cli.lookup import spelled_like
 from metalwgsl.cli.options import LaunchFlags
+from metalwgsl.host.conversion import HostArray
 from metalwgsl.host.fields import Field, LeafArrays
 from metalwgsl.host.packing import Shape, innermost
 from metalwgsl.wgsl.layout import runtime_array, size_of, stride_of
@@ -41,7 +42,7 @@ class ReadContext:
 
     def check_length(self, part: Field, length: int, origin: str) -> None:
         """Refuse a runtime-sized array that the adapter could not bind, before anything is allocated."""
-        tail = runtime_array(part.binding.type)
+        tail = runtime_array(part.type if part.binding.dimension else part.binding.type)
         nbytes = size_of(part.binding.type) if tail is None else tail[0] + length * stride_of(tail[1])
         if nbytes > self.max_bytes:
             raise InputError(
@@ -69,6 +70,11 @@ class Contents:
     def read(self, part: Field, key: str | None) -> Reading:
         raise NotImplementedError
 
+    def read_whole(self, part: Field, key: str | None) -> tuple[HostArray, bool]:
+        """The array in its own shape, and whether it is a picture. `part` is a flat array of numbers."""
+        filled, shape, _ = self.read(part, key)
+        return filled[part].reshape(shape or -1), False
+
     def find(self, key: str) -> str:
         found = spelled_like(key, self.names())
         if found is None:
@@ -91,6 +97,14 @@ class NestedContents(Contents):
         data = self._data if key is None else field_of(self._data, key, self.origin)
         filled = fit(data, part, self.origin if key is None else f"{self.origin}:{key}")
         return Reading(filled, _element_shape(data, part))
+
+    def read_whole(self, part: Field, key: str | None) -> tuple[HostArray, bool]:
+        key = self._key_for(part) if key is None else self.find(key)
+        data = self._data if key is None else field_of(self._data, key, self.origin)
+        if isinstance(data, np.ndarray) and not data.dtype.names:
+            return data, False
+        numbers, _ = super().read_whole(part, key)
+        return numbers.reshape(np.shape(data)), False
 
     def _key_for(self, part: Field) -> str | None:
         """The name of the piece that is meant for `part`, or None if all the data is."""

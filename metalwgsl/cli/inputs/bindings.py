@@ -20,6 +20,7 @@ from metalwgsl.cli.formats.json_text import parse_json
 from metalwgsl.cli.formats.names import FileName, looks_like_file
 from metalwgsl.cli.formats.reading import open_contents
 from metalwgsl.cli.inputs import literals
+from metalwgsl.cli.inputs.textures import TextureInput, read_texture
 from metalwgsl.cli.lookup import find_field, spelled_like
 from metalwgsl.host.conversion import HostArray
 from metalwgsl.host.fields import Field
@@ -70,6 +71,7 @@ class Inputs:
 
     def __init__(self, info: KernelInfo, context: ReadContext) -> None:
         self.shapes: dict[str, Shape] = {}  # of arrays whose elements came in rows and columns
+        self.textures: dict[str, TextureInput] = {}
         self._pictures: list[str] = []  # the bindings that came from images
         self._info = info
         self._context = context
@@ -107,13 +109,20 @@ class Inputs:
             for name, shape in self.shapes.items()
             if len(shape) == 2 and self._info.bindings[name].runtime_sized
         }
-        return [self.shapes[name] for name in self._pictures] or (list(arrays) if len(arrays) == 1 else [])
+        return [self.shapes[name][-2:] for name in self._pictures] or (
+            list(arrays) if len(arrays) == 1 else []
+        )
 
     def read(self, sizes: literals.Sizes | None = None) -> None:
         """With no `sizes`, read only the flags that need none."""
         self._sizes = sizes or {}
         for position, assignment in enumerate(self._assignments):
-            ready = sizes is not None or assignment.is_file or not literals.mentions_sizes(assignment.text)
+            ready = (
+                sizes is not None
+                or assignment.is_file
+                or assignment.part.binding.dimension is not None
+                or not literals.mentions_sizes(assignment.text)
+            )
             if ready and position not in self._done:
                 self._done.add(position)
                 self._take(position, assignment)
@@ -133,6 +142,7 @@ class Inputs:
     def sizes(self) -> dict[str, int]:
         found = {f"{name}.length": length for name, length in self.lengths().items()}
         for name, shape in self.shapes.items():
+            shape = shape[-2:] if name in self.textures else shape
             found[f"{name}.width"], found[f"{name}.height"] = shape[1], shape[0]
         return found
 
@@ -140,7 +150,9 @@ class Inputs:
         """The value of each binding that the kernel uses or that a flag fills."""
         lengths, values, missing = self.lengths(), {}, []
         wanted = [
-            name for name, binding in self._info.bindings.items() if binding.used or name in self._given
+            name
+            for name, binding in self._info.bindings.items()
+            if binding.space != "handle" and (binding.used or name in self._given)
         ]
         for name in wanted:
             part = self.part(name)
@@ -181,6 +193,9 @@ class Inputs:
 
     def _take(self, position: int, assignment: Assignment, step: int = 0) -> None:
         part, sizes = assignment.part, self._sizes
+        if part.binding.dimension is not None:
+            self._take_texture(assignment)
+            return
         if assignment.follows_step:
             if part.binding.space == "storage":
                 raise InputError(f"{assignment.origin}: only a uniform or an immediate can follow `step`.")
@@ -211,6 +226,14 @@ class Inputs:
             self.shapes[part.binding.name] = reading.shape
         if reading.is_picture:
             self._pictures.append(part.binding.name)
+
+    def _take_texture(self, assignment: Assignment) -> None:
+        binding = assignment.part.binding
+        texture = read_texture(binding, assignment.text, assignment.folder, self._context)
+        self.textures[binding.name] = texture
+        if texture.shape is not None and len(texture.shape) > 1:
+            self.shapes[binding.name] = texture.shape
+            self._pictures.append(binding.name)
 
     def _read_file(self, assignment: Assignment) -> Reading:
         text = assignment.text

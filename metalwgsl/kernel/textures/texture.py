@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+import math
 import operator
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -89,6 +90,13 @@ class Texture(DeviceTexture):
     def mip_levels(self) -> int:
         """The number of mip levels."""
         return levels_of(self).number
+
+    @property
+    def nbytes(self) -> int:
+        """The bytes of all its texels."""
+        levels = levels_of(self)
+        texels = sum(math.prod(levels.level(index).size) for index in range(levels.number))
+        return texels * levels.shape.format.nbytes
 
     @property
     def backend(self) -> Any:

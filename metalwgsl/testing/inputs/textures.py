@@ -8,7 +8,7 @@ import numpy as np
 
 from metalwgsl.host.conversion import HostArray, Mismatch, as_numbers
 from metalwgsl.host.fields import Field
-from metalwgsl.host.texels import NORMALIZED, decode, encode, format_for, to_texels
+from metalwgsl.host.texels import decode, encode, format_for, to_texels
 from metalwgsl.kernel.textures.texture import Texture
 from metalwgsl.runtime.textures.shapes import SIZE_AXES
 from metalwgsl.wgsl.info import Binding
@@ -63,11 +63,7 @@ def as_stored(field: Field, values: HostArray) -> HostArray:
 def rounding_step(field: Field) -> tuple[float, float]:
     """How far a stored value may be from the nearest one: relatively, and absolutely."""
     format_ = format_of(field)
-    if format_ is None or field.dtype.kind != "f" or format_.bits[0] == 32:
-        return 0.0, 0.0
-    if format_.encoding in NORMALIZED:
-        return 0.0, 1.001 / (2 ** (format_.bits[0] - (format_.encoding == "snorm")) - 1)
-    return 2.0 ** (-5 if format_.packed else -10), 0.0
+    return (0.0, 0.0) if format_ is None else format_.rounding
 
 
 def given_values(field: Field, data: Any) -> HostArray:

@@ -120,7 +120,7 @@ def test_a_misplaced_attribute_or_directive_is_a_lapse(text, words):
 @pytest.mark.parametrize(
     ("body", "result"),
     [
-        ("var x = 1; bump(&x, &x);", 2),
+        ("var x = 1; var y = 5; bump(&x, &x); bump(&x, &y);", 5),
         ("if i >= arrayLength(&out) { return; } workgroupBarrier(); out[i] = 1;", 1),
         ("total = 3i; out[0] = atomicLoad(&total);", 3),
         ("atomicStore(&total, 3); total = total + 2; out[0] = total;", 5),

@@ -54,6 +54,11 @@ class ImageContents(Contents):
         pixels = pixels.view("<u4") if _is_packed(leaf) else pixels.astype(leaf.dtype)
         return Reading({leaf: pixels.reshape(leaf.shape())}, stored.shape[:2], is_picture=True)
 
+    def read_whole(self, part: Field, key: str | None) -> tuple[HostArray, bool]:
+        if key is not None:
+            self.find(key)
+        return read_picture(self._data, self.origin, partial(self._check_size, part)), True
+
     def _check_size(self, part: Field, width: int, height: int) -> None:
         origin = f"{self.origin}, {width} by {height} pixels"
         self._context.check_length(part, width * height, origin)
