@@ -23,6 +23,8 @@ PICTURE_FLAGS = {
     "blur": "--threads 40,30 --in size=40,30 --in image=rand:1200",
     "mandelbrot": "--threads 96,64 --set MAX_ITERATIONS=10",
 }
+# These give texels of 8 bits, as floats.
+TEXTURE_FLAGS = {"swirl": "--in src=rand:40x30", "reaction": "--threads 40,30 --steps 5"}
 EXAMPLES = [
     pytest.param(path, entry, id=f"{path.stem}.{entry}")
     for path in sorted((ROOT / "examples").rglob("*.wgsl"))
@@ -56,7 +58,7 @@ def numbers(value):
 
 
 def flags(path, entry):
-    return path, "--entry", entry, *PICTURE_FLAGS.get(path.stem, "").split()
+    return path, "--entry", entry, *(PICTURE_FLAGS | TEXTURE_FLAGS).get(path.stem, "").split()
 
 
 @pytest.mark.parametrize(("path", "entry"), EXAMPLES)
@@ -68,6 +70,8 @@ def test_an_example_matches_the_driver(native, path, entry):
         if path.stem in PICTURE_FLAGS:
             got, expected = (each.astype(np.uint32).view(np.uint8).astype(int) for each in (got, expected))
             tolerance = 1
+        elif path.stem in TEXTURE_FLAGS:
+            tolerance = 2.01 / 255
         else:
             tolerance = FLOAT_TOLERANCE * np.abs(expected).max() if expected.dtype.kind == "f" else 0
         assert expected.any()

@@ -31,7 +31,7 @@ def test_a_grey_picture_fills_red_green_and_blue():
 @pytest.mark.parametrize("name", ["row.npy", "row.csv", "row.json"])
 def test_an_array_fills_a_texture_and_a_flag_sets_the_sampler(name):
     np.save("row.npy", np.array([[0, 255]] * 2, np.uint8))
-    Path("row.csv").write_text("0,1\n0,1\n")
+    Path("row.csv").write_text("0.0,1.0\n0.0,1.0\n")
     Path("row.json").write_text("[[0, 1], [0, 1]]")
     for flags, expected in [
         ([], [0, 0.25, 0.75, 1]),
