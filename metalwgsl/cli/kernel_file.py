@@ -13,6 +13,7 @@ from metalwgsl.cli.comments import RunDefaults, run_defaults
 from metalwgsl.cli.failures import InputError, blamed_on_input
 from metalwgsl.cli.numbers import parse_number
 from metalwgsl.cli.options import SourceFlags
+from metalwgsl.wgsl.preprocess.macros import is_define_name
 from metalwgsl.wgsl.preprocess.preprocessor import preprocess
 from metalwgsl.wgsl.reflect.entry_point import choose_entry
 from metalwgsl.wgsl.reflect.overrides import checked_overrides
@@ -114,7 +115,7 @@ def _asking_for_overrides() -> Iterator[None]:
 
 def _define(flag: str) -> tuple[str, str]:
     name, equals, value = flag.partition("=")
-    if not name.isidentifier():
+    if not is_define_name(name):
         raise InputError(f"-D {flag}: write -D NAME or -D NAME=VALUE.")
     return name, value if equals else "1"
 

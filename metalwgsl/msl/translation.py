@@ -157,7 +157,7 @@ def _run_naga(
     naga = find_naga()
     policy = "restrict" if bounds_checks else "unchecked"
     flags = [
-        *("--entry-point", lowered_name(program.info.entry_point), "--compact"),
+        *("--entry-point", lowered_name(program.info.entry_point, program.module), "--compact"),
         *("--index-bounds-check-policy", policy, "--buffer-bounds-check-policy", policy),
         *("--image-load-bounds-check-policy", policy),
         *("--metal-version", f"{version[0]}.{version[1]}"),
@@ -176,5 +176,9 @@ def _run_naga(
 
 def _with_users_names(variables: list[Variable], program: Program) -> list[Variable]:
     """Lowering renames a variable that hides a name which it needs, such as `array`."""
-    own = {lowered_name(each.name): each.name for each in program.declarations if isinstance(each, tree.Var)}
+    own = {
+        lowered_name(each.name, program.module): each.name
+        for each in program.declarations
+        if isinstance(each, tree.Var)
+    }
     return [(number, own.get(name, name), space, used) for number, name, space, used in variables]

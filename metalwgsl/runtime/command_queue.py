@@ -85,11 +85,11 @@ class CommandQueue:
                 self.locked(self._submit_unless_held)
         elif type(command) is Read and not listeners:
             self.locked(self._read, command)
+        elif type(command) is SharedLaunch and command.work:
+            self.locked(self._launch_shared, command, values, done)
         else:
             if done is not None:
                 done()
-            if type(command) is SharedLaunch and command.work:
-                self.locked(self._launch_shared, command, values)
             self.carry_out(command)
 
     def enqueue_together(self, launches: Iterable[tuple[Launch, Values, Iterable[object]]]) -> None:
@@ -168,13 +168,13 @@ class CommandQueue:
         """For a forked child, where the lock's holder does not exist."""
         self._lock = threading.RLock()
 
-    def _launch_shared(self, launch: Launch, values: Values) -> None:
+    def _launch_shared(self, launch: Launch, values: Values, done: Callable[[], object] | None) -> None:
         for block, _ in launch.serials:
             if block.owner is not None:
                 block.owner.check(None, f"launch `{launch.name}`")
         for block in launch.outputs:
             block.contents = WRITTEN
-        self._waiting.append((launch, values))
+        atomically(*filter(None, [done]), partial(self._waiting.append, (launch, values)))
         self._submit()
 
     def _submit_unless_held(self) -> None:

@@ -68,7 +68,8 @@ def compile_shader(device: native.NativeDevice, shader: Shader, target: Target) 
         layout = public.create_pipeline_layout(
             bind_group_layouts=layouts, immediate_size=round_up(immediate_bytes, WORD_BYTES)
         )
-        stage = {"module": module, "entry_point": lowered_name(shader.program.info.entry_point)}
+        entry_point = lowered_name(shader.program.info.entry_point, shader.program.module)
+        stage = {"module": module, "entry_point": entry_point}
         pipeline = public.create_compute_pipeline(layout=layout, compute=stage)
     except (wgpu.GPUError, wgpu.GPUPipelineError) as error:
         if native.is_loss(error):

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from metalwgsl.wgsl.semantics.type_names import PREDECLARED
+from metalwgsl.wgsl.syntax import tree
 
 # Every name that lowering makes up starts with this.
 PREFIX = "mw_"
@@ -22,9 +23,10 @@ RELIED_ON = frozenset(
 )
 
 
-def lowered_name(name: str) -> str:
+def lowered_name(name: str, module: tree.Module) -> str:
     """What a module-scope declaration, such as a binding or the entry point, is called once lowered."""
-    return f"{PREFIX}user_{name}" if name in RELIED_ON or name.startswith(PREFIX) else name
+    hides = name in RELIED_ON or name in module.hidden_built_ins
+    return f"{PREFIX}user_{name}" if hides or name.startswith(PREFIX) else name
 
 
 class Scope:

@@ -50,7 +50,7 @@ class Unit:
 
     def name(self, declared: str) -> str:
         """What the module-scope declaration with this name is called here."""
-        return declared if declared in self._kept else lowered_name(declared)
+        return declared if declared in self._kept else lowered_name(declared, self.program.module)
 
     def fresh(self, stem: str) -> str:
         """A module-scope name that nothing else has."""
@@ -121,6 +121,8 @@ class Unit:
 
     def apply(self, name: str, type_: types.Type, *operands: Code) -> Code:
         """The operation after its passes. Each sees the last one's result, while that is this operation."""
+        if name in self._kept and name in self.program.module.hidden_built_ins:
+            name = tree.BUILT_IN_MARK + name
         code = self.operation(name, type_, *operands)
         for rewrite in self._rewrites.get(name, ()):
             code = rewrite(self, code) or code

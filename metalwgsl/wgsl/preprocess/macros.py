@@ -23,7 +23,7 @@ from metalwgsl.wgsl.syntax.lexer import (
 )
 
 # With no `;` and no brace between them, doubled braces are never valid WGSL.
-_INSIDE = r"[ \t]*+[\w(-](?:[\w \t()+*%<>&|^-]|/(?![/*]))*+"
+_INSIDE = r"[ \t]*+[\w(-](?:[\w \t().+*%<>&|^-]|/(?![/*]))*+"
 _PLACEHOLDER = re.compile(rf"\{{\{{({_INSIDE})\}}\}}|[#$]\{{({_INSIDE})\}}")
 _PASTED = rf"(?:\w*+(?:\{{\{{{_INSIDE}\}}\}}|[#$]\{{{_INSIDE}\}}))++\w*+"
 # `##NAME##`, and naga_oil's `#NAME`. A directive in the middle of a line is left for the lexer to report.
@@ -81,7 +81,7 @@ class Macros:
 
     def _define_value(self, name: object, value: object) -> None:
         """Take one item of `defines=`."""
-        if not isinstance(name, str) or not name.isidentifier():
+        if not isinstance(name, str) or not is_define_name(name):
             raise CompileError(f"{name!r} in `defines` is not a name.")
         text = user_source(_spelled(name, value), f"<define {name}>")
         self.table[name] = Macro(without_comments(text).text.strip())
@@ -187,7 +187,7 @@ class Macros:
 
     def _placeholder(self, match: re.Match[str]) -> str:
         inside = (match[1] or match[2]).strip()
-        if not inside.isidentifier():
+        if not is_define_name(inside):
             self.spend()
             return str(self.integer(inside))
         return self._value(inside, match[0])
@@ -212,6 +212,11 @@ class Macros:
             return self._placeholder(match) if known else match[0]
 
         return fill
+
+
+def is_define_name(text: str) -> bool:
+    """Templates in JavaScript and Jinja have placeholders with dots, such as `${config.size}`."""
+    return all(part.isidentifier() for part in text.split("."))
 
 
 def _arguments(file: Source, name: str, position: int, end: int) -> tuple[list[str], int]:

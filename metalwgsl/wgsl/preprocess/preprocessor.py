@@ -105,4 +105,4 @@ def _has_module_syntax(source: Source) -> bool:
 def _is_complete(resolver: Resolver) -> bool:
     """Whether it has an entry point, and every name that it uses is declared or built in."""
     has_entry = any(each.attribute(stage) for each in resolver.root.module.declarations for stage in STAGES)
-    return has_entry and all(is_built_in(name) for _, name in resolver.unresolved())
+    return has_entry and all(map(is_built_in, resolver.unresolved()))

@@ -108,8 +108,13 @@ class ExpressionParser:
         self.at += 1
         return token
 
+    def spelling(self, wanted: str) -> str:
+        """The text of a Name. The linker's parser reads paths here."""
+        mark = tree.BUILT_IN_MARK if self.accept(tree.BUILT_IN_MARK) else ""
+        return mark + self.identifier(wanted)
+
     def name(self, wanted: str = "a type") -> tree.Name:
-        start, token = self.starts[self.at], self.identifier(wanted)
+        start, token = self.starts[self.at], self.spelling(wanted)
         template: tuple[tree.Expression, ...] = ()
         if self.accept(TEMPLATE_START):
             if self.texts[self.at] == TEMPLATE_END:

@@ -26,7 +26,7 @@ def resolve(source: Source, module: tree.Module) -> dict[tree.Node, list[tree.Na
     for declaration in module.declarations:
         _declare(source, module.by_name, declaration)
     for item in (*module.declarations, *module.assertions):
-        resolver = _Resolver(source, module.by_name)
+        resolver = _Resolver(source, module)
         resolver.visit(item, 0)
         module.uses[item] = tuple(resolver.used)
         outer_names[item] = resolver.outer_names
@@ -56,11 +56,11 @@ def _declare(source: Source, scope: dict[str, D], declaration: D) -> None:
 class _Resolver:
     """Resolves the names inside one module-scope declaration."""
 
-    def __init__(self, source: Source, globals_: dict[str, tree.Global]) -> None:
+    def __init__(self, source: Source, module: tree.Module) -> None:
         self.used: dict[tree.Global, None] = {}
         self.outer_names: list[tree.Name] = []
         self._source = source
-        self._globals = globals_
+        self._module = module
         self._scopes: list[dict[str, tree.Declaration]] = []
         self._enclosing: list[str] = []  # each "loop", "switch" and "continuing" around this place
 
@@ -110,8 +110,11 @@ class _Resolver:
                 break
         else:
             self.outer_names.append(node)
-            if node.name in self._globals:
-                node.declaration = found = self._globals[node.name]
+            if node.name.startswith(tree.BUILT_IN_MARK):
+                node.name = node.name.removeprefix(tree.BUILT_IN_MARK)
+                self._module.hidden_built_ins.add(node.name)
+            elif node.name in self._module.by_name:
+                node.declaration = found = self._module.by_name[node.name]
                 self.used[found] = None
                 if isinstance(found, tree.Function) and any(each.name in STAGES for each in found.attributes):
                     message = (

@@ -279,7 +279,7 @@ class Parser(ExpressionParser):
         if self.accept("_"):
             value = self._value()
             return tree.Assign(start, self.last_end(), None, None, value)
-        if token in KEYWORDS or not (token.isidentifier() or token in ("(", "*", "&")):
+        if token in KEYWORDS or not (token.isidentifier() or token in ("(", "*", "&", tree.BUILT_IN_MARK)):
             raise self.unexpected("a statement")
         target = self.unary()
         operator = self.texts[self.at]

@@ -14,6 +14,9 @@ from typing import Any, TypeVar, cast, dataclass_transform
 
 T = TypeVar("T")
 
+# The linker writes `::step` where a module means the built-in, and the root declares a `step` of its own.
+BUILT_IN_MARK = "::"
+
 
 @dataclass_transform(eq_default=False, field_specifiers=(field,))
 def node(cls: type[T]) -> type[T]:
@@ -277,6 +280,8 @@ class Module(Node):
     by_name: dict[str, Global] = field(default_factory=dict, repr=False, metadata={"child": False})
     # The module-scope declarations that each declaration or assertion names directly.
     uses: dict[Node, tuple[Global, ...]] = field(default_factory=dict, repr=False, metadata={"child": False})
+    # The built-ins that it reaches with `BUILT_IN_MARK`, because it declares something of the same name.
+    hidden_built_ins: set[str] = field(default_factory=set, repr=False, metadata={"child": False})
     # Each declaration comes after all that it uses.
     ordered: tuple[Global, ...] = field(default=(), repr=False, metadata={"child": False})
 

@@ -148,6 +148,19 @@ def test_a_destroyed_buffer_is_an_error_that_costs_no_other_launch(device, share
     assert np.asarray(other).tolist() == [1]
 
 
+def test_a_result_whose_input_was_destroyed_keeps_its_error(device, shared):
+    buffer = theirs(device, range(8))
+    tensor = mw.asarray(shared.wrap(buffer, np.float32))
+    for _ in range(2):  # The launch is then a cached one.
+        assert (tensor + 1).tolist() == list(range(1, 9))
+    lost, other = tensor + 1, mw.ones(3, backend=shared) + 1
+    buffer.destroy()
+    for _ in range(2):
+        with pytest.raises(mw.BindingError, match="destroyed"):
+            lost.tolist()
+        assert other.tolist() == [2] * 3
+
+
 def test_what_cannot_be_shared_is_refused(device, shared, module):
     buffer = theirs(device, [1, 2])
     for use, message in [

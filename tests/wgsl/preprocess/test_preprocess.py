@@ -227,6 +227,13 @@ def test_a_placeholder_is_filled_or_reported(placeholder):
         preprocess(text)
 
 
+def test_a_placeholder_may_have_dots():
+    text = "${config.size}u {{ config.size }}"
+    assert preprocess(text, defines={"config.size": 4}).text == "4u 4"
+    with pytest.raises(CompileError, match=r"placeholder .* has no value. Pass `config.size`"):
+        preprocess(text)
+
+
 def test_a_prelude_comes_first_once_and_keeps_its_name(tmp_path):
     files = {"main.wgsl": '#include "a.wgsl"\nN', "a.wgsl": "#define N 3\nfirst", "b.wgsl": "\nsecond"}
     source = from_files(tmp_path, files, prelude=["a.wgsl", tmp_path / "b.wgsl"])

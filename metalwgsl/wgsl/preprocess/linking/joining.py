@@ -60,13 +60,14 @@ class _Names:
     def __init__(self, resolver: Resolver) -> None:
         self._targets = resolver.targets
         self._chosen: dict[tree.Declaration, str] = {}
+        self._hidden: set[str] = set()  # built-ins whose names the host needs for the root's declarations
         items = [
             Item(unit, node)
             for unit, nodes in resolver.used.items()
             for node in nodes
             if isinstance(node, tree.Global)
         ]
-        built_in = {name.name: (unit, name) for unit, name in resolver.unresolved()}
+        built_in = {name.name for name in resolver.unresolved()}
         self._taken = {*built_in, *(item.declaration.name for item in items)}
         ranks = {item: (item.unit is not resolver.root, not _is_public(item.declaration)) for item in items}
         rivals = Counter((item.declaration.name, ranks[item]) for item in items)
@@ -74,13 +75,8 @@ class _Names:
         for item in sorted(items, key=ranks.__getitem__):
             name = item.declaration.name
             if name in built_in and not any(ranks[item]):
-                unit, use = built_in[name]
-                file, line, _, _ = item.unit.source.locate(item.declaration.name_start)
-                raise unit.source.error(
-                    use.start,
-                    f"this module does not import `{name}`, and the declaration at {file}:{line} would hide "
-                    "a built-in of that name. Import it, or rename that declaration.",
-                )
+                self._hidden.add(name)
+                continue
             if name in claimed or rivals[name, ranks[item]] > 1 or not name.isidentifier():
                 short = name.replace(" ", "::").rpartition("::")[2]
                 self._chosen[item.declaration] = self._unused(f"{item.unit.label}_{short}", self._taken)
@@ -96,6 +92,8 @@ class _Names:
             target = self._targets.get(name, name.name)
             if isinstance(target, Item):
                 target = self._chosen.get(target.declaration, target.declaration.name)
+            elif target in self._hidden and name not in unit.commented:
+                target = f" {tree.BUILT_IN_MARK}{target}"
             if target != name.name:
                 respelled.add(target)
                 yield unit.renaming(name.start, name.name, target)

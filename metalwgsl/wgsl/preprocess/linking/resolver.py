@@ -67,12 +67,11 @@ class Resolver:
                 if target is not None:
                     self.targets[name] = target
 
-    def unresolved(self) -> Iterator[tuple[Unit, tree.Name]]:
+    def unresolved(self) -> Iterator[tree.Name]:
+        """The names in linked code that are built in or unknown."""
         for unit, nodes in self.used.items():
             names = (name for node in nodes for name in unit.outer_names[node])
-            yield from (
-                (unit, name) for name in names if name not in self.targets and name not in unit.commented
-            )
+            yield from (name for name in names if name not in self.targets and name not in unit.commented)
 
     def _unit(self, expansion: Expansion, path: Path | None, roots: tuple[Path, ...]) -> Unit:
         if expansion.unset_comparison is not None and (expansion.imports or self.used):

@@ -90,8 +90,8 @@ class _UnitParser(Parser):
         self._path = path
         self._replaced: tree.Name | None = None
 
-    def identifier(self, wanted: str) -> str:
-        start, name = self.starts[self.at], super().identifier(wanted)
+    def spelling(self, wanted: str) -> str:
+        start, name = self.starts[self.at], self.identifier(wanted)
         while self.accept("::"):
             name += "::" + self.word("a name")
             self.name_ends[start] = self.last_end()

@@ -1,5 +1,6 @@
 import itertools
 
+import numpy as np
 import pytest
 
 import metalwgsl as mw
@@ -100,9 +101,26 @@ def test_flags_choose_imports_members_parameters_cases_and_statements(tmp_path, 
         ("import package::absent::K;", "1:1: cannot find `package::absent::K`"),
         ("import package::a::K\nconst L = 1;", "1:1: expected"),
         ("import a::super::b;", "can only start"),
+        ("const K = ::max(1, 2);", "expected an expression"),
         ("const K = constants::SIZE;", "`constants::SIZE` has no value"),
     ],
 )
 def test_a_mistake_is_named(tmp_path, text, message):
     with pytest.raises(mw.CompileError, match=message):
         load(tmp_path, {"main.wesl": main(text, "1")})
+
+
+@pytest.mark.parametrize("debug", [False, True])
+def test_the_roots_names_hide_no_built_in_from_a_module(tmp_path, gpu, debug):
+    (tmp_path / "lib.wesl").write_text(
+        "fn f(x:f32) -> f32 { workgroupBarrier(); return step(1.0, x) + length(x); }"
+    )
+    root = """import package::lib::f;
+        @group(0) @binding(0) var<storage, read_write> length: array<f32>;
+        override workgroupBarrier = 10.0;
+        @compute @workgroup_size(1) fn step() { length[0] = f(length[0]) + workgroupBarrier;
+            //! assert length[0] > 0
+        }"""
+    values = np.float32([2])
+    mw.Module(root, include_dirs=[tmp_path], debug=debug).step(length=values)
+    assert values[0] == 13
