@@ -28,6 +28,7 @@ PYOBJC_METAL = "pyobjc-framework-Metal==13.1"
 PROJECT = ["--editable", ".[testing,dask,metal]"]
 # Libraries that the tests hand data to, and those that examples/language_model.py loads its model with.
 ARRAY_USERS = ["scikit-learn", "scipy", "einops", "pygfx", "huggingface_hub", "safetensors", "tokenizers>=1"]
+TEST_TOOLS = ["pytest-timeout", "pytest-xdist", "ipykernel", "docstring-parser"]
 LINTERS = ["ruff~=0.17.8", "mypy~=2.5.0", "import-linter~=2.18"]
 
 
@@ -48,7 +49,7 @@ def tests(session):
     session.env["METALWGSL_NAGA"] = install_naga(session, NAGA_VERSION)
     if sys.platform == "linux":
         session.env["METALWGSL_TEST_NAGA_29"] = install_naga(session, NAGA_VERSION_IN_WGPU)
-    session.install(*PROJECT, *ARRAY_USERS, "pytest-timeout", "pytest-xdist")
+    session.install(*PROJECT, *ARRAY_USERS, *TEST_TOOLS)
     install_pyobjc_metadata(session)
     pytest = ["pytest", "-q", "--numprocesses", "auto", "--maxprocesses", "8", "--dist", "loadfile"]
     if not install_actionlint(session):
@@ -73,6 +74,13 @@ def install(session):
                 session.install("--no-cache-dir" if source != wheel else "--quiet", str(source))
                 session.run("python", check)
                 session.run("python", "-m", "pip", "uninstall", "--yes", "metalwgsl", silent=True)
+
+
+@nox.session
+def reference(session):
+    """Build docs/reference.md and its pages from the docstrings."""
+    session.install(*PROJECT, "docstring-parser")
+    session.run("python", "tools/reference.py")
 
 
 def install_debian_packages(session):

@@ -17,6 +17,13 @@ def __array_namespace_info__() -> _typing.Any:
     return NamespaceInfo()
 
 
+def load_ipython_extension(shell: _typing.Any) -> None:
+    """`%load_ext metalwgsl` calls this."""
+    from metalwgsl.cli.notebook import register
+
+    register(shell)
+
+
 if _typing.TYPE_CHECKING:
     from metalwgsl import fft as fft
     from metalwgsl import linalg as linalg

@@ -1,11 +1,30 @@
 """The exceptions and the warning that metalwgsl raises."""
 
+import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
+
+# The packages whose frames tell a notebook's user nothing.
+_HIDDEN_PACKAGES = ("metalwgsl", "IPython", "contextlib", "functools")
 
 
 class GpuError(Exception):
     """The base of every metalwgsl error."""
+
+    def _render_traceback_(self) -> list[str]:
+        """What IPython shows: the user's own lines, and the message."""
+        frames = (
+            (frame, line)
+            for frame, line in traceback.walk_tb(self.__traceback__)
+            if frame.f_globals.get("__name__", "").partition(".")[0] not in _HIDDEN_PACKAGES
+        )
+        # A cell magic's frame quotes the whole cell.
+        own = [
+            each
+            for each in traceback.StackSummary.extract(frames)
+            if "run_cell_magic" not in (each.line or "")
+        ]
+        return [*map(str.rstrip, traceback.format_list(own)), f"{type(self).__name__}: {self}"]
 
 
 class InitError(GpuError):

@@ -40,7 +40,7 @@ class KernelFile:
         with blamed_on_input():
             self.text = read_source(self.path) if text is None else text
         self.defaults = run_defaults(user_source(self.text, str(self.path)), flags.entry, passes)
-        self.defines = dict(map(_define, self.defaults.defines + flags.defines))
+        self.defines = dict(map(parse_define, self.defaults.defines + flags.defines))
         self.prelude = (*(self.path.parent / each for each in self.defaults.prelude), *flags.prelude)
 
     def defaults_for(self, entry: str) -> RunDefaults:
@@ -73,7 +73,7 @@ class KernelFile:
         semantics = Semantics(self.source, parse(self.source))
         values: dict[str, object] = {}
         for settings in (self.defaults.overrides, self.flags.overrides):
-            given = dict(map(_override, settings))
+            given = dict(map(parse_override, settings))
             with blamed_on_input():
                 values.update(checked_overrides(semantics, given) if given else {})
         return values
@@ -113,14 +113,14 @@ def _asking_for_overrides() -> Iterator[None]:
         ) from None
 
 
-def _define(flag: str) -> tuple[str, str]:
+def parse_define(flag: str) -> tuple[str, str]:
     name, equals, value = flag.partition("=")
     if not is_define_name(name):
         raise InputError(f"-D {flag}: write -D NAME or -D NAME=VALUE.")
     return name, value if equals else "1"
 
 
-def _override(flag: str) -> tuple[str, object]:
+def parse_override(flag: str) -> tuple[str, object]:
     name, _, text = flag.partition("=")
     value = parse_number(text)
     if value is None:

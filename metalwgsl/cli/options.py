@@ -193,6 +193,9 @@ timeout_option = click.option(
     callback=_positive_seconds,
     help="Give up if the kernel takes longer.",
 )
+debug_option = click.option(
+    "--debug", is_flag=True, help="Run the kernel's `//! print` and `//! assert` comments."
+)
 json_option = click.option(
     "--json", "as_json", is_flag=True, help="Print JSON, and nothing else, on standard output."
 )

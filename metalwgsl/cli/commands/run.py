@@ -30,7 +30,7 @@ from metalwgsl.cli import options
 @options.timeout_option
 @click.option("--sanitize", is_flag=True, help="Look for races and bad indices, on the interpreter.")
 @options.ignore_option
-@click.option("--debug", is_flag=True, help="Run the kernel's `//! print` and `//! assert` comments.")
+@options.debug_option
 @click.option("--watch", is_flag=True, help="Run again whenever the kernel, an include or an input is saved.")
 def command(watch: bool, **flags: Any) -> None:
     """Run a kernel, and print or save its outputs.
