@@ -34,10 +34,18 @@ def map_blocks(
 ) -> DaskArray | dict[str, DaskArray]:
     """Run `kernel` on each block of its Dask array arguments, lazily.
 
-    Other arguments go to every launch; a function of the `Block` is called for each. Each array that the
-    kernel writes is a result with the inputs' shape, and starts as zeros unless it is given. One result is
-    returned as it is, and several as a dict. `depth` and `boundary` add halos, as in Dask's `map_overlap`.
-    Bindings named `grid`, `depth` or `boundary` go in the dict `bindings`.
+    Args:
+        kernel: The kernel to launch for each block.
+        bindings: Arguments in a dict, for bindings named `grid`, `depth` or `boundary`.
+        grid: A grid, or a function of the `Block`. The default is a thread for each element.
+        depth: The width of the halo, as in Dask's `map_overlap`.
+        boundary: What lies beyond the edges, as in Dask's `map_overlap`.
+        **by_name: A Dask array goes block by block, a function is called with each `Block`, and anything
+            else goes to every launch.
+
+    Returns:
+        Each array that the kernel writes, with the inputs' shape: one as it is, and several as a dict.
+        It starts as zeros unless it is given.
     """
     info = kernel.info
     arguments = {**(bindings or {}), **by_name}

@@ -44,9 +44,16 @@ def autotune(
 ) -> TunedKernel:
     """The fastest variant of `kernel` that fits the adapter and gives the same results.
 
-    `options` has the values to try for some overrides and defines. The rest is as in a call of the kernel,
-    but no argument is changed, and `grid` may be a function of a variant's choices.
     The winner is remembered on disk.
+
+    Args:
+        kernel: The kernel to tune. Its results as it was loaded count as right.
+        options: The values to try for some overrides and defines, by name.
+        grid: As in a call of the kernel, or a function of a variant's choices.
+        **bindings: As in a call of the kernel, but none is changed.
+
+    Returns:
+        A Kernel whose `choices` holds the winning values.
     """
     if not isinstance(kernel, Kernel):
         raise DispatchError(f"autotune takes a Kernel first, not {type(kernel).__name__}. Try mw.load(path).")
