@@ -129,5 +129,9 @@ def _entry(slot: Slot) -> dict[str, Any]:
     if slot.handle_type is not None:
         return {"binding": slot.binding, "visibility": wgpu.ShaderStage.COMPUTE, **layout_entry(slot)}
     kind = "uniform" if slot.space == "uniform" else "storage" if slot.writable else "read-only-storage"
-    buffer = {"type": kind, "has_dynamic_offset": slot.takes_value, "min_binding_size": slot.min_size}
+    buffer = {
+        "type": kind,
+        "has_dynamic_offset": slot.takes_value,
+        "min_binding_size": round_up(slot.min_size, WORD_BYTES),
+    }
     return {"binding": slot.binding, "visibility": wgpu.ShaderStage.COMPUTE, "buffer": buffer}

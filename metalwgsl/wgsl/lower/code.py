@@ -3,15 +3,12 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from metalwgsl.wgsl.semantics.operators import BINARY
 from metalwgsl.wgsl.semantics.typed import INDEX
 from metalwgsl.wgsl.semantics.values import Value
-from metalwgsl.wgsl.types import Type
-
-if TYPE_CHECKING:
-    from metalwgsl.wgsl.lower.variables import Variable
+from metalwgsl.wgsl.types import Atomic, Type
 
 # Operations beside those of `typed.Apply` and `typed.Intrinsic`. A NAME's value never changes.
 LITERAL, NAME = "literal", "name"
@@ -55,6 +52,42 @@ class Path(NamedTuple):
 
     def to(self, step: str | Code, type_: Type) -> Path:
         return Path(self.root, (*self.steps, step), type_)
+
+
+class Variable:
+    """A variable that is kept as it is declared. A pass that keeps one in another form is a subclass.
+
+    `name` may also be a parameter's `(*pointer)`.
+    """
+
+    def __init__(self, name: str, type_: Type, space: str) -> None:
+        self.name = name
+        self.type = type_
+        self.space = space
+        self.stored_type = type_
+
+    @property
+    def whole(self) -> Path:
+        return Path(self, (), self.type)
+
+    def reference(self, path: Path) -> str:
+        return self.name + spelled_steps(path.steps)
+
+    def load(self, path: Path) -> Code:
+        if isinstance(path.type, Atomic):  # WGSL forbids this, and the plain store below, but wgpu does not.
+            return Code(path.type.scalar, f"atomicLoad(&{self.reference(path)})")
+        return Code(path.type, self.reference(path))
+
+    def uniform_load(self, path: Path) -> Code:
+        """What `workgroupUniformLoad` gives."""
+        type_ = path.type.scalar if isinstance(path.type, Atomic) else path.type
+        return Code(type_, f"workgroupUniformLoad(&{self.reference(path)})")
+
+    def store(self, path: Path, value: Code) -> str:
+        """A statement that evaluates the indices of `path` and then `value`, each once, and stores."""
+        if isinstance(path.type, Atomic):
+            return f"atomicStore(&{self.reference(path)}, {value.text});"
+        return f"{self.reference(path)} = {value.text};"
 
 
 def spelled_steps(steps: tuple[str | Code, ...]) -> str:

@@ -12,9 +12,8 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from metalwgsl.wgsl.lower.code import LITERAL, Code, Path, spelled_operation
+from metalwgsl.wgsl.lower.code import LITERAL, Code, Path, Variable, spelled_operation
 from metalwgsl.wgsl.lower.unit import Unit
-from metalwgsl.wgsl.lower.variables import Variable
 from metalwgsl.wgsl.semantics import typed
 from metalwgsl.wgsl.semantics.folding import concrete, is_finite
 from metalwgsl.wgsl.semantics.rules import element_of

@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections import deque
 
 from metalwgsl.wgsl.lower import passes
-from metalwgsl.wgsl.lower.code import NAME, Code, Path
+from metalwgsl.wgsl.lower.code import NAME, Code, Path, Variable
+from metalwgsl.wgsl.lower.declarations import Line
 from metalwgsl.wgsl.lower.entry import Inputs
 from metalwgsl.wgsl.lower.expressions import Route, pointer_to
 from metalwgsl.wgsl.lower.statements import Statements, Substitutes
 from metalwgsl.wgsl.lower.target import Target
-from metalwgsl.wgsl.lower.unit import Line, Unit
-from metalwgsl.wgsl.lower.variables import Variable
+from metalwgsl.wgsl.lower.unit import Unit
 from metalwgsl.wgsl.reflect.program import Program
 from metalwgsl.wgsl.semantics.folding import is_finite
 from metalwgsl.wgsl.semantics.typed import NOTHING, Constant
@@ -85,8 +85,8 @@ class Module:
     def _variable(self, declaration: tree.Var) -> None:
         unit, semantics, space = self.unit, self.unit.program.semantics, declaration.space
         type_ = semantics.declared_type(declaration)
-        kind = passes.variable_kind(unit, type_, space)
-        variable = self.variables[declaration] = kind(unit, unit.name(declaration.name), type_, space)
+        variable = passes.variable_for(unit, unit.name(declaration.name), type_, space)
+        self.variables[declaration] = variable
         head = "var" if space == "handle" else f"var<{space}>"
         if space == "storage":
             head = f"var<storage, {semantics.access(declaration)}>"
@@ -135,7 +135,7 @@ class Module:
                 root = roots[root]
             elif not isinstance(root, Variable):
                 spelled.append(f"{name}: ptr<function, {unit.spell(root)}>")
-                root = Variable(unit, f"(*{name})", root, "function")
+                root = Variable(f"(*{name})", root, "function")
             roots.append(root)
             steps = [s if isinstance(s, str) else Code(s, body.claim(f"{name}_index"), NAME) for s in route]
             spelled += [f"{step}: {step.type}" for step in steps if isinstance(step, Code)]

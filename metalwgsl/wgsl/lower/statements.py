@@ -8,11 +8,10 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 
-from metalwgsl.wgsl.lower.code import LITERAL, NAME, Code, Path
+from metalwgsl.wgsl.lower.code import LITERAL, NAME, Code, Path, Variable
+from metalwgsl.wgsl.lower.declarations import Line
 from metalwgsl.wgsl.lower.expressions import Expressions, Module, pointer_to
 from metalwgsl.wgsl.lower.names import PREFIX, Scope
-from metalwgsl.wgsl.lower.unit import Line
-from metalwgsl.wgsl.lower.variables import Variable
 from metalwgsl.wgsl.semantics.typed import CONSTRUCT, NOTHING, Constant
 from metalwgsl.wgsl.syntax import tree
 from metalwgsl.wgsl.types import Handle, Pointer, Vector
@@ -107,7 +106,7 @@ class Statements(Expressions):
         initializer = declaration.initializer
         value = self.unit.zero(type_) if initializer is None else self.operand(initializer)
         name = self.named(self.claim(declaration.name), value, "var").text
-        self.variables[declaration] = Variable(self.unit, name, type_, "function")
+        self.variables[declaration] = Variable(name, type_, "function")
 
     def _settled(self, path: Path, stem: str, keyword: str = "let") -> Path:
         """The same place, whose indices are evaluated here and keep their values."""

@@ -1,16 +1,14 @@
-"""The lowered module while it is being written: its types, constants and helper functions."""
+"""The lowered module while it is being written: its constants, helper functions and operations."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import NamedTuple
 
 from metalwgsl.wgsl import types
 from metalwgsl.wgsl.layout import size_of
 from metalwgsl.wgsl.lower.code import LITERAL, Code, spelled_operation
-from metalwgsl.wgsl.lower.literals import is_zero, spelled_literal
-from metalwgsl.wgsl.lower.names import PREFIX, RELIED_ON, Scope, lowered_name
-from metalwgsl.wgsl.lower.structs import Structs
+from metalwgsl.wgsl.lower.literals import Literals, is_zero
+from metalwgsl.wgsl.lower.structs import Types
 from metalwgsl.wgsl.lower.target import Target
 from metalwgsl.wgsl.reflect.program import Program
 from metalwgsl.wgsl.semantics import values
@@ -25,46 +23,16 @@ MAX_INLINE_BYTES = 64
 Rewrite = Callable[["Unit", Code], Code | None]
 
 
-class Line(NamedTuple):
-    text: str
-    origin: int  # the offset in the program's source that an error in it points to
-
-
-class Unit:
+class Unit(Types):
     """`rewrites` has the passes that apply, by the operation that they look at."""
 
     def __init__(self, program: Program, target: Target, rewrites: Mapping[str, Sequence[Rewrite]]) -> None:
-        self.program = program
-        self.target = target
-        self.lines: list[Line] = []
+        super().__init__(program, target)
         self.prologue: list[str] = []  # statements that the entry point runs first
         self.lengths: dict[str, str] = {}  # what `arrayLength` gives, for the bindings that the launch tells
         self.zeros: dict[str, str] = {}
-        self.structs = Structs(self)
         self._rewrites = rewrites
-        self._declared: dict[object, str] = {}
-        # Text that our own front end reads again must have the bindings and the entry point that it had.
-        self._kept = {program.entry.name, *program.info.bindings} if target.language == "wgsl" else set()
-        predeclared = (n.name for n in program.nodes if type(n) is tree.Name and n.declaration is None)
-        self.scope = Scope((*RELIED_ON, *predeclared, *map(self.name, program.module.by_name)))
-
-    def name(self, declared: str) -> str:
-        """What the module-scope declaration with this name is called here."""
-        return declared if declared in self._kept else lowered_name(declared, self.program.module)
-
-    def fresh(self, stem: str) -> str:
-        """A module-scope name that nothing else has."""
-        return self.scope.claim(PREFIX + stem)
-
-    def declare(self, text: str, origin: int | None = None) -> None:
-        self.lines.append(Line(text, self.program.entry.start if origin is None else origin))
-
-    def once(self, key: object, stem: str, declaration: Callable[[str], str]) -> str:
-        """The name of what `declaration(name)` declares. It is called only the first time for each key."""
-        if key not in self._declared:
-            self._declared[key] = name = self.fresh(stem)
-            self.declare(declaration(name))
-        return self._declared[key]
+        self._literals = Literals(self, self._from_bits)
 
     def helper(self, stem: str, result: types.Type, body: str, **arguments: Code) -> Code:
         """A call of a function with this body, whose parameters are named by the keywords."""
@@ -82,30 +50,19 @@ class Unit:
         self.zeros[stem] = self.once(("zero", stem), stem, "var<private> {}: u32;".format)
         return Code(types.U32, self.zeros[stem])
 
-    def spell(self, type_: types.Type) -> str:
-        if isinstance(type_, types.Struct):
-            return self.structs.name(type_)
-        if isinstance(type_, types.Array):
-            length = "" if type_.count is None else f", {type_.count}"
-            return f"array<{self.spell(type_.element)}{length}>"
-        return str(type_)
-
-    def construct(self, type_: types.Type, arguments: Sequence[str]) -> str:
-        if isinstance(type_, types.Struct):
-            arguments = self.structs.padded(type_, arguments)
-        return f"{self.spell(type_)}({', '.join(arguments)})"
-
     def literal(self, type_: types.Type, value: values.Value) -> Code:
         if isinstance(type_, (types.Array, types.Struct)) and size_of(type_) > MAX_INLINE_BYTES:
             return self.constant(type_, value, "constant")
-        return Code(type_, spelled_literal(self, type_, value), LITERAL, known=value)
+        return Code(type_, self._literals.spelled(type_, value), LITERAL, known=value)
 
     def constant(self, type_: types.Type, value: values.Value, stem: str) -> Code:
         """As `literal`, but declared at module scope where that can be done."""
         if is_zero(value) or not is_finite(value):
-            return Code(type_, spelled_literal(self, type_, value), LITERAL, known=value)
+            return Code(type_, self._literals.spelled(type_, value), LITERAL, known=value)
         key = self.spell(type_), *(leaf.tobytes() for leaf in values.leaves(value))
-        declared = self.once(key, stem, lambda name: f"const {name} = {spelled_literal(self, type_, value)};")
+        declared = self.once(
+            key, stem, lambda name: f"const {name} = {self._literals.spelled(type_, value)};"
+        )
         return Code(type_, declared, LITERAL, known=value)
 
     def zero(self, type_: types.Type) -> Code:
@@ -129,3 +86,6 @@ class Unit:
             if code.operation != name:
                 break
         return code
+
+    def _from_bits(self, float_: types.Scalar, bits: Code) -> Code:
+        return self.apply("bitcast", float_, self.at_run_time(bits))

@@ -1,4 +1,4 @@
-"""Rewritten kernels, run by wgpu-py with nothing of ours in between."""
+"""Lowered kernels, run by wgpu-py with nothing of ours in between."""
 
 import subprocess
 from functools import cache
@@ -38,14 +38,14 @@ def best_device():
     return bare_device("native")
 
 
-def rewritten(text, overrides=None, opengl=False, **options):
+def lowered(text, overrides=None, opengl=False, **options):
     target = Target("glsl" if opengl else "spirv", mesa=True)
     return lower(analyze(preprocess(text), "main", overrides), target, **options)
 
 
 def run(device, text, words, grid=(1, 1, 1), launch=None, uniform=None, spares=0, **options):
     """The words of binding 0. It is followed by `spares` more storage bindings."""
-    source = rewritten(text, launch_slot=LAUNCH_SLOT if launch else None, **options)
+    source = lowered(text, launch_slot=LAUNCH_SLOT if launch else None, **options)
     usage = wgpu.BufferUsage.STORAGE | wgpu.BufferUsage.UNIFORM | wgpu.BufferUsage.COPY_SRC
     contents = {number: np.zeros(words, "u4") for number in range(1 + spares)}
     if launch or uniform:
@@ -99,8 +99,8 @@ def test_workgroup_memory_of_every_shape_starts_at_zero(device):
 
 
 def test_zeroing_can_be_left_out():
-    assert "workgroupBarrier" in rewritten(DIRTIES_ITS_MEMORY).text
-    assert "workgroupBarrier" not in rewritten(DIRTIES_ITS_MEMORY, zero_workgroup=False).text
+    assert "workgroupBarrier" in lowered(DIRTIES_ITS_MEMORY).text
+    assert "workgroupBarrier" not in lowered(DIRTIES_ITS_MEMORY, zero_workgroup=False).text
 
 
 def test_variables_in_a_loop_start_at_zero_on_each_pass(device):
@@ -334,7 +334,7 @@ def test_bitcast_packs_and_unpacks_halves(best_device):
 
 
 def test_the_result_maps_back_to_the_users_line():
-    source = rewritten("#define N 1\n" + DIRTIES_ITS_MEMORY, launch_slot=LAUNCH_SLOT, folded_grid=True)
+    source = lowered("#define N 1\n" + DIRTIES_ITS_MEMORY, launch_slot=LAUNCH_SLOT, folded_grid=True)
     place = source.locate(source.text.index("flag = true"))
     assert (place.line, place.column, place.line_text) == (16, 9, "        flag = true;")
     assert "@compute" in source.locate(source.text.index("workgroupBarrier")).line_text
@@ -346,7 +346,7 @@ def test_the_result_maps_back_to_the_users_line():
     ids=["zeroing", "ids", "push constant"],
 )
 def test_the_naga_program_accepts_the_result(tmp_path, text):
-    (tmp_path / "k.wgsl").write_text(rewritten(text, launch_slot=LAUNCH_SLOT, folded_grid=True).text)
+    (tmp_path / "k.wgsl").write_text(lowered(text, launch_slot=LAUNCH_SLOT, folded_grid=True).text)
     done = subprocess.run(
         [find_naga().path, tmp_path / "k.wgsl"], capture_output=True, text=True, check=False
     )

@@ -6,14 +6,15 @@ from collections.abc import Callable
 from functools import cache
 from typing import NamedTuple
 
+from metalwgsl.wgsl.lower.code import Variable
 from metalwgsl.wgsl.lower.passes import floats, integers, subgroups, textures
 from metalwgsl.wgsl.lower.passes.bools import BoolsAsWords, bool_operators_give_bools
 from metalwgsl.wgsl.lower.passes.padding import PaddingKept
 from metalwgsl.wgsl.lower.passes.raw_words import RawWords
+from metalwgsl.wgsl.lower.passes.reshaped import Reshaped
 from metalwgsl.wgsl.lower.passes.unaliased import Skewed, barrier_changes_skew
 from metalwgsl.wgsl.lower.target import Target
 from metalwgsl.wgsl.lower.unit import Rewrite, Unit
-from metalwgsl.wgsl.lower.variables import Variable
 from metalwgsl.wgsl.semantics.textures import SAMPLING
 from metalwgsl.wgsl.semantics.typed import CONSTRUCT
 from metalwgsl.wgsl.types import Type
@@ -73,6 +74,7 @@ PASSES = (
     Pass(textures.layer_from_zero, tuple(SAMPLING), _msl),
     Pass(textures.clamp_to_edge_by_hand, ("textureSampleBaseClampToEdge",), _glsl),
 )
+VARIABLE_PASSES: tuple[type[Reshaped], ...] = (RawWords, PaddingKept, BoolsAsWords, Skewed)
 
 
 @cache
@@ -85,7 +87,9 @@ def rewrites_for(target: Target) -> dict[str, list[Rewrite]]:
     return found
 
 
-def variable_kind(unit: Unit, type_: Type, space: str) -> type[Variable]:
-    """How to keep a module-scope variable."""
-    kinds = (RawWords, PaddingKept, BoolsAsWords, Skewed) if unit.target.language != "wgsl" else ()
-    return next((kind for kind in kinds if kind.is_needed(unit, type_, space)), Variable)
+def variable_for(unit: Unit, name: str, type_: Type, space: str) -> Variable:
+    """A module-scope variable, kept as the target needs."""
+    for kind in VARIABLE_PASSES if unit.target.language != "wgsl" else ():
+        if kind.is_needed(unit, type_, space):
+            return kind(unit, name, type_, space)
+    return Variable(name, type_, space)

@@ -5,8 +5,8 @@ from __future__ import annotations
 from metalwgsl.wgsl.layout import struct_of
 from metalwgsl.wgsl.lower.code import Code, Path
 from metalwgsl.wgsl.lower.names import PREFIX
+from metalwgsl.wgsl.lower.passes.reshaped import Reshaped
 from metalwgsl.wgsl.lower.unit import Unit
-from metalwgsl.wgsl.lower.variables import Variable
 from metalwgsl.wgsl.semantics.rules import parts, scalar_of, with_scalar
 from metalwgsl.wgsl.types import BOOL, U32, Array, Struct, Type
 
@@ -18,7 +18,7 @@ def bool_operators_give_bools(unit: Unit, code: Code) -> Code | None:
     return Code(BOOL, f"bool{code}") if code.type == BOOL else None
 
 
-class BoolsAsWords(Variable):
+class BoolsAsWords(Reshaped):
     """Keeps the bools of a workgroup array or struct as u32, and converts them at each load and store.
 
     naga lays them out one byte apart, and NVIDIA's Vulkan driver then mixes up neighbours.

@@ -7,14 +7,14 @@ from collections.abc import Iterator
 from metalwgsl.wgsl.layout import size_of
 from metalwgsl.wgsl.lower.code import Code, Path, spelled_steps
 from metalwgsl.wgsl.lower.names import PREFIX
+from metalwgsl.wgsl.lower.passes.reshaped import Reshaped
 from metalwgsl.wgsl.lower.structs import gaps
 from metalwgsl.wgsl.lower.unit import Unit
-from metalwgsl.wgsl.lower.variables import Variable
 from metalwgsl.wgsl.semantics.rules import parts
 from metalwgsl.wgsl.types import Array, Struct, Type
 
 
-class PaddingKept(Variable):
+class PaddingKept(Reshaped):
     """Stores a struct to a buffer member by member where its padding is a member too, and would be written.
 
     That is so for all padding in naga's MSL, and in GLSL for the gaps that `structs` fills.

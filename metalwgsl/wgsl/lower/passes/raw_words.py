@@ -6,9 +6,9 @@ from metalwgsl.wgsl.layout import round_up, size_of, stride_of, struct_of
 from metalwgsl.wgsl.lower.code import Code, Path
 from metalwgsl.wgsl.lower.names import PREFIX
 from metalwgsl.wgsl.lower.passes.floats import unpacked_halves
+from metalwgsl.wgsl.lower.passes.reshaped import Reshaped
 from metalwgsl.wgsl.lower.structs import WORD_BYTES, gaps
 from metalwgsl.wgsl.lower.unit import Unit
-from metalwgsl.wgsl.lower.variables import Variable
 from metalwgsl.wgsl.semantics.rules import element_of, parts, scalar_of
 from metalwgsl.wgsl.semantics.spaces import UNIFORM_ALIGNMENT, has_uniform_layout
 from metalwgsl.wgsl.types import F16, U32, Array, Matrix, Scalar, Struct, Type, Vector
@@ -18,7 +18,7 @@ _AT, _RESULT, _INDEX = f"{PREFIX}at", f"{PREFIX}result", f"{PREFIX}position"
 _ROW = struct_of("__row", [(name, U32) for name in "xyzw"])
 
 
-class RawWords(Variable):
+class RawWords(Reshaped):
     """The cases, each of which is refused, misread or ends the process:
 
     - a uniform that is laid out as storage is, under `requires uniform_buffer_standard_layout`;

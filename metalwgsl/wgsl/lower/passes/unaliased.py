@@ -9,15 +9,15 @@ from __future__ import annotations
 
 from metalwgsl.wgsl.layout import round_up, size_of
 from metalwgsl.wgsl.lower.code import Code, Path, spelled_steps
+from metalwgsl.wgsl.lower.passes.reshaped import Reshaped
 from metalwgsl.wgsl.lower.unit import Unit
-from metalwgsl.wgsl.lower.variables import Variable
 from metalwgsl.wgsl.reflect.program import WORKGROUP_GRANULE, Program
 from metalwgsl.wgsl.types import U32, Array, Atomic, Struct, Type
 
 METAL_THREADGROUP_BYTES = 32768
 
 
-class Skewed(Variable):
+class Skewed(Reshaped):
     """The skew goes on the first index. A variable that may have none is kept as the first of a pair."""
 
     @staticmethod
