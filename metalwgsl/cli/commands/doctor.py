@@ -66,5 +66,5 @@ def _print_report(facts: dict[str, Any], outcomes: list[Outcome]) -> None:
     print_table(
         ["result", "check", ""], [(statuses[each.status], each.name, each.detail) for each in outcomes]
     )
-    counts = Counter(outcome.status for outcome in outcomes)
+    counts = Counter[str](outcome.status for outcome in outcomes)
     say(f"\n{', '.join(f'{counts[status]} {status}' for status in statuses)}.", bold=True)

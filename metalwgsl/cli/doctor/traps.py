@@ -11,8 +11,8 @@ from pathlib import Path
 
 import numpy as np
 
-from metalwgsl.kernel.builtin import shader_folder
 from metalwgsl.kernel.kernel import load
+from metalwgsl.kernel.shader_folder import shader_folder
 from metalwgsl.runtime.backend import Backend
 
 

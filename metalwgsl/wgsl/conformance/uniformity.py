@@ -403,7 +403,7 @@ class _Analysis:
     def _user_call(self, flow: Node, call: tree.Call, function: tree.Function) -> Node:
         summary = self._summaries[function]
         given = {summary.start: flow}
-        pointers: dict[tree.Declaration, View] = {}
+        pointers: dict[tree.Parameter, View] = {}
         for parameter, argument in zip(function.parameters, call.arguments, strict=True):
             value = self._evaluate(flow, argument)
             given[summary.parameters[parameter]] = self._loaded(flow, value)

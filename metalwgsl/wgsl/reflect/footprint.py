@@ -23,7 +23,7 @@ def check_footprint(semantics: Semantics, nodes: Iterable[tree.Node]) -> None:
             if total > MAX_INVOCATION_BYTES:
                 raise _too_large(semantics, node, f"with `{node.name}`, the variables take {total:,} bytes")
         elif type(node) is tree.Let or type(node) is tree.Assign:
-            value = semantics.operands.get(node.initializer if type(node) is tree.Let else node.value)
+            value = semantics.operands.get(node.initializer if isinstance(node, tree.Let) else node.value)
             _check_value(semantics, node, value.type if value else None)
         elif type(node) is tree.Parameter or type(node) is tree.Function:
             _check_value(semantics, node, semantics.resolved_type(node))
