@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 from metalwgsl.wgsl.semantics import constructors, folding, textures, type_names, typed
 from metalwgsl.wgsl.semantics.bits import BITS
+from metalwgsl.wgsl.semantics.context import Context
 from metalwgsl.wgsl.semantics.intrinsics import CROSS_INVOCATION, MEMORY, choose_memory
 from metalwgsl.wgsl.semantics.numeric import NUMERIC
 from metalwgsl.wgsl.semantics.overloads import choose
@@ -14,9 +14,6 @@ from metalwgsl.wgsl.semantics.rules import Invalid, converts, listed
 from metalwgsl.wgsl.semantics.typed import Signature, Stage, Typed, stage_of
 from metalwgsl.wgsl.syntax import tree
 from metalwgsl.wgsl.types import I32, U32
-
-if TYPE_CHECKING:
-    from metalwgsl.wgsl.semantics.analysis import Semantics
 
 BUILT_INS = {**NUMERIC, **BITS, **CROSS_INVOCATION}
 _BY_DISTANCE = ("subgroupShuffleUp", "subgroupShuffleDown", "subgroupShuffleXor")
@@ -29,7 +26,7 @@ def is_built_in(name: tree.Name) -> bool:
     return type_names.names_type(name) or any(name.name in table for table in tables)
 
 
-def lower_call(semantics: Semantics, node: tree.Call) -> Typed:
+def lower_call(semantics: Context, node: tree.Call) -> Typed:
     callee = node.callee
     name = callee.name
     if callee.declaration is None and name.startswith(_EXTENSION_PREFIXES):
@@ -55,7 +52,7 @@ def lower_call(semantics: Semantics, node: tree.Call) -> Typed:
 
 
 def _user_call(
-    semantics: Semantics, node: tree.Call, function: tree.Function, arguments: Sequence[Typed]
+    semantics: Context, node: tree.Call, function: tree.Function, arguments: Sequence[Typed]
 ) -> Typed:
     signature = semantics.meaning(function)
     assert isinstance(signature, Signature)
@@ -75,7 +72,7 @@ def _user_call(
     return typed.Call(signature.result, function, tuple(map(folding.coerce, arguments, wanted)))
 
 
-def _built_in(semantics: Semantics, node: tree.Call, arguments: Sequence[Typed]) -> Typed:
+def _built_in(semantics: Context, node: tree.Call, arguments: Sequence[Typed]) -> Typed:
     name = node.callee.name
     if name in textures.FUNCTIONS:
         if name == "textureGather" and any(

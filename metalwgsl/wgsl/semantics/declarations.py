@@ -3,23 +3,18 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from metalwgsl.wgsl.semantics import folding, spaces, type_names, typed
+from metalwgsl.wgsl.semantics.context import Context
 from metalwgsl.wgsl.semantics.rules import Invalid, concretized, has_fixed_size, is_constructible
-from metalwgsl.wgsl.semantics.typed import NOTHING, Constant, Signature, Stage, Typed, stage_of
+from metalwgsl.wgsl.semantics.typed import NOTHING, Constant, Meaning, Signature, Stage, Typed, stage_of
 from metalwgsl.wgsl.syntax import tree
 from metalwgsl.wgsl.types import Handle, Pointer, Scalar, Type
 
-if TYPE_CHECKING:
-    from metalwgsl.wgsl.semantics.analysis import Semantics
-
-# What a name stands for: a value or a variable, a type, or a function.
-Meaning = Typed | Type | Signature
 Initialized = tree.Var | tree.Let | tree.Const | tree.Override
 
 
-def declare(semantics: Semantics, declaration: tree.Declaration) -> Meaning:
+def declare(semantics: Context, declaration: tree.Declaration) -> Meaning:
     match declaration:
         case tree.Let():
             return _let(semantics, declaration)
@@ -43,7 +38,7 @@ def declare(semantics: Semantics, declaration: tree.Declaration) -> Meaning:
     raise TypeError(f"{declaration.name} cannot be named in an expression")
 
 
-def _type_and_value(semantics: Semantics, declaration: Initialized) -> tuple[Type, Typed | None]:
+def _type_and_value(semantics: Context, declaration: Initialized) -> tuple[Type, Typed | None]:
     """The declared type, or else the initializer's, and the initializer converted to it."""
     initializer = declaration.initializer
     if declaration.type is not None:
@@ -59,14 +54,14 @@ def _type_and_value(semantics: Semantics, declaration: Initialized) -> tuple[Typ
     return type_, semantics.expect(initializer, type_, f"`{declaration.name}`")
 
 
-def _let(semantics: Semantics, declaration: tree.Let) -> Typed:
+def _let(semantics: Context, declaration: tree.Let) -> Typed:
     type_, _ = _type_and_value(semantics, declaration)
     if not has_fixed_size(type_):
         raise Invalid(f"a `let` cannot hold {type_}.")
     return typed.Local(type_, declaration)
 
 
-def _const(semantics: Semantics, declaration: tree.Const) -> Typed:
+def _const(semantics: Context, declaration: tree.Const) -> Typed:
     _, value = _type_and_value(semantics, declaration)
     assert value is not None
     if stage_of(value) == Stage.OVERRIDE:
@@ -81,7 +76,7 @@ def _const(semantics: Semantics, declaration: tree.Const) -> Typed:
     return value
 
 
-def _override(semantics: Semantics, declaration: tree.Override) -> Typed:
+def _override(semantics: Context, declaration: tree.Override) -> Typed:
     given = semantics.overrides.get(declaration.name)
     evaluating = semantics.evaluating
     # A default that the caller replaces is never evaluated.
@@ -103,7 +98,7 @@ def _override(semantics: Semantics, declaration: tree.Override) -> Typed:
     return replace(value, stage=Stage.OVERRIDE)
 
 
-def _variable(semantics: Semantics, declaration: tree.Var) -> Typed:
+def _variable(semantics: Context, declaration: tree.Var) -> Typed:
     name, space = declaration.name, declaration.space
     access = spaces.check_access(space, declaration.access)
     at_module_scope = semantics.module.by_name.get(name) is declaration
@@ -123,14 +118,14 @@ def _variable(semantics: Semantics, declaration: tree.Var) -> Typed:
     return typed.Variable(type_, space, access, declaration)
 
 
-def _parameter(semantics: Semantics, declaration: tree.Parameter) -> Typed:
+def _parameter(semantics: Context, declaration: tree.Parameter) -> Typed:
     type_ = type_names.resolve(semantics, declaration.type)
     if not is_constructible(type_) and not isinstance(type_, Pointer | Handle):
         raise Invalid(f"{type_} cannot be passed by value. Pass a pointer to it.")
     return typed.Local(type_, declaration)
 
 
-def _signature(semantics: Semantics, function: tree.Function) -> Signature:
+def _signature(semantics: Context, function: tree.Function) -> Signature:
     result = NOTHING if function.result is None else type_names.resolve(semantics, function.result)
     if function.result is not None and not is_constructible(result):
         raise Invalid(f"a function cannot return {result}.")

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from dataclasses import replace
 from operator import itemgetter
-from typing import TYPE_CHECKING
 
 from metalwgsl.wgsl.semantics import folding, typed, values
 from metalwgsl.wgsl.semantics.calls import lower_call
+from metalwgsl.wgsl.semantics.context import Context
 from metalwgsl.wgsl.semantics.folding import BadConstant, known
 from metalwgsl.wgsl.semantics.operators import choose_binary, choose_unary
 from metalwgsl.wgsl.semantics.rules import INTEGERS, Invalid, element_of, has_atomic, has_fixed_size
@@ -34,14 +34,11 @@ from metalwgsl.wgsl.types import (
     Vector,
 )
 
-if TYPE_CHECKING:
-    from metalwgsl.wgsl.semantics.analysis import Semantics
-
 _SUFFIXES = {"i": I32, "u": U32, "li": I64, "lu": U64, "h": F16, "f": F32, "lf": F64}
 _UNSUFFIXED = {bool: BOOL, int: ABSTRACT_INT, float: ABSTRACT_FLOAT}
 
 
-def lower(semantics: Semantics, node: tree.Expression) -> Typed:
+def lower(semantics: Context, node: tree.Expression) -> Typed:
     """The typed form of `node`. A reference stays a Place."""
     match node:
         case tree.Name():
@@ -63,7 +60,7 @@ def lower(semantics: Semantics, node: tree.Expression) -> Typed:
             return _unary(semantics, node)
 
 
-def read(semantics: Semantics, expression: Typed, origin: tree.Expression) -> Typed:
+def read(semantics: Context, expression: Typed, origin: tree.Expression) -> Typed:
     """As `loaded`, where a plain read of an atomic is a lapse and reads atomically."""
     type_ = expression.type
     if type(type_) is Scalar or type(type_) is Vector:
@@ -94,7 +91,7 @@ def loaded(expression: Typed, origin: tree.Expression) -> Typed:
     return typed.Load(type_, expression, origin)
 
 
-def _name(semantics: Semantics, node: tree.Name) -> Typed:
+def _name(semantics: Context, node: tree.Name) -> Typed:
     if names_type(node):
         raise Invalid(f"`{node.name}` is a type, and a value is needed here.")
     if node.declaration is None:
@@ -109,7 +106,7 @@ def _name(semantics: Semantics, node: tree.Name) -> Typed:
     return meaning
 
 
-def _unary(semantics: Semantics, node: tree.Unary) -> Typed:
+def _unary(semantics: Context, node: tree.Unary) -> Typed:
     operand = semantics.lowered(node.operand)
     if node.operator == "&":
         if not isinstance(operand, Place) or operand.space == "handle":
@@ -134,7 +131,7 @@ def _through_pointer(expression: Typed) -> Typed:
     return expression
 
 
-def _binary(semantics: Semantics, node: tree.Binary) -> Typed:
+def _binary(semantics: Context, node: tree.Binary) -> Typed:
     operator = node.operator
     left = read(semantics, semantics.lowered(node.left), node.left)
     short_circuits = operator in ("&&", "||") and left.type == BOOL
@@ -157,7 +154,7 @@ def _binary(semantics: Semantics, node: tree.Binary) -> Typed:
         raise semantics.source.error(node.operator_start, str(invalid)) from None
 
 
-def _index(semantics: Semantics, node: tree.Index, base: Typed, index: Typed) -> Typed:
+def _index(semantics: Context, node: tree.Index, base: Typed, index: Typed) -> Typed:
     if index.type not in INTEGERS:
         raise Invalid(f"an index must be an i32 or a u32, but this is {index.type}.")
     if not isinstance(base, Place) and stage_of(index) != Stage.CONST:

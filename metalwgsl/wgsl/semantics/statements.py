@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from dataclasses import replace
 from enum import Flag, auto
-from typing import TYPE_CHECKING
 
 from metalwgsl.wgsl.semantics import folding, typed
+from metalwgsl.wgsl.semantics.context import Context
 from metalwgsl.wgsl.semantics.expressions import loaded
 from metalwgsl.wgsl.semantics.intrinsics import ATOMICS
 from metalwgsl.wgsl.semantics.operators import choose_binary
@@ -23,9 +23,6 @@ from metalwgsl.wgsl.semantics.typed import NOTHING, Place, Stage, Store, stage_o
 from metalwgsl.wgsl.syntax import tree
 from metalwgsl.wgsl.types import ABSTRACT_INT, BOOL, Atomic, Type
 
-if TYPE_CHECKING:
-    from metalwgsl.wgsl.semantics.analysis import Semantics
-
 
 class Exit(Flag):
     """The ways in which control can leave a statement."""
@@ -37,7 +34,7 @@ class Exit(Flag):
 
 
 class BodyChecker:
-    def __init__(self, semantics: Semantics, function: tree.Function, result: Type) -> None:
+    def __init__(self, semantics: Context, function: tree.Function, result: Type) -> None:
         self._semantics = semantics
         self._function = function
         self._result = result

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
 
 from metalwgsl.wgsl.layout import align_of, size_of, struct_of
 from metalwgsl.wgsl.semantics import rules, textures
+from metalwgsl.wgsl.semantics.context import Context
 from metalwgsl.wgsl.semantics.rules import Invalid
 from metalwgsl.wgsl.semantics.spaces import DEFAULT_ACCESS, check_access
 from metalwgsl.wgsl.semantics.typed import Stage, stage_of
@@ -28,9 +28,6 @@ from metalwgsl.wgsl.types import (
     Type,
     Vector,
 )
-
-if TYPE_CHECKING:
-    from metalwgsl.wgsl.semantics.analysis import Semantics
 
 # The depth that the specification promises is 15. This limit keeps recursion over types shallow.
 MAX_TYPE_DEPTH = 64
@@ -64,7 +61,7 @@ def unknown(name: str, kind: str, candidates: Iterable[str]) -> Invalid:
     return Invalid(f"unknown {kind} `{name}`.{did_you_mean(name, candidates)}")
 
 
-def resolve(semantics: Semantics, name: tree.Expression, overridable: bool = False) -> Type:
+def resolve(semantics: Context, name: tree.Expression, overridable: bool = False) -> Type:
     """The type that `name` spells. If `overridable`, it may be an array whose length is an override."""
     try:
         if not isinstance(name, tree.Name):
@@ -83,18 +80,18 @@ def resolve(semantics: Semantics, name: tree.Expression, overridable: bool = Fal
         raise semantics.error(name, invalid) from None
 
 
-def is_override_sized(semantics: Semantics, name: tree.Name) -> bool:
+def is_override_sized(semantics: Context, name: tree.Name) -> bool:
     if name.declaration is None and name.name == "array" and len(name.template) == 2:
         return stage_of(semantics.value(name.template[1])) == Stage.OVERRIDE
     return name.declaration in semantics.override_sized
 
 
-def require_f16(semantics: Semantics) -> None:
+def require_f16(semantics: Context) -> None:
     if not any(each.keyword == "enable" and "f16" in each.names for each in semantics.module.directives):
         raise Invalid("f16 needs the line `enable f16;` at the top of the file.")
 
 
-def _predeclared(semantics: Semantics, name: tree.Name, overridable: bool) -> Type:
+def _predeclared(semantics: Context, name: tree.Name, overridable: bool) -> Type:
     word, template = name.name, name.template
     if word in PREDECLARED:
         if template:
@@ -121,14 +118,14 @@ def _predeclared(semantics: Semantics, name: tree.Name, overridable: bool) -> Ty
     raise unknown(word, "type", [*PREDECLARED, *textures.TYPE_NAMES, *semantics.module.by_name])
 
 
-def _spelling(semantics: Semantics, name: tree.Expression) -> str:
+def _spelling(semantics: Context, name: tree.Expression) -> str:
     if not isinstance(name, tree.Name):
         return semantics.source.text[name.start : name.end]
     arguments = ", ".join(_spelling(semantics, argument) for argument in name.template)
     return f"{name.name}<{arguments}>" if arguments else name.name
 
 
-def _scalar_argument(semantics: Semantics, name: tree.Name, family: rules.Family) -> Scalar:
+def _scalar_argument(semantics: Context, name: tree.Name, family: rules.Family) -> Scalar:
     scalar = resolve(semantics, name.template[0]) if len(name.template) == 1 else None
     if not isinstance(scalar, Scalar) or scalar not in family:
         choices = ", ".join(map(str, family))
@@ -136,7 +133,7 @@ def _scalar_argument(semantics: Semantics, name: tree.Name, family: rules.Family
     return scalar
 
 
-def _array(semantics: Semantics, template: tuple[tree.Expression, ...], overridable: bool) -> Type:
+def _array(semantics: Context, template: tuple[tree.Expression, ...], overridable: bool) -> Type:
     if len(template) not in (1, 2):
         raise Invalid("write `array<T, N>`, or `array<T>` for one whose length the buffer decides.")
     element = resolve(semantics, template[0])
@@ -152,7 +149,7 @@ def _array(semantics: Semantics, template: tuple[tree.Expression, ...], overrida
     return _bounded(semantics, Array(element, count))
 
 
-def _pointer(semantics: Semantics, template: tuple[tree.Expression, ...]) -> Type:
+def _pointer(semantics: Context, template: tuple[tree.Expression, ...]) -> Type:
     words = [each.name if isinstance(each, tree.Name) else "" for each in template]
     if len(template) not in (2, 3) or words[0] not in DEFAULT_ACCESS or words[0] == "handle":
         raise Invalid("write `ptr<function, T>`, with function, private, workgroup, uniform or storage.")
@@ -162,7 +159,7 @@ def _pointer(semantics: Semantics, template: tuple[tree.Expression, ...]) -> Typ
     return Pointer(words[0], target, check_access(words[0], words[2] if len(words) == 3 else None))
 
 
-def lay_out(semantics: Semantics, struct: tree.Struct) -> Type:
+def lay_out(semantics: Context, struct: tree.Struct) -> Type:
     if not struct.members:
         raise Invalid(f"struct `{struct.name}` needs at least one member.")
     fields: list[tuple[str, Type]] = []
@@ -207,7 +204,7 @@ def _checked_size(size: int, type_: Type) -> int:
     return size
 
 
-def _bounded(semantics: Semantics, type_: Type) -> Type:
+def _bounded(semantics: Context, type_: Type) -> Type:
     depth, fields = _extent(semantics, type_)
     if depth > MAX_TYPE_DEPTH:
         raise Invalid(f"types are nested more than {MAX_TYPE_DEPTH} deep here.")
@@ -218,7 +215,7 @@ def _bounded(semantics: Semantics, type_: Type) -> Type:
     return type_
 
 
-def _extent(semantics: Semantics, type_: Type) -> tuple[int, int]:
+def _extent(semantics: Context, type_: Type) -> tuple[int, int]:
     """How deep a type nests, and how many members it has once flattened."""
     if isinstance(type_, Array):
         depth, fields = _extent(semantics, type_.element)

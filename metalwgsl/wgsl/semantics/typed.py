@@ -136,6 +136,10 @@ class Signature:
     result: Type
 
 
+# What a name stands for: a value or a variable, a type, or a function.
+Meaning = Typed | Type | Signature
+
+
 @dataclass(frozen=True)
 class Store:
     """An assignment. For `+=` and its kind, `combine` takes the old value and `value`."""
