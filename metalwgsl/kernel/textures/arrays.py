@@ -8,6 +8,7 @@ import numpy as np
 
 from metalwgsl.host.conversion import Mismatch, as_numbers
 from metalwgsl.host.texels import Array, array_dtype, format_for, from_texels, halved, to_texels
+from metalwgsl.kernel.textures.rows import download, upload
 from metalwgsl.runtime.buffer import DeviceArray, memory_of
 from metalwgsl.runtime.device import Device
 from metalwgsl.runtime.textures.levels import Levels, new_levels
@@ -81,16 +82,16 @@ def write_volume(levels: Levels, volume: Array) -> None:
         levels.copy(memory_of(rows), to_texture=True)
         return
     stored = to_texels(np.asarray(volume), format_)
-    levels.write(stored)
+    upload(levels, stored)
     for index in range(1, levels.number):
         stored = halved(stored, format_, (0, 1, 2) if levels.shape.dimension == "3d" else (1, 2))
-        levels.level(index).write(stored)
+        upload(levels.level(index), stored)
 
 
 def read_volume(levels: Levels, dtype: np.dtype[Any] | None, xp: Any = np) -> Array:
     format_ = levels.shape.format
     if xp is np:
-        stored = levels.read()
+        stored = download(levels)
     else:
         rows = xp.empty(levels.padded_shape, dtype=format_.dtype, backend=levels.memory.backend)
         levels.copy(memory_of(rows), to_texture=False)

@@ -4,6 +4,7 @@ import functools
 import re
 from pathlib import Path
 from typing import NamedTuple
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -13,6 +14,7 @@ from metalwgsl.backends.interpreter import InterpreterBackend
 from metalwgsl.kernel.builtin import builtin_kernel
 from metalwgsl.kernel.shader_folder import shader_folder
 from metalwgsl.runtime.backend import device_of
+from metalwgsl.wgsl.conformance.verdict import describe, find_lapses
 
 SUBGROUP_SIZES = [4, 32, 64]
 ENTRY_POINT = re.compile(r"@compute\b.*?\bfn (\w+)", re.DOTALL)
@@ -38,7 +40,13 @@ def run_directly(file, entry_point, output, inputs=(), **defines):
     return arguments[output]
 
 
+def through_a_texture(tensor):
+    with mock.patch("metalwgsl.kernel.textures.rows._pays", return_value=True):
+        return mw.asarray(mw.Texture(tensor.numpy()).numpy())
+
+
 OPERATIONS = {
+    "a texture of an odd width": lambda: through_a_texture(integers(5, 7, dtype=np.uint8)),
     "add": lambda: floats(7, 301) + floats(301),
     "add, transposed": lambda: integers(70, 45).T + integers(45, 70),
     "exp and log": lambda: mw.fuse(lambda x: mw.log(mw.exp(x) + 2))(floats(301)),
@@ -128,6 +136,17 @@ def not_run(folder, programs):
 def test_the_operations_run_every_file_and_entry_point(subgroup_size):
     programs = {program for name in OPERATIONS for program in interpreted(name, subgroup_size).programs}
     assert not_run(shader_folder(), programs) == [], "Add an operation that runs these to OPERATIONS."
+
+
+@pytest.mark.parametrize("subgroup_size", SUBGROUP_SIZES)
+def test_a_browser_would_accept_them(subgroup_size):
+    programs = {program for name in OPERATIONS for program in interpreted(name, subgroup_size).programs}
+    found = {
+        describe(program.source, lapse)
+        for program in programs
+        for lapse in find_lapses(program.semantics, program.declarations, program.nodes)
+    }
+    assert sorted(found) == []
 
 
 def test_a_file_or_an_entry_point_that_nothing_runs_is_noticed():

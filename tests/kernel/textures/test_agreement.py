@@ -85,7 +85,7 @@ def test_every_format_is_kept_and_read_alike(driver, name):
     actual, expected = on_both(driver, run)
     if FORMATS[name].depth:  # WebGPU leaves the other channels open.
         actual, expected = actual[:, 0], expected[:, 0]
-    loose = 0.5 / 255 if "srgb" in name else 0
+    loose = 1.15 / 255 if "srgb" in name else 0  # half a step of sRGB, where its curve is steepest
     np.testing.assert_allclose(actual, expected, rtol=2e-7 * (scalar.name == "f32"), atol=loose)
 
 

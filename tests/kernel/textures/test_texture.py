@@ -36,6 +36,17 @@ def test_an_array_of_any_width_comes_back_as_it_went(gpu, dimension, shape, size
         np.testing.assert_array_equal(np.asarray(texture), array[::-1])
 
 
+@pytest.mark.parametrize("format_", ["r8unorm", "rg8uint", "rgba16float"])
+def test_rows_that_the_device_pads_are_those_that_the_host_pads(gpu, monkeypatch, format_):
+    array = texels(format_, (3, 5, 259))
+    by_host = mw.Texture(array, format_, dimension="3d")
+    with monkeypatch.context() as patch:
+        patch.setattr("metalwgsl.kernel.textures.rows._pays", lambda device, nbytes: True)
+        by_device = mw.Texture(array, format_, dimension="3d")
+        np.testing.assert_array_equal(by_host.numpy(), array)
+    np.testing.assert_array_equal(by_device.numpy(), array)
+
+
 def test_a_kernel_runs_a_thread_for_each_texel_of_the_texture_that_it_writes(gpu):
     invert, pixels = mw.Kernel(INVERT), picture(19, 37)
     target = invert.texture("dst", (37, 19))
