@@ -66,6 +66,9 @@ def test_work_on_a_wrapped_buffer_is_in_order_with_the_applications(device, shar
         module.bump(x=shared.wrap(buffer))
     graph.replay(2)
     assert seen_by(device, buffer) == np.asarray(x).tolist() == [12, 22]
+    for value in range(20):  # Frequent small writes to other buffers wait in the queue.
+        shared.write_buffer(x, [value, 6])
+        assert seen_by(device, buffer) == [value, 6]
     shared.write_buffer(x, [5, 6])
     del x, graph
     gc.collect()
