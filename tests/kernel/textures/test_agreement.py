@@ -26,6 +26,11 @@ SHAPES = {
 }
 ROW = "let p = points[id.x][0]; let q = points[id.x][1]; let r = points[id.x][2];"
 STORABLE = [name for name, each in FORMATS.items() if each.storable]
+PAIRS = [
+    (name, dimension)
+    for name, dimension in itertools.product(FORMATS, SHAPES)
+    if not (FORMATS[name].depth and dimension in ("1d", "3d"))
+]
 
 
 @functools.cache
@@ -61,6 +66,14 @@ def random_points(low=-1.4, high=2.4):
     steps = points[:, 0, :3, None] * 2 * sides
     clear = (abs(steps - steps.round()) > 0.02).all((1, 2))
     return points[clear][:POINTS].astype(np.float32)
+
+
+def assert_agree(actual, expected, dimension, tolerance=FILTER_TOLERANCE, note=""):
+    """For `random_points()`. At the corner of a cube, WebGPU leaves the fourth texel open."""
+    sides = abs(random_points()[:, 0, :3])
+    at_corner = sides.min(1) > (1 - 1 / SHAPES[dimension][-1]) * sides.max(1)
+    kept = ~(at_corner & dimension.startswith("cube"))
+    np.testing.assert_allclose(actual[kept], expected[kept], rtol=0, atol=tolerance, err_msg=note)
 
 
 def spelled(dimension, kind="", argument="<f32>"):
@@ -154,6 +167,22 @@ def test_every_sampler_mode_samples_alike(driver, dimension):
         np.testing.assert_allclose(actual, expected, atol=FILTER_TOLERANCE, err_msg=repr(sampler))
 
 
+@pytest.mark.parametrize(("name", "dimension"), PAIRS if EXHAUSTIVE else PAIRS[::23])
+def test_every_format_is_sampled_alike_in_every_dimension(driver, name, dimension):
+    format_, array, points = FORMATS[name], texels(name, SHAPES[dimension]), random_points()
+    if format_.scalar.name == "f32":
+        call = f"textureSampleLevel(t, s, {place(dimension)}, 0){'.rrrr' * format_.depth}"
+    elif dimension in ("1d", "3d"):
+        call = f"textureLoad(t, {'id.x % 7' if dimension == '1d' else 'id.xxx % vec3(7, 5, 4)'}, 0)"
+    else:
+        call = f"textureGather({format_.channels - 1}, t, s, {place(dimension)})"
+    sampler = mw.Sampler("nearest" if format_.depth else "linear", "mirror")
+    given = call, spelled(dimension, "", f"<{format_.scalar}>"), array, name, dimension, points, sampler
+    actual, expected = on_both(driver, lambda gpu: evaluate(gpu, *given))
+    scale = np.ptp(mw.Texture(array, name, dimension=dimension, backend="interpreter").numpy(float))
+    assert_agree(actual, expected, dimension, FILTER_TOLERANCE * scale * (format_.scalar.name == "f32"))
+
+
 @pytest.mark.parametrize(
     ("dimension", "name", "call"),
     [
@@ -176,9 +205,7 @@ def test_offsets_and_gathers_agree(driver, dimension, name, call):
     actual, expected = on_both(
         driver, lambda gpu: evaluate(gpu, *given, sampler, levels=1 + (dimension == "3d"))
     )
-    # At the corner of a cube, WebGPU leaves the fourth texel open.
-    differing = (abs(actual.astype(np.float64) - expected) > FILTER_TOLERANCE).any(1)
-    assert differing.mean() <= 0.02 * (dimension == "cube")
+    assert_agree(actual, expected, dimension)
 
 
 @pytest.mark.parametrize("dimension", ["2d", "2d-array", "3d", "cube"])
@@ -232,5 +259,4 @@ def test_depth_is_sampled_and_compared_alike(driver, dimension, name):
     for call, sampler in cases:
         given = call, spelled(dimension, "depth_", ""), array, name, dimension, points, sampler, 2
         actual, expected = on_both(driver, lambda gpu, given=given: evaluate(gpu, *given))
-        differing = (abs(actual - expected) > FILTER_TOLERANCE).any(1)
-        assert differing.mean() <= 0.02 * (dimension == "cube"), (call, sampler)
+        assert_agree(actual, expected, dimension, note=f"{call} with {sampler}")
