@@ -128,7 +128,7 @@ def settle_textures(
 def parse_samplers(flags: Sequence[str], info: KernelInfo) -> dict[str, sampler.Sampler]:
     """Each flag is `NAME=WORD,WORD`, or the words alone for every sampler."""
     declared = [name for name, each in info.bindings.items() if isinstance(each.type, SamplerType)]
-    samplers = {}
+    samplers: dict[str, sampler.Sampler] = {}
     for flag in flags:
         name, _, listed = flag.rpartition("=")
         if not declared or (name and name not in declared):
@@ -146,7 +146,7 @@ def parse_samplers(flags: Sequence[str], info: KernelInfo) -> dict[str, sampler.
                 f"{', '.join(known)}.{did_you_mean(unknown or '', known)}"
             )
         chosen = sampler.Sampler(
-            *filters or ["linear"], modes or "clamp", compare=next(iter(comparisons), None)
+            next(iter(filters), "linear"), modes or "clamp", compare=next(iter(comparisons), None)
         )
         samplers |= dict.fromkeys([name] if name else declared, chosen)
     return samplers

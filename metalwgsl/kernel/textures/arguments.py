@@ -81,7 +81,7 @@ def _give_back(binding: Binding, levels: Levels, target: Array) -> None:
 
 
 def _size(binding: Binding, dimension: str, given: object) -> tuple[int, int, int]:
-    sides = [whole(side, "A texture's side") for side in (given if isinstance(given, tuple) else (given,))]  # type: ignore[arg-type]
+    sides = [whole(side, "A texture's side") for side in (given if isinstance(given, tuple) else (given,))]
     if dimension == "cube" and len(sides) == 2:
         sides.append(CUBE_FACES)
     if len(sides) != SIZE_AXES[dimension]:

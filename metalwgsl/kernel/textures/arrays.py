@@ -35,10 +35,10 @@ def as_volume(data: object, dimension: str, device: Device) -> Array:
     axes = SIZE_AXES[dimension]
     if array.ndim == axes:
         array = array[..., None]
-    if array.ndim != axes + 1 or not 1 <= array.shape[-1] <= MAX_CHANNELS:
+    elif array.ndim != axes + 1 or not 1 <= array.shape[-1] <= MAX_CHANNELS:
         names = _AXIS_NAMES.get(dimension, "layers, height, width")
         raise Mismatch(
-            f"got an array of shape {np.shape(data)}, and a {dimension} texture takes ({names}), "
+            f"got an array of shape {array.shape}, and a {dimension} texture takes ({names}), "
             f"with or without a last axis of up to {MAX_CHANNELS} channels."
         )
     return array[(None,) * (3 - axes)]

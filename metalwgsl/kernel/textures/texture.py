@@ -244,7 +244,7 @@ def _as_bytes(values: HostArray) -> HostArray:
         values = (values[..., :3] - low) / ((high - low) or 1)
     if values.shape[-1] == 2:
         values = np.pad(values, ((0, 0), (0, 0), (0, 1)))
-    return np.round(values.clip(0, 1) * 255).astype(np.uint8)
+    return np.asarray(np.round(values.clip(0, 1) * 255), np.uint8)
 
 
 @contextmanager

@@ -34,9 +34,9 @@ def texture_uses(declarations: Iterable[tree.Global]) -> list[TextureUse]:
                     )
             elif callee is None and (name in SAMPLING or name == "textureStore"):
                 # The component of textureGather comes first, and is a constant.
-                texture, sampler, *_ = *(root for root in roots if not _is_constant(root)), None, None
-                if texture is not None:
-                    own[TextureUse(name, texture, sampler if name in SAMPLING else None)] = None
+                first, second, *_ = *(root for root in roots if not _is_constant(root)), None, None
+                if first is not None:
+                    own[TextureUse(name, first, second if name in SAMPLING else None)] = None
     return list(own)
 
 

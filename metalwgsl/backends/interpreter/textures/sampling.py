@@ -138,10 +138,10 @@ def _weighted(texels: Lanes, weights: Lanes) -> Lanes:
 
 def _wrapped(index: Lanes, size: Lanes, mode: str) -> Lanes:
     if mode == "repeat":
-        return index % size  # type: ignore[no-any-return]
+        return index % size
     if mode == "mirror-repeat":
         return np.minimum(index % (2 * size), (-1 - index) % (2 * size))  # type: ignore[no-any-return]
-    return index.clip(0, size - 1)  # type: ignore[no-any-return]
+    return index.clip(0, size - 1)
 
 
 def _in_frame(face: Lanes, vector: Lanes) -> Lanes:
