@@ -18,24 +18,31 @@ fn times_{{F}}(a: F, b: F) -> F {
     return select(a * b, zero, is_zero_{{F}}(a) | is_zero_{{F}}(b));
 }
 
+// (cos y, sin y), from one reduction of the angle, which is most of the code that a driver has to compile.
+fn direction_{{F}}(y: F) -> C {
+    let angle = reduce_{{F}}(y);
+    return C(sine_{{F}}(angle.quarters + 1u, angle.rest), odd_{{F}}(sine_{{F}}(angle.quarters, angle.rest), y));
+}
+
 // (a cos y, b sin y), for an a and a b that grow with x. An infinite a stays so whatever the angle y is.
 fn turned_{{F}}(a: F, b: F, z: C) -> C {
-    if is_infinite_{{F}}(z.x) & is_infinite_{{F}}(a) & !is_finite_{{F}}(z.y) { return C(a, nan_{{F}}()); }
-    return C(times_{{F}}(a, cos_{{F}}(z.y)), times_{{F}}(b, sin_{{F}}(z.y)));
+    let direction = direction_{{F}}(z.y);
+    let stays = is_infinite_{{F}}(z.x) & is_infinite_{{F}}(a) & !is_finite_{{F}}(z.y);
+    return C(select(times_{{F}}(a, direction.x), a, stays), times_{{F}}(b, direction.y));
 }
 
 fn complex_exp_{{F}}(z: C) -> C {
-    if is_finite_{{F}}(z.x) & !is_finite_{{F}}(z.y) { return C(nan_{{F}}()); }
-    let size = exp_{{F}}(z.x);
+    let size = select(exp_{{F}}(z.x), nan_{{F}}(), is_finite_{{F}}(z.x) & !is_finite_{{F}}(z.y));
     return turned_{{F}}(size, size, z);
 }
 
 fn complex_expm1_{{F}}(z: C) -> C {
     let whole = complex_exp_{{F}}(z);
-    if !complex_isfinite_{{F}}(z) || abs(z.x) > 1 { return C(whole.x - 1, whole.y); }
-    let half_sine = sin_{{F}}(0.5 * z.y);
+    // Near zero, 1 - cos y is found from the sine, which loses no digits.
+    let half_sine = sine_{{F}}(0u, 0.5 * z.y);
     let drop = 2 * half_sine * half_sine;
-    return C(expm1_{{F}}(z.x) * (1 - drop) - drop + 0, whole.y);
+    let is_near = complex_isfinite_{{F}}(z) & all(abs(z) < C(1));
+    return C(select(whole.x - 1, expm1_{{F}}(z.x) * (1 - drop) - drop + 0, is_near), whole.y);
 }
 
 fn complex_sinh_{{F}}(z: C) -> C { return turned_{{F}}(sinh_{{F}}(z.x), cosh_{{F}}(z.x), z); }
@@ -45,10 +52,11 @@ fn complex_tanh_{{F}}(z: C) -> C {
     if is_infinite_{{F}}(z.x) { return C(copysign_{{F}}(1, z.x), copysign_{{F}}(0, z.y)); }
     let near = select(clamp(z.x, -ONE_SIDED, ONE_SIDED), z.x, is_nan_{{F}}(z.x));
     let grown = sinh_{{F}}(near);
-    let cosine = cos_{{F}}(z.y);
+    let direction = direction_{{F}}(z.y);
+    let cosine = direction.x;
     let inverse = divide_{{F}}(1, grown * grown + cosine * cosine);
     let faded = exp_{{F}}(2 * (abs(near) - abs(z.x)));
-    let rise = times_{{F}}(sin_{{F}}(z.y), cosine * inverse * faded);
+    let rise = times_{{F}}(direction.y, cosine * inverse * faded);
     return C(times_{{F}}(grown, cosh_{{F}}(near) * inverse), select(rise, z.y, is_zero_{{F}}(z.y)));
 }
 
