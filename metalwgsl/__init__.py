@@ -45,16 +45,12 @@ else:
             exports = vars(import_module(f"{__name__}._exports"))
             public = {each: value for each, value in exports.items() if not each.startswith("_")}
             globals().update(public, __all__=sorted(public))
-        if name not in globals():
-            advice = "" if name.startswith("_") else _advice(name)
-            # With no `name`, Python adds no suggestion of its own.
-            raise AttributeError(f"module {__name__!r} has no attribute {name!r}.{advice}", name=None)
-        return globals()[name]
-
-    def _advice(name):
-        from metalwgsl.tensor.numpy_dispatch import advice_for_missing
-
-        return advice_for_missing(name, __dir__())
+        if name in globals():
+            return globals()[name]
+        if name.startswith("_"):
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        borrowing = import_module(f"{__name__}.tensor.numpy_bridge.borrowing")
+        return borrowing.missing_name(__name__, import_module("numpy"), __dir__(), name)
 
     def __dir__():
         return sorted({*__getattr__("__all__"), *globals()})

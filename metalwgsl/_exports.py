@@ -20,7 +20,7 @@ from metalwgsl.kernel.graph import capture as capture
 from metalwgsl.kernel.grids import Workgroups as Workgroups
 from metalwgsl.kernel.indirect import Indirect as Indirect
 from metalwgsl.kernel.kernel import Kernel as Kernel
-from metalwgsl.kernel.kernel import load as load
+from metalwgsl.kernel.kernel import load as _load
 from metalwgsl.kernel.module import Module as Module
 from metalwgsl.kernel.profiling import Profile as Profile
 from metalwgsl.kernel.profiling import profile as profile
@@ -34,9 +34,12 @@ from metalwgsl.runtime.dispatch_spec import DispatchSpec as DispatchSpec
 from metalwgsl.runtime.dispatch_spec import Pipeline as Pipeline
 from metalwgsl.runtime.textures.sampler import Sampler as Sampler
 from metalwgsl.tensor.namespace import *
+from metalwgsl.tensor.numpy_bridge.borrowing import with_array_files as _with_array_files
 from metalwgsl.tensor.planning.access import AccessPlan as AccessPlan
 from metalwgsl.tensor.planning.dispatch import DispatchPlan as DispatchPlan
 from metalwgsl.tensor.tensor import Tensor as Tensor
 from metalwgsl.tuning.autotune import autotune as autotune
 from metalwgsl.wgsl.info import KernelInfo as KernelInfo
 from metalwgsl.wgsl.reflect.reflection import reflect as reflect
+
+load = _with_array_files(_load)

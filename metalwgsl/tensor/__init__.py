@@ -4,10 +4,13 @@ A function is listed once, in the `__all__` of its module. Its export, method, o
 found by its name.
 """
 
+import numpy as np
+
 from metalwgsl.tensor import namespace
 from metalwgsl.tensor.display import describe, show
 from metalwgsl.tensor.methods import attach_methods
-from metalwgsl.tensor.numpy_dispatch import call_function, call_ufunc
+from metalwgsl.tensor.numpy_bridge.borrowing import accept_numpy_arguments
+from metalwgsl.tensor.numpy_bridge.dispatch import call_function, call_ufunc
 from metalwgsl.tensor.ops.creation.functions import fill
 from metalwgsl.tensor.ops.elementwise.recording import convert
 from metalwgsl.tensor.ops.indexing.subscripts import get_item, set_item
@@ -24,3 +27,4 @@ vars(operations).update(
 )
 attach_methods()
 attach_ufunc_methods()
+accept_numpy_arguments(vars(namespace), np)

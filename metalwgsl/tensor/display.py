@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from metalwgsl.errors import GpuError
+from metalwgsl.errors import AllocationError, CompileError, GpuError
 from metalwgsl.host.conversion import HostArray
 from metalwgsl.tensor.tensor import Tensor
 
@@ -28,6 +28,8 @@ def _values(tensor: Tensor, **style: Any) -> str:
         if tensor.size <= np.get_printoptions()["threshold"]:
             return np.array2string(tensor.numpy(), **style)
         return np.array2string(_corners(tensor), threshold=0, **style)
+    except (AllocationError, CompileError):  # The operation that was to compute it failed.
+        raise
     except GpuError:  # The device is lost, or this is inside a capture.
         return "..."
 

@@ -85,7 +85,14 @@ def asarray(
 
 
 def array(
-    obj: Any, /, dtype: DTypeLike | None = None, *, copy: bool | None = True, ndmin: int = 0, **where: Any
+    obj: Any,
+    /,
+    dtype: DTypeLike | None = None,
+    *,
+    copy: bool | None = True,
+    ndmin: int = 0,
+    backend: BackendChoice = None,
+    device: BackendChoice = None,
 ) -> Tensor:
     """`asarray`, but a copy by default.
 
@@ -94,12 +101,13 @@ def array(
         dtype: The result's type.
         copy: None shares a tensor where it can, and False raises where it cannot.
         ndmin: Leading axes of length 1 are added to make this many.
-        **where: `backend` or `device`.
+        backend: Where it goes. By default a tensor stays where it is.
+        device: The array API's name for `backend`.
 
     Returns:
         The tensor.
     """
-    tensor = asarray(obj, dtype, copy=copy, **where)
+    tensor = asarray(obj, dtype, copy=copy, backend=backend or device)
     return tensor[(None,) * (ndmin - tensor.ndim)] if ndmin > tensor.ndim else tensor
 
 

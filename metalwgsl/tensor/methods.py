@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Callable
-from types import ModuleType
+from collections.abc import Callable, Iterator
+from types import GenericAlias, ModuleType
 from typing import Any, Protocol, Self, TypeVar
 
 from numpy.typing import DTypeLike
@@ -24,6 +24,28 @@ class Method(Protocol):
     def __get__(self, instance: Owner, owner: object = None, /) -> Callable[..., Owner]: ...
 
 
+class Flat:
+    """What `x.flat` gives."""
+
+    def __init__(self, tensor: Any) -> None:
+        self._tensor = tensor
+
+    def __len__(self) -> int:
+        return int(self._tensor.size)
+
+    def __iter__(self) -> Iterator[Any]:
+        yield from self._tensor.flatten()
+
+    def __getitem__(self, key: Any) -> Any:
+        return self._tensor.ravel()[key].copy()
+
+    def __setitem__(self, key: Any, value: Any) -> None:
+        line = self._tensor.ravel()
+        line[key] = value
+        if line._memory is not self._tensor._memory:
+            self._tensor[...] = line.reshape(self._tensor.shape)
+
+
 class Methods:
     __slots__ = ()
 
@@ -32,7 +54,9 @@ class Methods:
     any: Method
     argmax: Method
     argmin: Method
+    argpartition: Method
     argsort: Method
+    choose: Method
     clip: Method
     conj: Method
     conjugate: Method
@@ -56,6 +80,9 @@ class Methods:
     trace: Method
     var: Method
     nonzero: Callable[..., tuple[Self, ...]]
+    put: Callable[..., None]
+
+    __class_getitem__ = classmethod(GenericAlias)  # type: ignore[var-annotated]
 
     def astype(self, dtype: DTypeLike, *, copy: bool = True) -> Self:
         """A contiguous copy in another dtype, as `mw.astype` makes it.
@@ -113,13 +140,21 @@ class Methods:
     def imag(self, value: Any) -> None:
         self.imag[...] = value
 
-    def flatten(self) -> Self:
+    @property
+    def flat(self) -> Flat:
+        """The elements in row-major order, to iterate over, index and assign to."""
+        return Flat(self)
+
+    def flatten(self, order: str = "C") -> Self:
         """A copy with one axis.
 
+        Args:
+            order: "C" counts with the last axis fastest, and "F" with the first.
+
         Returns:
-            The elements in row-major order.
+            The elements in that order.
         """
-        result: Self = operations.reshape(self, -1, copy=True)
+        result: Self = operations.reshape(self, -1, order, copy=True)
         return result
 
     def sort(self, axis: int = -1, **options: Any) -> None:

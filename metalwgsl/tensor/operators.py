@@ -41,7 +41,6 @@ def _arithmetic(name: str) -> tuple[Method, Method, Method]:
 
 class Operators:
     __slots__ = ()
-    __hash__ = None  # type: ignore[assignment]
 
     __add__, __radd__, __iadd__ = _arithmetic("add")
     __sub__, __rsub__, __isub__ = _arithmetic("subtract")

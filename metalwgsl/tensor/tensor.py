@@ -55,26 +55,32 @@ class Tensor(Operators, Methods, DeviceArray):
 
     @property
     def shape(self) -> Shape:
+        """The length of each axis."""
         return self._layout.shape
 
     @property
     def dtype(self) -> DType:
+        """The type of the elements, as a NumPy dtype."""
         return self._layout.dtype
 
     @property
     def ndim(self) -> int:
+        """The number of axes."""
         return len(self._layout.shape)
 
     @property
     def size(self) -> int:
+        """The number of elements."""
         return self._layout.size
 
     @property
     def nbytes(self) -> int:
+        """The bytes that the elements would take if they were contiguous."""
         return self._layout.nbytes
 
     @property
     def backend(self) -> Backend:
+        """The backend whose device holds it."""
         backend: Backend = self._memory.device.backend
         return backend
 
@@ -91,7 +97,14 @@ class Tensor(Operators, Methods, DeviceArray):
         return self._swapped(self.ndim - 2)
 
     def transpose(self, *axes: Any) -> Tensor:
-        """A view with the axes in the order given, or reversed."""
+        """Reorder the axes.
+
+        Args:
+            *axes: Each axis once, in the result's order, or a tuple of them. By default they are reversed.
+
+        Returns:
+            A view.
+        """
         given = _unwrapped(axes)
         if given is None or not axes:
             return self.T
@@ -100,8 +113,19 @@ class Tensor(Operators, Methods, DeviceArray):
             raise ShapeError(f"transpose: the axes {given} must name each axis of shape {self.shape} once.")
         return self._permuted(order)
 
-    def reshape(self, *shape: Any) -> Tensor:
-        """The same elements in another shape: a view where that is possible, and otherwise a copy."""
+    def reshape(self, *shape: Any, order: str = "C") -> Tensor:
+        """The same elements in another shape.
+
+        Args:
+            *shape: The sides, or a tuple of them. One may be -1.
+            order: "C" counts with the last axis fastest, and "F" with the first.
+
+        Returns:
+            A view where strides can express it, and otherwise a copy.
+        """
+        if order != "C":
+            result: Tensor = operations.reshape(self, _unwrapped(shape), order)
+            return result
         sides = shape[0] if len(shape) == 1 and type(shape[0]) is tuple else shape
         if set(map(type, sides)) == {int} and (layout := reshaped_by_integers(self._layout, sides)):
             return Tensor(self._memory, layout)
@@ -147,10 +171,25 @@ class Tensor(Operators, Methods, DeviceArray):
         return result
 
     def tolist(self) -> Any:
+        """Wait for the values, and give them as nested lists of Python's numbers."""
         return self.numpy().tolist()
 
-    def item(self) -> Any:
-        """The only element, as a Python number."""
+    def tobytes(self) -> bytes:
+        """Wait for the values, and give their bytes in row-major order."""
+        return self.numpy().tobytes()
+
+    def item(self, *index: Any) -> Any:
+        """Wait for one element.
+
+        Args:
+            *index: Its place on each axis, or in row-major order. A tensor of one element needs none.
+
+        Returns:
+            A Python number.
+        """
+        if index:
+            place = _unwrapped(index)
+            return (self if isinstance(place, tuple) else self.reshape(-1))[place].item()
         if self.size != 1:
             raise ShapeError(
                 f"Only a tensor of one element is a number or a truth value, but the shape is {self.shape}. "
@@ -168,6 +207,12 @@ class Tensor(Operators, Methods, DeviceArray):
 
     def __contains__(self, value: Any) -> bool:
         return bool((self == value).numpy().any())
+
+    def __hash__(self) -> int:
+        """A tensor with no axes stands for a NumPy scalar, which can be a key."""
+        if self.ndim:
+            raise TypeError(f"unhashable type: a Tensor of shape {self.shape}. Use tuple(x.tolist()).")
+        return hash(self.item())
 
     def __bool__(self) -> bool:
         return bool(self.item())
@@ -188,10 +233,13 @@ class Tensor(Operators, Methods, DeviceArray):
             raise ValueError("A Tensor is on a device, so NumPy cannot see it without a copy.")
         return np.asarray(self.numpy(), dtype)
 
-    def __dlpack__(self, *, copy: bool | None = None, **options: Any) -> Any:
+    def __dlpack__(
+        self, *, stream: Any = None, max_version: Any = None, dl_device: Any = None, copy: bool | None = None
+    ) -> Any:
         """Export a copy in host memory."""
         if copy is False:
             raise BufferError("A Tensor is exported through the host, so copy=False cannot be honoured.")
+        options = {"stream": stream, "max_version": max_version, "dl_device": dl_device}
         return self.numpy().__dlpack__(
             **{name: value for name, value in options.items() if value is not None}
         )

@@ -69,3 +69,15 @@ def assert_like_numpy(name, *arguments, **options):
 
     tensors = [mw.asarray(each) if isinstance(each, np.ndarray) else each for each in arguments]
     compare(getattr(mw, name)(*tensors, **options), getattr(np, name)(*arguments, **options))
+
+
+def assert_same_results(actual, expected, place=()):
+    if isinstance(expected, tuple | list):
+        assert len(actual) == len(expected), place
+        for index, pair in enumerate(zip(actual, expected, strict=True)):
+            assert_same_results(*pair, (*place, index))
+        return
+    assert isinstance(actual, mw.Tensor) or isinstance(expected, type(actual)), place
+    actual, expected = np.asarray(actual), np.asarray(expected)
+    assert (actual.shape, actual.dtype.kind) == (expected.shape, expected.dtype.kind), place
+    np.testing.assert_allclose(actual, expected, rtol=2e-4, atol=2e-5, err_msg=str(place))

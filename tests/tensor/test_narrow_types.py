@@ -1,4 +1,4 @@
-"""The short integers, uint64 and bfloat16: their conversions, their arithmetic, and matmul's reading of them."""
+"""The short integers, uint64 and bfloat16: their conversions, their arithmetic, and matmul on them."""
 
 import numpy as np
 import pytest

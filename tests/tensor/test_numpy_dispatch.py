@@ -21,7 +21,9 @@ pytestmark = pytest.mark.filterwarnings("error::metalwgsl.GpuWarning")
         lambda x: np.linalg.trace(x),
         lambda x: np.add.reduce(x),
         lambda x: np.subtract.outer(x, x),
-        lambda x: np.zeros_like(x),
+        lambda x: np.zeros_like(x, order="F"),
+        lambda x: np.subtract(x, 50, out=x * 0, where=x > 50),
+        lambda x: np.lib.stride_tricks.sliding_window_view(x, 2, axis=1),
     ],
 )
 def test_a_function_that_has_a_counterpart_stays_on_the_device(interpreter, call):
@@ -58,8 +60,8 @@ def test_what_the_host_changes_is_written_back_to_the_tensor(interpreter):
     with pytest.warns(mw.GpuWarning):
         np.gcd.at(x[1:], [0], 12)
     with pytest.warns(mw.GpuWarning):
-        assert np.add(x, 1, out=x, where=[True, False, True]) is x
-    assert x.tolist() == [13, 6, 8]
+        assert np.lcm(x, 2, out=x, where=[True, False, True]) is x
+    assert x.tolist() == [12, 6, 14]
 
 
 def test_a_view_of_the_hosts_copy_cannot_be_written_to(interpreter):
@@ -76,11 +78,3 @@ def test_a_function_that_changes_an_array_changes_that_array(interpreter):
     np.copyto(x, host, where=np.eye(2, dtype=bool))
     np.fill_diagonal(x[::-1], 1)
     assert (host.tolist(), x.tolist()) == ([[3, 3], [3, 3]], [[3, 1], [1, 3]])
-
-
-@pytest.mark.parametrize(
-    ("name", "advice"), [("linspaec", "Did you mean `linspace`"), ("unwrap", "numpy.unwrap takes tensors")]
-)
-def test_a_missing_name_suggests_the_nearest(name, advice):
-    with pytest.raises(AttributeError, match=advice):
-        getattr(mw, name)

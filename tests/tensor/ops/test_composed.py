@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 import metalwgsl as mw
+from tests.tensor.comparing import assert_same_results
 
 RANDOM = np.random.default_rng(0)
 ARRAYS = {
@@ -103,20 +104,8 @@ CASES = [
 ]
 
 
-def assert_same(actual, expected, place=()):
-    if isinstance(expected, tuple | list):
-        assert len(actual) == len(expected), place
-        for index, pair in enumerate(zip(actual, expected, strict=True)):
-            assert_same(*pair, (*place, index))
-        return
-    assert isinstance(actual, mw.Tensor) or isinstance(expected, type(actual)), place
-    actual, expected = np.asarray(actual), np.asarray(expected)
-    assert (actual.shape, actual.dtype.kind) == (expected.shape, expected.dtype.kind), place
-    np.testing.assert_allclose(actual, expected, rtol=2e-4, atol=2e-5, err_msg=str(place))
-
-
 @pytest.mark.filterwarnings("ignore::RuntimeWarning", "error::metalwgsl.GpuWarning")
 @pytest.mark.parametrize("line", CASES)
 def test_it_gives_what_numpy_does_with_no_optional_feature(featureless, line):
     tensors = {name: mw.asarray(array) for name, array in ARRAYS.items()}
-    assert_same(eval(line, {"np": mw, **tensors}), eval(line, {"np": np, **ARRAYS}))
+    assert_same_results(eval(line, {"np": mw, **tensors}), eval(line, {"np": np, **ARRAYS}))

@@ -102,7 +102,7 @@ def full(
 
     Args:
         shape: A number or a tuple of them.
-        fill_value: The number.
+        fill_value: The number, or values that broadcast to the shape.
         dtype: Its type, by default the one that `asarray` would give the number.
         backend: Where it is made.
         device: The array API's name for `backend`.
@@ -112,6 +112,8 @@ def full(
     """
     if dtype is None and hasattr(fill_value, "dtype"):
         dtype = fill_value.dtype
+    elif dtype is None and isinstance(fill_value, list | tuple):
+        dtype = asarray(fill_value, backend=backend or device).dtype
     elif dtype is None:
         dtype = _default_dtype(_required_number(fill_value, "full"))
     return _filled("full", shape, fill_value, dtype, backend or device)
@@ -184,7 +186,7 @@ def full_like(
 
     Args:
         x: The array whose shape it has, and by default its dtype and backend.
-        fill_value: The number.
+        fill_value: The number, or values that broadcast to the shape.
         dtype: Its type.
         backend: Where it is made.
         device: The array API's name for `backend`.
@@ -205,8 +207,10 @@ def _filled(
     operation: str, shape: Any, value: Any, dtype: DTypeLike | None, backend: BackendChoice
 ) -> Tensor:
     """It takes no memory if the operations that use it can do without."""
-    if isinstance(value, Tensor) and value.size == 1:
-        return fill(empty(shape, dtype, backend=backend), value)
+    if isinstance(value, Tensor | list | tuple) or (isinstance(value, np.ndarray) and value.ndim):
+        result = empty(shape, dtype, backend=backend or home_of(value))
+        result[...] = value
+        return result
     target = FLOAT32 if dtype is None else as_dtype(dtype)
     number = exact_number(_required_number(value, operation), target, operation)
     return create(operation, resolve_device(backend), as_shape(shape), typed_number(0, target), [number])
@@ -233,7 +237,6 @@ def exact_number(number: Number, dtype: DType, operation: str) -> Number:
 
 def arange(
     start: Any,
-    /,
     stop: Any = None,
     step: Any = 1,
     dtype: DTypeLike | None = None,

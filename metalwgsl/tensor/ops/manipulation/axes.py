@@ -15,7 +15,8 @@ from metalwgsl.tensor.tensor import Tensor
 
 __all__ = [
     "atleast_1d", "atleast_2d", "atleast_3d", "broadcast_arrays", "broadcast_shapes", "diagonal", "flip",
-    "fliplr", "flipud", "matrix_transpose", "moveaxis", "ravel", "rot90", "swapaxes", "transpose",
+    "fliplr", "flipud", "matrix_transpose", "moveaxis", "ravel", "rot90", "sliding_window_view", "swapaxes",
+    "transpose",
 ]  # fmt: skip
 
 Axes = int | Sequence[int] | None
@@ -169,6 +170,27 @@ def diagonal(x: Any, /, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Tens
     block = moveaxis(tensor, (axis1, axis2), (-2, -1))[..., max(-offset, 0) :, max(offset, 0) :]
     *outer, down, across = block._layout.strides
     return block._restrided((*block.shape[:-2], min(block.shape[-2:])), (*outer, down + across))
+
+
+def sliding_window_view(x: Any, /, window_shape: int | Sequence[int], axis: Axes = None) -> Tensor:
+    """Look at each window of a given shape. It is `lib.stride_tricks.sliding_window_view` too.
+
+    Args:
+        x: The values.
+        window_shape: The window's length along each of the axes.
+        axis: The axes to slide along, by default all.
+
+    Returns:
+        A view to read from, whose last axes are the window's. Its windows overlap.
+    """
+    tensor, window = asarray(x), as_shape(window_shape)
+    axes = as_axes(axis, tensor.shape, "sliding_window_view")
+    if len(window) != len(axes) or any(n > tensor.shape[each] for n, each in zip(window, axes, strict=True)):
+        raise ShapeError(f"A window of shape {window} does not fit the axes {axes} of shape {tensor.shape}.")
+    shape, strides = list(tensor.shape), tensor._layout.strides
+    for length, each in zip(window, axes, strict=True):
+        shape[each] -= length - 1
+    return tensor._restrided((*shape, *window), (*strides, *(strides[each] for each in axes)))
 
 
 def broadcast_shapes(*shapes: Any) -> Shape:

@@ -17,7 +17,7 @@ from metalwgsl.tensor.ops.elementwise.functions import clip, where
 from metalwgsl.tensor.ops.gathers.functions import take
 from metalwgsl.tensor.ops.inspection.functions import finfo, in_one_dtype
 from metalwgsl.tensor.ops.linalg.factorisations import lstsq
-from metalwgsl.tensor.ops.manipulation.axes import Axes, along, atleast_1d, moveaxis
+from metalwgsl.tensor.ops.manipulation.axes import Axes, along, atleast_1d, moveaxis, sliding_window_view
 from metalwgsl.tensor.ops.manipulation.functions import broadcast_to, concat
 from metalwgsl.tensor.ops.manipulation.joining import pad
 from metalwgsl.tensor.tensor import Tensor
@@ -210,10 +210,9 @@ def _vectors(*values: Any) -> list[Tensor]:
 
 
 def _slid(signal: Tensor, kernel: Tensor, mode: str) -> Tensor:
-    """The product of the kernel with each window of the signal, from a view that overlaps itself."""
+    """The product of the kernel with each window of the signal."""
     taps = len(kernel)
     borders = {"full": taps - 1, "same": (taps // 2, (taps - 1) // 2), "valid": 0}
     if mode not in borders:
         raise ValueError(f"There is no mode {mode!r}. Choose from {', '.join(borders)}.")
-    padded = pad(signal, borders[mode])
-    return padded._restrided((len(padded) - taps + 1, taps), (1, 1)) @ kernel
+    return sliding_window_view(pad(signal, borders[mode]), taps) @ kernel

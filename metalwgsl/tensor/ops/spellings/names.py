@@ -26,6 +26,7 @@ from numpy import (
 )  # fmt: skip
 
 from metalwgsl.tensor import dtypes
+from metalwgsl.tensor.intake import asarray
 from metalwgsl.tensor.ops.elementwise import functions as elementwise
 from metalwgsl.tensor.ops.manipulation.functions import concat
 from metalwgsl.tensor.ops.mathematics import elementary
@@ -34,13 +35,13 @@ from metalwgsl.tensor.tensor import Tensor
 
 __all__ = [
     "absolute", "amax", "amin", "arccos", "arccosh", "arcsin", "arcsinh", "arctan", "arctan2", "arctanh",
-    "around", "bitwise_not", "bool", "bool_", "complex64", "complex128", "complexfloating", "concatenate",
-    "conjugate", "degrees", "dtype", "e", "errstate", "euler_gamma", "fabs", "fix", "float16", "float32",
-    "float64", "floating", "generic", "get_printoptions", "inexact", "inf", "int8", "int16", "int32", "int64",
-    "int_", "integer", "intp", "invert", "isscalar", "issubdtype", "left_shift", "mod", "nan", "ndarray",
-    "ndindex", "newaxis", "number", "pi", "power", "printoptions", "promote_types", "radians", "right_shift",
-    "rint", "s_", "set_printoptions", "seterr", "signedinteger", "true_divide", "uint8", "uint16", "uint32",
-    "uint64", "unsignedinteger",
+    "around", "asanyarray", "bitwise_not", "bool", "bool_", "complex64", "complex128", "complexfloating",
+    "concatenate", "conjugate", "degrees", "double", "dtype", "e", "errstate", "euler_gamma", "fabs", "fix",
+    "float16", "float32", "float64", "floating", "generic", "get_printoptions", "inexact", "inf", "int8",
+    "int16", "int32", "int64", "int_", "integer", "intp", "invert", "isscalar", "issubdtype", "left_shift",
+    "mod", "nan", "ndarray", "ndindex", "newaxis", "number", "pi", "power", "printoptions", "promote_types",
+    "radians", "right_shift", "rint", "s_", "set_printoptions", "seterr", "signedinteger", "true_divide",
+    "uint8", "uint16", "uint32", "uint64", "unsignedinteger",
 ]  # fmt: skip
 
 newaxis = None
@@ -63,4 +64,5 @@ arcsinh, arccosh, arctanh = elementwise.asinh, elementwise.acosh, elementwise.at
 radians, degrees = elementary.deg2rad, elementary.rad2deg
 amax, amin = reductions.max, reductions.min
 conjugate = elementwise.conj
-concatenate = concat
+concatenate, asanyarray = concat, asarray
+double = float64

@@ -1,0 +1,111 @@
+# ruff: noqa: E501
+"""`import metalwgsl as np` has NumPy's other arguments and names. Each line is evaluated with both."""
+
+import io
+import pickle
+
+import numpy as np
+import pytest
+
+import metalwgsl as mw
+from tests.tensor.comparing import assert_equal, assert_same_results
+
+pytestmark = pytest.mark.filterwarnings("error::metalwgsl.GpuWarning")
+
+ARRAYS = {"m": np.float32([[3, -1, 0], [2, 8, -4]]), "i": np.int32([12, 18, 7])}
+WITH_NO_DOWNLOAD = """
+    np.linspace(start=0, stop=1, num=3), np.arange(start=1, stop=4), np.tile(m, reps=2), np.clip(m, a_min=0, a_max=None)
+    np.zeros(2, order="F"), np.array(m, order="C", subok=True), np.median(m, overwrite_input=True), np.sum(a=m)
+    np.divide(1, m, out=np.ones_like(m), where=m != 0), np.add(m, 1, m.copy()), np.multiply(i, 0.5, dtype=np.float32)
+    np.dot(m, m.T, out=np.zeros((2, 2), np.float32)), np.fmax(m, 0, out=m.copy()), np.linalg.solve(a=m[:, 1:], b=m[:, 0])
+    np.full((2, 3), [1, 2, 3]), np.full_like(m, m[0]), m.flatten("F"), m.reshape(3, 2, order="F"), np.asanyarray(m)
+    np.lib.stride_tricks.sliding_window_view(m.T, (2, 2)), m.T.flat[1:4], list(m.T.flat), len(m.flat)
+    m.item(4), m.item(1, 2), m.item((0, 1)), {i[1]: 5}[18], len({*(i % 2)}), list(m.T.tobytes())
+    np.diag_indices(2), np.fromiter(range(3), int), np.kaiser(4, 2), np.eye(N=2, M=3), np.loadtxt(io.StringIO("1 2"))
+"""
+THROUGH_THE_HOST = [
+    "np.block([[m, m]])",
+    "np.unwrap(m)",
+    "np.gcd(i, 6)",
+    "np.lcm.reduce(i)",
+    "np.add.reduceat(i, [0, 2])",
+    "np.logaddexp.reduce(m)",
+    "np.apply_along_axis(lambda row: np.cumsum(row), 1, m)",
+    "np.vectorize(lambda value: value if value > 0 else 0.5)(m)",
+    "np.polynomial.polynomial.polyval(m, [1, 2])",
+    "np.linalg.tensorinv(m[:, 1:], 1)",
+    "np.max(m, 1, initial=5)",
+    "np.cov(m, aweights=i)",
+]
+
+
+def evaluate(line, library):
+    return eval(
+        line, {"np": library, "io": io, **{name: library.array(each) for name, each in ARRAYS.items()}}
+    )
+
+
+@pytest.mark.parametrize("line", [line.strip() for line in WITH_NO_DOWNLOAD.strip().splitlines()])
+def test_numpys_spelling_gives_no_warning(featureless, line):
+    with np.errstate(divide="ignore"):
+        assert_same_results(evaluate(line, mw), evaluate(line, np))
+
+
+@pytest.mark.parametrize("line", THROUGH_THE_HOST)
+def test_what_the_package_lacks_warns_once_and_gives_a_tensor_that_computes(featureless, line):
+    with pytest.warns(mw.GpuWarning, match="copied to the host") as caught:
+        result = evaluate(line, mw)
+    assert [warning.filename for warning in caught] == ["<string>"]
+    assert_same_results(mw.asarray(result) + 1, evaluate(line, np) + 1)
+    assert isinstance(result, mw.Tensor) or np.ndim(result) == 0
+
+
+def test_a_result_is_64_bit_only_if_that_was_asked_for_or_is_needed(interpreter):
+    assert mw.fromiter([1, 2], int).dtype == mw.int32
+    assert mw.fromiter([1, 2], mw.int64).dtype == mw.int64
+    assert_equal(mw.fromiter([1 << 40], int), np.int64([1 << 40]))
+    assert_equal(mw.fromiter([1e300], float), np.float64([1e300]))
+    with pytest.warns(mw.GpuWarning):
+        assert mw.unwrap(mw.ones(2, mw.float64)).dtype == mw.float64
+
+
+def test_a_change_on_the_host_reaches_the_tensor(interpreter):
+    x = mw.asarray([1, np.nan])
+    with pytest.warns(mw.GpuWarning):
+        assert mw.nan_to_num(x, copy=False) is x
+    assert x.tolist() == [1, 0]
+
+
+def test_flat_assigns_through_any_view(interpreter):
+    x, expected = mw.zeros((2, 3)), np.zeros((2, 3), np.float32)
+    for each in x, expected:
+        each.flat[::4] += 1
+        each.T.flat[1] = 7
+    assert_equal(x, expected)
+
+
+def test_what_is_saved_loads_with_its_dtype(interpreter, tmp_path):
+    mw.save(tmp_path / "x.npy", mw.asarray([0.1], mw.float64))
+    assert_equal(mw.load(tmp_path / "x.npy"), np.float64([0.1]))
+
+
+def test_a_mistake_is_not_taken_to_the_host(interpreter):
+    with pytest.raises(TypeError, match="axes"):
+        mw.sum(mw.ones(2), axes=0)
+    with pytest.raises(mw.DTypeError):
+        mw.floor(mw.ones(2, mw.complex64))
+    with pytest.raises(TypeError, match="unhashable"):
+        hash(mw.ones(1))
+
+
+@pytest.mark.parametrize(
+    ("module", "name", "nearest"), [(mw, "linspaec", "linspace"), (mw.linalg, "nrom", "norm")]
+)
+def test_a_missing_name_suggests_the_nearest(module, name, nearest):
+    with pytest.raises(AttributeError, match=f"Did you mean `{nearest}`"):
+        getattr(module, name)
+
+
+def test_functions_pickle_by_name():
+    for function in mw.sum, mw.amax, mw.rint, mw.round, mw.linalg.norm, mw.load:
+        assert pickle.loads(pickle.dumps(function)) is function
