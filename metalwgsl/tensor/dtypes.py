@@ -71,7 +71,7 @@ def bfloat16() -> DType:
 
 def is_bfloat16(dtype: DType) -> bool:
     """It is only stored and converted. To NumPy its kind is not a float's."""
-    return dtype.kind == "V" and dtype.name == "bfloat16"
+    return dtype.kind == "V" and dtype.type.__name__ == "bfloat16"
 
 
 def as_dtype(dtype: Any) -> DType:

@@ -23,6 +23,8 @@ else:
     def __getattr__(name):
         from importlib import import_module
 
+        if name.startswith("assert_"):  # for programs that import metalwgsl as np
+            return getattr(import_module("numpy.testing"), name)
         if name not in _MODULES:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
         return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)

@@ -89,6 +89,12 @@ def test_what_is_saved_loads_with_its_dtype(interpreter, tmp_path):
     assert_equal(mw.load(tmp_path / "x.npy"), np.float64([0.1]))
 
 
+def test_numpys_assertions_take_tensors(interpreter):
+    mw.testing.assert_allclose(mw.ones(2), [1, 1])
+    with pytest.raises(AssertionError, match="Mismatched elements: 1 / 2"):
+        mw.testing.assert_array_equal(mw.arange(2), mw.ones(2))
+
+
 def test_a_mistake_is_not_taken_to_the_host(interpreter):
     with pytest.raises(TypeError, match="axes"):
         mw.sum(mw.ones(2), axes=0)
