@@ -44,7 +44,10 @@ def lint(session):
 
 @nox.session
 def tests(session):
-    """All tests on the system's drivers, then the device tests on Mesa 26. Arguments go to pytest."""
+    """All tests with Mesa 26 posing as a Mac, then the device tests on the system's drivers.
+
+    With arguments, it runs pytest once with those, on the system's drivers.
+    """
     install_debian_packages(session)
     session.env["METALWGSL_NAGA"] = install_naga(session, NAGA_VERSION)
     if sys.platform == "linux":
@@ -54,10 +57,15 @@ def tests(session):
     pytest = ["pytest", "-q", "--numprocesses", "auto", "--maxprocesses", "8", "--dist", "loadfile"]
     if not install_actionlint(session):
         pytest += ["--ignore", "tests/test_workflows.py"]
-    session.run(*pytest, *session.posargs)
-    if not session.posargs and (driver := install_new_mesa(session)):
-        environment = {"VK_DRIVER_FILES": str(driver), "METALWGSL_TEST_TARGETS": "native"}
-        session.run(*pytest, "-m", "device", "--ignore", "tests/backends/metal", env=environment)
+    if session.posargs or sys.platform != "linux":
+        session.run(*pytest, *session.posargs)
+        return
+    mac = {"METALWGSL_TEST_MAC": "m1", "METALWGSL_TEST_TARGETS": "native"}
+    if driver := install_new_mesa(session):
+        mac["VK_DRIVER_FILES"] = str(driver)
+    session.run(*pytest, env=mac)
+    # The Metal backend's tests bring their own device, so a second run would add nothing.
+    session.run(*pytest, "-m", "device", "--ignore", "tests/backends/metal")
 
 
 @nox.session(reuse_venv=False)
@@ -147,8 +155,6 @@ def install_actionlint(session):
 
 def install_new_mesa(session):
     """The driver file of Mesa 26's lavapipe, which has no loop cap and other features than Debian's."""
-    if sys.platform != "linux":
-        return None
     return from_conda_forge(session, NEW_MESA, "share/vulkan/icd.d/lvp_icd.*.json", "test on Mesa 26")
 
 

@@ -1,13 +1,20 @@
 """Fixtures that make a backend the default for one test. Tests that use one get the marker `device`."""
 
 import os
+import runpy
 import signal
 
 import pytest
 from hypothesis import HealthCheck, settings
 
 import metalwgsl as mw
-from tests.targets import DRIVER_TARGETS, TARGETS, open_target
+from tests.sources import ROOT
+from tests.targets import DRIVER_TARGETS, POSING_AS_A_MAC, TARGETS, open_target
+
+MAC_STARTUP = ROOT / "tests" / "mac" / "startup"
+if POSING_AS_A_MAC and str(MAC_STARTUP) not in os.environ.get("PYTHONPATH", ""):
+    runpy.run_path(str(MAC_STARTUP / "sitecustomize.py"))
+    os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [str(MAC_STARTUP), os.environ.get("PYTHONPATH")]))
 
 settings.register_profile(
     "seeded",

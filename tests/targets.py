@@ -12,7 +12,10 @@ from tests.mac.msl import shared_wgpu_msl
 # "native" is wgpu's best adapter: lavapipe in CI. OpenGL has no optional features.
 # "mac" is lavapipe with a Mac's features and limits, and "paravirtual" is that with no subgroups.
 # "wgpu-msl" runs the MSL that wgpu gives a Mac, compiled as a Mac compiles it, on the CPU.
-DEFAULT_TARGETS = "native,opengl,interpreter" if sys.platform == "linux" else "native,interpreter"
+# With METALWGSL_TEST_MAC set, "native" is a Mac too, and no test or process finds any other adapter.
+POSING_AS_A_MAC = bool(os.environ.get("METALWGSL_TEST_MAC"))
+ON_A_MAC = POSING_AS_A_MAC or sys.platform != "linux"
+DEFAULT_TARGETS = "native,interpreter" if ON_A_MAC else "native,opengl,interpreter"
 TARGETS = os.environ.get("METALWGSL_TEST_TARGETS", DEFAULT_TARGETS).split(",")
 DRIVER_TARGETS = [target for target in TARGETS if target != "interpreter"]
 
@@ -33,6 +36,12 @@ def open_target(target):
     return mw.init(target)
 
 
+def is_on_a_cpu(backend):
+    """Also where lavapipe poses as a Mac."""
+    described = backend.capabilities
+    return described.device_type == "software" or "llvmpipe" in (described.driver or "")
+
+
 def skip_on_a_real_gpu(target):
-    if open_target(target).capabilities.device_type != "software":
+    if not is_on_a_cpu(open_target(target)):
         pytest.skip("this would tie up a real GPU")

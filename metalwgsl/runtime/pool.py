@@ -19,6 +19,8 @@ from metalwgsl.wgsl.layout import round_up
 MIN_ALLOCATION_BYTES = 256
 # Sizes are rounded up to an eighth of a power of two, so a reused block wastes at most that.
 SIZE_CLASS_BITS = 4
+# Up to here they are rounded to a power of two, so that a growing tensor seldom needs a new block.
+COARSE_BYTES = 1 << 20
 # Idle blocks are kept up to this, or up to the most that was ever in use at once if that is more.
 MIN_IDLE_BUDGET_BYTES = 256 << 20
 # An integrated GPU's idle blocks take the host's memory. They get this fraction of its largest buffer, which
@@ -101,8 +103,9 @@ class Pool:
                 f"Cannot allocate {nbytes:,} bytes: {capabilities.adapter} allows "
                 f"{largest:,} in one buffer. Split the data into smaller parts."
             )
-        step = max(1 << max(nbytes.bit_length() - SIZE_CLASS_BITS, 0), MIN_ALLOCATION_BYTES)
-        capacity = min(round_up(max(nbytes, 1), step), largest)
+        nbytes = max(nbytes, MIN_ALLOCATION_BYTES)
+        bits = (nbytes - 1).bit_length() - (SIZE_CLASS_BITS if nbytes > COARSE_BYTES else 0)
+        capacity = min(round_up(nbytes, 1 << bits), largest)
         return self._classes.setdefault(capacity, SizeClass(capacity))
 
     def _shrink(self) -> None:

@@ -30,7 +30,8 @@ class MacAdapter:
         self.limits |= ALIGNMENTS
         self.info = dict(lavapipe.info) | {
             "device": "Apple M1" if subgroups else "Apple Paravirtual device",
-            "description": "Mesa",  # which still compiles the kernels, and has its own faults to avoid
+            # It still compiles the kernels, and has its own faults to avoid.
+            "description": f"{lavapipe.info['device']}, {lavapipe.info['description']}",
             "backend_type": "Metal",
             "adapter_type": "IntegratedGPU",
             "vendor_id": 0,

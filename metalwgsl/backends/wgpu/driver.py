@@ -20,7 +20,7 @@ from metalwgsl.backends.wgpu.encoding import encode
 from metalwgsl.backends.wgpu.mailbox import Mailbox
 from metalwgsl.backends.wgpu.pipelines import Bound, Compiled, bind, compile_shader
 from metalwgsl.backends.wgpu.receipts import Parcel
-from metalwgsl.backends.wgpu.submission import MAX_TIMED_PASSES, Recorder, Submitter
+from metalwgsl.backends.wgpu.submission import MAX_TIMED_PASSES, Recorder, Submission, Submitter
 from metalwgsl.backends.wgpu.textures import Image, Textures, refuse_what_opengl_gets_wrong
 from metalwgsl.backends.wgpu.transfers import SMALL_BYTES, Transfers
 from metalwgsl.backends.wgpu.unified import UnifiedMemory
@@ -194,11 +194,12 @@ class WgpuDriver(Driver):
         spans, self._clock.spans = self._clock.spans, []
         return spans
 
-    def _submit_with(self, tail: Recorder | None, parcel: Parcel | None = None) -> None:
+    def _submit_with(self, tail: Recorder | None, parcel: Parcel | None = None) -> Submission:
         """Submit all of the backlog, and behind it `parcel` and what `tail` records."""
-        while not self.submitter.submit(self.timing, tail, parcel):
+        while (sent := self.submitter.submit(self.timing, tail, parcel)) is None:
             if self._clock and len(self.submitter.timed_passes) >= MAX_TIMED_PASSES:
                 self._clock.collect()
+        return sent
 
     def _copy_in_place(self, handle: native.Handle, offset: int, host: HostArray, to_host: bool) -> None:
         def copy_part(part: slice) -> None:

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from metalwgsl.backends.wgpu import native
 from metalwgsl.backends.wgpu.receipts import MAILBOX_BYTES, MAX_PARCEL_BYTES, SEALS, Parcel
-from metalwgsl.backends.wgpu.submission import Recorder, Submitter
+from metalwgsl.backends.wgpu.submission import Recorder, Submission, Submitter
 from metalwgsl.backends.wgpu.transfers import Transfers
 from metalwgsl.errors import DispatchError
 from metalwgsl.host.conversion import HostArray
@@ -22,7 +22,7 @@ from metalwgsl.runtime.commands import WORD_BYTES
 WATCH_SECONDS = 0.0002
 
 # Submits a tail and a parcel, behind any launches that must come first.
-Submit = Callable[[Recorder | None, Parcel], None]
+Submit = Callable[[Recorder | None, Parcel], Submission]
 
 
 class Mailbox:
@@ -66,25 +66,28 @@ class Mailbox:
         submitter, count = self._submitter, parcel.words
         while True:
             if self._in_place:
-                submit(None, parcel)
-                last, cells, words = submitter.last, self._cells, self._words
-                tag, deadline = last.tag, time.perf_counter() + self._watch_seconds
+                sent, cells, words = submit(None, parcel), self._cells, self._words
+                tag, deadline = sent.tag, time.perf_counter() + self._watch_seconds
                 submitter.prepare()
                 while words[count - 1] ^ words[SEALS + count - 1] != tag and time.perf_counter() < deadline:
                     pass
-                if last.parcel is parcel and (found := _opened(cells, count, tag)):
+                if found := _opened(cells, count, tag):
                     return found
                 submitter.wait()
             else:
-                cells = np.empty(SEALS + count, np.uint32)
-                mailbox = submitter.receipts.mailbox
-                self._transfers.read(mailbox, 0, cells.view(np.uint8), lambda tail: submit(tail, parcel))
-                last = submitter.last
-            found, tag = _opened(cells, count, last.tag), int(cells[0] ^ cells[SEALS])
-            # Otherwise a signal handler or a finalizer has used the mailbox.
-            if last.parcel is parcel and submitter.last is last:
-                self._confirmed = last
-                return found or self._report(tag)
+                sent, cells = self._copied(parcel, submit)
+            found, tag = _opened(cells, count, sent.tag), int(cells[0] ^ cells[SEALS])
+            if found:
+                self._confirmed = sent
+                return found
+            if submitter.last is sent:  # Otherwise a signal handler or a finalizer has used the mailbox.
+                self._report(tag)
+
+    def _copied(self, parcel: Parcel, submit: Submit) -> tuple[Submission, NDArray[np.uint32]]:
+        cells, sent = np.empty(SEALS + parcel.words, np.uint32), []
+        mailbox = self._submitter.receipts.mailbox
+        self._transfers.read(mailbox, 0, cells.view(np.uint8), lambda tail: sent.append(submit(tail, parcel)))
+        return sent[0], cells
 
     def _report(self, tag: int) -> NoReturn:
         self._submitter.adopt_tag(tag)

@@ -31,7 +31,6 @@ Recorder = Callable[[Any], object]
 class Submission:
     number: int
     tag: int  # what the device's tag is once it has run
-    parcel: Parcel  # what its last receipt copies
     arena_end: int
 
 
@@ -50,7 +49,7 @@ class Submitter:
         self._submit_blocks = capabilities.api.startswith("OpenGL")
         self._passes_fail_alone = capabilities.api == "Metal"  # Each is a command buffer of its own.
         self.receipts = worker.run(lambda: Receipts(device))
-        self.last = self._finished = Submission(0, 0, self.receipts.nothing, 0)
+        self.last = self._finished = Submission(0, 0, 0)
         self.queries: native.Handle | None = None  # two timestamps for each of `timed_passes`
         self.timed_passes: list[str] = []  # their names
         self.unsent_bytes = 0  # Writes that wgpu holds in memory until the next submission
@@ -67,8 +66,8 @@ class Submitter:
         # half a millisecond a write once large staging buffers fill the others, so this keeps one open.
         self._anchor = device.new_buffer(ANCHOR_BYTES, usage.MAP_WRITE | usage.COPY_SRC)
 
-    def submit(self, timing: Timing, tail: Recorder | None = None, parcel: Parcel | None = None) -> bool:
-        """Submit waiting launches and, if that was all of them, `parcel` and `tail`. Say whether it was."""
+    def submit(self, timing: Timing, tail: Recorder | None, parcel: Parcel | None) -> Submission | None:
+        """Submit waiting launches and, if that was all of them, `parcel` and `tail`. None if it was not."""
         self._make_room()
         if not timing:
             batch = self._backlog.take()
@@ -81,15 +80,16 @@ class Submitter:
 
     def submit_alone(
         self, tail: Recorder | None = None, parcel: Parcel | None = None, timed: bool = False
-    ) -> None:
+    ) -> Submission:
         """Submit the writes that wgpu holds, `parcel` and `tail`, but no launch.
 
         `timed` adds an empty pass with timestamps.
         """
-        sent = False
-        while not sent:
+        sent = None
+        while sent is None:
             self._make_room()
             sent = self._send(self._backlog.take(0), True, [[]] if timed else None, tail, parcel)
+        return sent
 
     def prepare(self) -> None:
         """Do some of the next submission's work, while there is only waiting to do."""
@@ -120,7 +120,7 @@ class Submitter:
 
     def adopt_tag(self, tag: int) -> None:
         """Count on from the tag that an idle device has, after some work did not run."""
-        self.last = self._finished = replace(self.last, tag=tag, parcel=self.receipts.nothing)
+        self.last = self._finished = replace(self.last, tag=tag)
 
     def _make_room(self) -> None:
         last = self.last
@@ -136,12 +136,12 @@ class Submitter:
         timed_passes: list[list[Entry]] | None,
         tail: Recorder | None,
         parcel: Parcel | None,
-    ) -> bool:
+    ) -> Submission | None:
         """Nothing changes before the commit, as `Backlog` asks."""
         device, receipts, last = self.device, self.receipts, self.last
         start = 0 if self._finished is last or self._arena_bytes is None else last.arena_end
         if start > ARENA_BYTES:
-            return False
+            return None
         arena, receipt_count = bytearray(), 1
         steps: list[Callable[[], object]] = []
         if timed_passes is None:
@@ -171,7 +171,7 @@ class Submitter:
             native.release_encoder(encoder)
             if batch.commit(count):  # They would fail in the same way each time.
                 raise
-            return False
+            return None
 
         end = start + len(arena)
         if arena and self._arena_bytes is None:
@@ -182,8 +182,8 @@ class Submitter:
         if self._submit_blocks:
             send = partial(self._worker.jobs.append, send)
         tag = (last.tag + receipt_count * TAG_STEP) & 0xFFFFFFFF
-        note = partial(setattr, self, "last", Submission(last.number + 1, tag, parcel, end))
-        sent = batch.commit(count, *steps, send, note)
+        submission = Submission(last.number + 1, tag, end)
+        sent = batch.commit(count, *steps, send, partial(setattr, self, "last", submission))
         if sent:
             self.unsent_bytes = 0
             if self._submit_blocks:
@@ -191,7 +191,7 @@ class Submitter:
         native.release_commands(commands)
         native.release_pass(compute_pass)
         native.release_encoder(encoder)
-        return sent and is_whole
+        return submission if sent and is_whole else None
 
     def _record_timed(
         self, encoder: Any, passes: list[list[Entry]], arena: bytearray, start: int

@@ -63,7 +63,7 @@ class Transfers:
         buffer: native.Handle,
         offset: int,
         out: HostArray,
-        submit: Callable[[Recorder], None] | None = None,
+        submit: Callable[[Recorder], object] | None = None,
     ) -> None:
         """`submit` sends each copy, behind any launches that must come first."""
         submit = submit or self._submitter.submit_alone

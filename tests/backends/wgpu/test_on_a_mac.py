@@ -9,10 +9,12 @@ from numpy.testing import assert_array_equal
 
 import metalwgsl as mw
 from metalwgsl.backends.wgpu import clock, driver, native, pipelines, submission, transfers
+from metalwgsl.cli.doctor.checks import all_checks
 from metalwgsl.runtime.backend import device_of
 from tests.mac.adapter import open_mac, shared_mac
-from tests.sources import INCREMENT, shader
-from tests.targets import DRIVER_TARGETS, open_target, skip_on_a_real_gpu
+from tests.sources import INCREMENT, ROOT, shader
+from tests.subprocesses import run_python
+from tests.targets import DRIVER_TARGETS, POSING_AS_A_MAC, open_target, skip_on_a_real_gpu
 
 WGPU_TARGETS = sorted({"mac", *DRIVER_TARGETS} - {"metal"})
 
@@ -189,3 +191,15 @@ def test_the_idle_pool_shrinks_at_the_next_wait(mac, monkeypatch):
 
 def test_the_compilers_stack_is_one_that_windows_allows():
     assert driver.STACK_BYTES < 0x10000000  # THREAD_MAX_STACKSIZE in CPython's thread_nt.h
+
+
+def test_a_run_that_poses_as_a_mac_finds_no_other_adapter_in_any_process():
+    startup = {"PYTHONPATH": str(ROOT / "tests" / "mac" / "startup"), "METALWGSL_TEST_MAC": "paravirtual"}
+    code = "found = mw.init().capabilities; print(found.api, sorted({'f64', 'subgroups'} & found.features))"
+    assert run_python(code, startup).stdout == "Metal []\n"
+    assert (mw.init().capabilities.api == "Metal") == POSING_AS_A_MAC
+
+
+@pytest.mark.parametrize("name", [name for name in all_checks() if name.startswith("built-in")])
+def test_built_in_operations_run_on_the_gpu_of_a_hosted_runner(name):
+    all_checks()[name](open_target("paravirtual"))

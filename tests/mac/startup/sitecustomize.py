@@ -1,6 +1,6 @@
 """With this folder on PYTHONPATH, wgpu finds only `MacAdapter`, in every process that a test starts too.
 
-METALWGSL_TEST_MAC=paravirtual takes its subgroups away.
+The tests' conftest puts it there if METALWGSL_TEST_MAC is "m1", or "paravirtual" for one with no subgroups.
 """
 
 import os
