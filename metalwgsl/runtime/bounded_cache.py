@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections import OrderedDict
 from collections.abc import Hashable
-from contextlib import suppress
 from typing import TypeVar
 
 Value = TypeVar("Value")
@@ -20,6 +19,8 @@ class BoundedCache(OrderedDict[Hashable, Value]):
     def put(self, key: Hashable, value: Value) -> Value:
         self[key] = value
         if len(self) > self._capacity:
-            with suppress(KeyError):  # Another thread made room.
+            try:  # noqa: SIM105  (suppress() is slower)
                 self.popitem(last=False)
+            except KeyError:  # Another thread made room.
+                pass
         return value

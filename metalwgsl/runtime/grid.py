@@ -36,7 +36,7 @@ def as_grid(counts: Any, unit: str) -> Grid:
 
 
 def check_grid(workgroups: Grid, workgroup_size: Grid) -> None:
-    widest = max(count * size for count, size in zip(workgroups, workgroup_size, strict=True))
+    widest = max(map(operator.mul, workgroups, workgroup_size))
     if widest > MAX_INVOCATIONS_PER_DIMENSION or math.prod(workgroups) > MAX_WORKGROUPS:
         raise DispatchError(
             f"A grid of {workgroups} workgroups of {workgroup_size} is too large for WGSL's 32-bit ids. "

@@ -153,7 +153,7 @@ class DevicePipeline:
         check_grid(workgroups, size)
 
         resources: list[Resource] = []
-        packers, outputs, serials, nbytes = [], [], [], 0
+        packers, outputs, serials, nbytes, kind = [], [], [], 0, Launch
         for binding in self.used:
             if binding.name not in parts:
                 resources.append(None)
@@ -163,8 +163,10 @@ class DevicePipeline:
             resources.append(part)
             if block is None:
                 continue
-            if block.owner is not None and (problem := block.owner.problem(_use_of(binding))):
-                raise binding_error(binding, f"cannot be bound: {problem}")
+            if block.owner is not None:
+                kind = SharedLaunch
+                if problem := block.owner.problem(_use_of(binding)):
+                    raise binding_error(binding, f"cannot be bound: {problem}")
             serials.append((block, block.serial))
             nbytes += part.size if type(part) is Range else block.capacity
             if binding.writable:
@@ -185,7 +187,6 @@ class DevicePipeline:
 
         bound = self.device.bind(self.variant(folded, tuple(lengths), filtering), tuple(resources))
         grid = fold(workgroups, limit) if folded else workgroups
-        kind = SharedLaunch if any(block.owner for block, _ in serials) else Launch
         return kind(
             name,
             bound,

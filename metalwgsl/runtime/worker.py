@@ -71,7 +71,8 @@ class Worker:
                 )
             self._forget_thread()
         if self._running.locked():
-            self._wake.put(None)
+            if self._wake.empty():
+                self._wake.put(None)
         elif finalizing or not self._start_thread():
             self._run_here()
 

@@ -28,9 +28,15 @@ ROUNDS = 5
 
 
 def measure_bandwidth(nbytes: int | None = None, *, backend: BackendChoice = None) -> float:
-    """Bytes a second, read plus written, by timing a kernel that copies `nbytes`.
+    """Measure the speed of a device's memory, by timing a kernel that copies.
 
-    The default size is too large for the device's caches. A size over one storage binding is cut to that.
+    Args:
+        nbytes: How much to copy. The default is too large for the device's caches. A size over one storage
+            binding is cut to that.
+        backend: Where to measure. By default that is the default backend.
+
+    Returns:
+        Bytes a second, read plus written.
     """
     refuse_while_capturing("measure the bandwidth")
     gpu = resolve(backend)

@@ -21,9 +21,16 @@ __all__ = ["plan_access", "plan_dispatch"]
 
 
 def plan_dispatch(shape: Any, *, elements_per_thread: int = 1, limits: Limits | None = None) -> DispatchPlan:
-    """A workgroup size and a grid that cover `shape`, with x along its last axis.
+    """Choose a workgroup size and a grid that cover a shape, with x along its last axis.
 
-    `limits` are the default adapter's unless they are given, and then no device is opened.
+    Args:
+        shape: A shape, or a Tensor or an ndarray that has it.
+        elements_per_thread: How many elements along x each thread takes.
+        limits: The adapter's. If they are given, no device is opened. By default they are those of the
+            Tensor's backend, or of the default backend.
+
+    Returns:
+        A DispatchPlan. Launch with `mw.Workgroups(*plan.workgroups)`.
     """
     if not isinstance(elements_per_thread, Integral) or elements_per_thread < 1:
         raise DispatchError(
@@ -35,7 +42,13 @@ def plan_dispatch(shape: Any, *, elements_per_thread: int = 1, limits: Limits | 
 def plan_access(*shapes: Any, limits: Limits | None = None) -> AccessPlan:
     """How an elementwise operation would walk these operands, to write a new contiguous result.
 
-    Each is a shape, which stands for a contiguous array, or a Tensor or an ndarray, whose strides count.
+    Args:
+        *shapes: The operands. A shape stands for a contiguous array. Of a Tensor or an ndarray, the strides
+            count too.
+        limits: As in `plan_dispatch`.
+
+    Returns:
+        An AccessPlan.
     """
     if not shapes:
         raise ShapeError("plan_access takes at least one shape, as in plan_access((4, 8), (8,)).")

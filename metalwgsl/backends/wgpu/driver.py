@@ -220,7 +220,7 @@ class WgpuDriver(Driver):
         compiled, native_device = bound.compiled, self.native
         assert compiled.witness is not None
         launch = Launch("", bound, (1, 1, 1), 1, (), [], (), ())
-        values = [bytes(slot.min_size) for slot in bound.value_slots]
+        values = [bytes(compiled.slots[index].min_size) for index in bound.value_slots]
 
         def record(encoder: Any) -> None:
             if not compiled.known_to_run:  # Otherwise a signal handler has ended the trial.

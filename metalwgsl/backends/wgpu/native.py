@@ -137,14 +137,18 @@ class NativeDevice:
         self.keeps_mappings = MAPPABLE in device.features and api in ("Metal", "Vulkan")
 
     def new_buffer(self, nbytes: int, usage: int) -> Handle:
+        descriptor = ffi.new("WGPUBufferDescriptor *", (NULL, (NULL, 0), usage, nbytes))
         try:
-            return self.adopt(self.public.create_buffer(size=nbytes, usage=usage))
+            raw = libf.wgpuDeviceCreateBuffer(self._device, descriptor)
         except wgpu.GPUError as error:
             if is_loss(error):
                 raise
             raise AllocationError(
                 f"Out of memory: cannot allocate {nbytes:,} bytes. Drop or release some buffers."
             ) from None
+        handle = self.own(raw, lib.wgpuBufferRelease)
+        _check_loss()
+        return handle
 
     def adopt(self, public: Any) -> Handle:
         """Take over an object that wgpu-py made."""
@@ -195,10 +199,9 @@ class NativeDevice:
         )
 
     def bind_group(self, layout: Handle, entries: Sequence[tuple[Any, ...]]) -> Handle:
-        """Entries are (binding, buffer, offset, size), and then any sampler and any texture view, all raw."""
-        fields = [(NULL, *entry) for entry in entries]
-        array = ffi.new("WGPUBindGroupEntry[]", fields)
-        descriptor = ffi.new("WGPUBindGroupDescriptor *", (NULL, (NULL, 0), layout.raw, len(fields), array))
+        """An entry is NULL, a binding, a buffer, an offset and a size, then any sampler and any view."""
+        array = ffi.new("WGPUBindGroupEntry[]", entries)
+        descriptor = ffi.new("WGPUBindGroupDescriptor *", (NULL, (NULL, 0), layout.raw, len(entries), array))
         raw = libf.wgpuDeviceCreateBindGroup(self._device, descriptor)
         return self.own(raw, lib.wgpuBindGroupRelease)
 

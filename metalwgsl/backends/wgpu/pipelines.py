@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 import wgpu
 
 from metalwgsl.backends.wgpu import native
 from metalwgsl.backends.wgpu.adapters import METAL_BUFFER_SLOTS
+from metalwgsl.backends.wgpu.native import NULL
 from metalwgsl.backends.wgpu.textures import Textures, layout_entry
 from metalwgsl.backends.wgpu.witness import WITNESS_BYTES, with_witness, witness_slot
 from metalwgsl.runtime.commands import WORD_BYTES
@@ -22,27 +23,22 @@ from metalwgsl.wgsl.naga_errors import naga_error
 @dataclass(eq=False)
 class Compiled:
     pipeline: native.Handle
-    layouts: list[native.Handle]  # by group
+    groups: list[tuple[native.Handle, list[int]]]  # each one's layout, and its slots in binding order
     slots: tuple[Slot, ...]  # the shader's, and then the witness's if it has one
     shader: Shader
     witness: native.Handle | None
     known_to_run: bool
 
 
-class Group(NamedTuple):
-    number: int
-    raw: Any
-    # For each dynamic uniform in binding order: the index of the launch's value, or None for a buffer.
-    dynamic: tuple[int | None, ...]
-
-
 @dataclass(eq=False, slots=True)
 class Bound:
     compiled: Compiled
-    groups: tuple[Group, ...]
+    # Each group's number and C object, and for each of its dynamic uniforms in binding order the index of
+    # the launch's value, or None for a buffer.
+    groups: list[tuple[int, Any, list[int | None]]]
     immediate: int | None  # the index of its value
     handles: list[native.Handle]  # They keep the groups alive.
-    value_slots: list[Slot]
+    value_slots: list[int]  # their indices
 
 
 def compile_shader(device: native.NativeDevice, shader: Shader, target: Target) -> Compiled:
@@ -55,6 +51,8 @@ def compile_shader(device: native.NativeDevice, shader: Shader, target: Target) 
         _check_metal_slots(shader, slots)
     public = device.public
     group_count = max((slot.group + 1 for slot in slots if slot.group is not None), default=0)
+    in_order = sorted(range(len(slots)), key=lambda index: slots[index].binding or 0)
+    members = [[index for index in in_order if slots[index].group == group] for group in range(group_count)]
     immediate_bytes = sum(slot.min_size for slot in slots if slot.group is None)
     try:
         if shader.trusted:
@@ -62,8 +60,8 @@ def compile_shader(device: native.NativeDevice, shader: Shader, target: Target) 
         else:
             module = public.create_shader_module(code=source.text)
         layouts = [
-            public.create_bind_group_layout(entries=[_entry(s) for s in slots if s.group == group])
-            for group in range(group_count)
+            public.create_bind_group_layout(entries=[_entry(slots[index]) for index in group])
+            for group in members
         ]
         layout = public.create_pipeline_layout(
             bind_group_layouts=layouts, immediate_size=round_up(immediate_bytes, WORD_BYTES)
@@ -75,8 +73,8 @@ def compile_shader(device: native.NativeDevice, shader: Shader, target: Target) 
         if native.is_loss(error):
             raise
         raise naga_error(str(error), source, shader.program) from None
-    handles = [device.adopt(layout) for layout in layouts]
-    return Compiled(device.adopt(pipeline), handles, slots, shader, witness, known_to_run=witness is None)
+    groups = [*zip(map(device.adopt, layouts), members, strict=True)]
+    return Compiled(device.adopt(pipeline), groups, slots, shader, witness, known_to_run=witness is None)
 
 
 def _check_metal_slots(shader: Shader, slots: tuple[Slot, ...]) -> None:
@@ -101,28 +99,31 @@ def bind(
     """Slots that take a value are bound to the arena, at an offset that each launch gives."""
     if compiled.witness is not None:
         resources = (*resources, Range(compiled.witness, 0, WITNESS_BYTES))
-    by_value = [slot for slot, range_ in zip(compiled.slots, resources, strict=True) if range_ is None]
-    filled = {
-        slot: _fields(resource or Range(arena, 0, round_up(slot.min_size, WORD_BYTES)), textures)
-        for slot, resource in zip(compiled.slots, resources, strict=True)
-    }
+    slots = compiled.slots
+    by_value = [index for index, resource in enumerate(resources) if resource is None]
     groups, handles = [], []
-    for number, layout in enumerate(compiled.layouts):
-        slots = sorted((slot for slot in filled if slot.group == number), key=lambda slot: slot.binding or 0)
-        handles.append(device.bind_group(layout, [(slot.binding, *filled[slot]) for slot in slots]))
-        dynamic = [by_value.index(slot) if slot in by_value else None for slot in slots if slot.takes_value]
-        groups.append(Group(number, handles[-1].raw, tuple(dynamic)))
-    immediate = next((index for index, slot in enumerate(by_value) if slot.group is None), None)
-    return Bound(compiled, tuple(groups), immediate, handles, by_value)
-
-
-def _fields(resource: Range | TextureView | SamplerState, textures: Textures) -> tuple[Any, ...]:
-    """Of an entry in a bind group."""
-    if isinstance(resource, Range):
-        return resource.handle.raw, resource.offset, resource.size
-    if isinstance(resource, SamplerState):
-        return native.NULL, 0, 0, textures.sampler(resource).raw
-    return native.NULL, 0, 0, native.NULL, textures.view(resource).raw
+    for layout, members in compiled.groups:
+        entries: list[tuple[Any, ...]] = []
+        dynamic = []
+        for index in members:
+            slot, resource = slots[index], resources[index]
+            if slot.takes_value:
+                dynamic.append(by_value.index(index) if resource is None else None)
+            if type(resource) is Range:
+                entries.append((NULL, slot.binding, resource.handle.raw, resource.offset, resource.size))
+            elif resource is None:
+                entries.append((NULL, slot.binding, arena.raw, 0, round_up(slot.min_size, WORD_BYTES)))
+            elif isinstance(resource, SamplerState):
+                entries.append((NULL, slot.binding, NULL, 0, 0, textures.sampler(resource).raw))
+            elif isinstance(resource, TextureView):
+                entries.append((NULL, slot.binding, NULL, 0, 0, NULL, textures.view(resource).raw))
+        handles.append(device.bind_group(layout, entries))
+        groups.append((len(groups), handles[-1].raw, dynamic))
+    immediate = None
+    for number, index in enumerate(by_value):
+        if slots[index].group is None:
+            immediate = number
+    return Bound(compiled, groups, immediate, handles, by_value)
 
 
 def _entry(slot: Slot) -> dict[str, Any]:

@@ -75,9 +75,9 @@ class Receipts:
         if (known := self._parcels.get(key)) is not None:
             return known
         entries = [
-            (0, buffer.raw, offset, words * WORD_BYTES),
-            (1, self.mailbox.raw, 0, MAILBOX_BYTES),
-            (2, self._last_tag.raw, 0, WORD_BYTES),
+            (native.NULL, 0, buffer.raw, offset, words * WORD_BYTES),
+            (native.NULL, 1, self.mailbox.raw, 0, MAILBOX_BYTES),
+            (native.NULL, 2, self._last_tag.raw, 0, WORD_BYTES),
         ]
         return self._parcels.put(key, Parcel(self._device.bind_group(self._layout, entries), words))
 
