@@ -93,7 +93,8 @@ class Sharing:
                 public.create_view()
                 return True
             kind = "read-only-storage" if public.usage & wgpu.BufferUsage.STORAGE else "uniform"
-            self.driver.native.bind_group(self._layout(kind), [(0, native.raw_of(public), 0, WORD_BYTES)])
+            entry = native.NULL, 0, native.raw_of(public), 0, WORD_BYTES
+            self.driver.native.bind_group(self._layout(kind), [entry])
         except wgpu.GPUError as error:
             if native.is_loss(error):
                 self._device.queue.wait()  # It words the loss.
