@@ -45,7 +45,7 @@ fn fetch_first{{n}}(thread: u32, tile: u32, start: u32, depth: u32) {
     #endfor
 }
 
-fn fetch{{n}}() {
+fn fetch_next{{n}}() {
     #for i in 0..LOADS
     fetched{{n}}_{{i}} = load_run{{n}}(offsets{{n}}_{{i}});
     offsets{{n}}_{{i}} += deeper{{n}}(STEP);
@@ -111,8 +111,8 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) th
 
     for (var steps = (product.depth + STEP - 1u) / STEP; steps > 0u; steps--) {
         if steps > 1u {
-            fetch0();
-            fetch1();
+            fetch_next0();
+            fetch_next1();
         }
         #for k in 0..STEP
         {
