@@ -112,7 +112,8 @@ class Grouping:
     def _is_one_kernel(self, cluster: Cluster) -> bool:
         leaders = [task for task in cluster if not task.is_elementwise]
         members = set(cluster)
-        inner, outer = [], []
+        inner: list[tuple[Task, Load]] = []
+        outer: list[tuple[Task, Load]] = []
         for task in cluster:
             for load in self.loads[task]:
                 (inner if load.read.writer in members else outer).append((task, load))

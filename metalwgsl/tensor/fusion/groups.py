@@ -160,7 +160,7 @@ class GroupBuilder:
         read = task.reads[leaf.slot]
         if read.writer and read.writer.folded:
             return self._value(read.writer, path if read.is_exact else (*path, read))
-        if read.writer in self._cluster:
+        if read.writer and read.writer in self._cluster:
             return self._values[read.writer, ()]
         return tensor_leaf(self._operand(read.memory, path, read.place), leaf.dtype)
 

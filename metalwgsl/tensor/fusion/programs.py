@@ -44,7 +44,7 @@ class Step(NamedTuple):
 
 
 class Program(NamedTuple):
-    count: int  # the operations that it covers, from the first
+    covered: int  # the operations that it covers, from the first
     steps: Sequence[Step]
     scratch_count: int  # These memories follow the sequence's own.
 

@@ -119,7 +119,7 @@ class PendingQueue:
         }
         after: Any = steps, listeners[0], serial + len(steps) + 1, ()
         if self._serial == serial:  # Otherwise a signal handler has launched them meanwhile.
-            self._steps, self._listeners, self._serial, self._records[: program.count] = after
+            self._steps, self._listeners, self._serial, self._records[: program.covered] = after
 
     def _take_steps_as_recorded(self) -> None:
         LISTENERS.set(self._listeners)

@@ -129,7 +129,7 @@ def _compiled(
 
 def _planned(device: Device, step: Step, places: dict[str, int]) -> PlannedLaunch:
     defines = tuple(
-        [(name, int(each) if type(each) is Symbol else each) for name, each in step.defines.items()]
+        [(name, int(each) if isinstance(each, Symbol) else each) for name, each in step.defines.items()]
     )
     launcher, uniform = _launcher(
         device, step.name, step.shader, step.entry_point, defines, tuple(step.params)

@@ -68,10 +68,10 @@ def _binary(name: str, summary: str) -> Binary:
             return apply(name, (x1, x2), out)
         try:
             if type(x1) is not Tensor:
-                call = CALLS[name, type(x1), x2._memory.device, x2._layout]
+                call = CALLS[name, type(x1), x2._memory.device, x2._layout]  # type: ignore[index]
                 memories, numbers = (x2._memory,), (call.packers[0](x1),)
             elif type(x2) is not Tensor:
-                call = CALLS[name, x1._memory.device, x1._layout, type(x2)]
+                call = CALLS[name, x1._memory.device, x1._layout, type(x2)]  # type: ignore[index]
                 memories, numbers = (x1._memory,), (call.packers[0](x2),)
             else:
                 call = CALLS[name, x1._memory.device, x1._layout, x2._memory.device, x2._layout]

@@ -58,8 +58,9 @@ def _plan_piece(
         defines["TILE"] = plan.tile
     params = {**bound.params(plan.shape, plan.strides, axes), "count": math.prod(shape)}
     shader = "elementwise/rows.wgsl" if plan.tile is None else "elementwise/tiles.wgsl"
+    workgroups = plan.dispatch.workgroups[0]
     schedule.launch(
-        shader, None, defines, plan.dispatch.workgroups[0], params, name=work.name, **bound.windows
+        shader, None, defines, workgroups, params, name=work.name, multiply_adds=0, **bound.windows
     )
 
 

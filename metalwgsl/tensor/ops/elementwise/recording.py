@@ -36,7 +36,7 @@ def apply(name: str, operands: Sequence[Any], out: Any = None) -> Tensor:
     """An operation of the catalogue, on tensors, arrays and numbers."""
     tensors: list[Tensor] = []
     numbers: list[Number] = []
-    key: tuple[Hashable, ...] = (name,)
+    key: tuple[Any, ...] = (name,)
     for operand in operands:
         if type(operand) is Tensor:
             tensors.append(operand)
@@ -51,7 +51,9 @@ def apply(name: str, operands: Sequence[Any], out: Any = None) -> Tensor:
     if call is None:
         home = out._memory.device if type(out) is Tensor else None if tensors else resolve_device(None)
         device = common_device(name, memories, home)
-        types = tuple([each._layout.dtype if type(each) is Tensor else type(each) for each in operands])
+        types: tuple[Any, ...] = tuple(
+            [each._layout.dtype if type(each) is Tensor else type(each) for each in operands]
+        )
         expression = _expression(name, device, *types)
         if out is not None:
             return compute_into(name, expression, tensors, numbers, out)
@@ -90,12 +92,12 @@ def compute_into(
     for tensor in tensors:
         if tensor._memory is target and tensor._layout is not out._layout:
             # It may overlap. The result goes to a tensor of its own, which any other work can join.
-            call = _new_call(name, target.device, expression, [each._layout for each in tensors])
-            check_out(name, out, call.result.shape, expression.dtype, broadcasts=True)
+            apart = _new_call(name, target.device, expression, [each._layout for each in tensors])
+            check_out(name, out, apart.result.shape, expression.dtype, broadcasts=True)
             inputs = tuple([each._memory for each in tensors])
             common_device(name, inputs, target.device)
-            result = call.produce(inputs, packed(call, numbers))
-            return compute_into(name, tensor_leaf(0, expression.dtype), [result], (), out)
+            staged = apart.produce(inputs, packed(apart, numbers))
+            return compute_into(name, tensor_leaf(0, expression.dtype), [staged], (), out)
         memories += (tensor._memory,)
         key += tensor._memory.device, tensor._layout
     call = CALLS.get(key)

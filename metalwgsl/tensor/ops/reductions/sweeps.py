@@ -176,7 +176,16 @@ def _launch_piece(schedule: Schedule, sweep: Sweep, team: Team, chunk_length: in
         "lane_bits": team.lanes.bit_length() - 1,
     }
     workgroups = ceil_div(tiles * work.shape[-1], size // (team.across * team.lanes))
-    schedule.launch("reduce/sweep.wgsl", None, defines, workgroups, params, name=work.name, **bound.windows)
+    schedule.launch(
+        "reduce/sweep.wgsl",
+        None,
+        defines,
+        workgroups,
+        params,
+        name=work.name,
+        multiply_adds=0,
+        **bound.windows,
+    )
 
 
 def _elements(shape: Shape, operand: Strided) -> int:

@@ -55,14 +55,14 @@ Vectors = Literal["along", "across", None]
 class Rows(NamedTuple):
     """The extent of a sweep."""
 
-    count: int
+    number: int
     length: int
     abreast: int  # the rows that lie side by side in memory. It is 1 if memory runs along a row.
     vectors: Vectors  # the way in which four elements can be loaded at once
 
     @property
     def is_small(self) -> bool:
-        return self.count * self.length < SMALL_ELEMENTS and self.length < SMALL_LENGTH
+        return self.number * self.length < SMALL_ELEMENTS and self.length < SMALL_LENGTH
 
 
 class Team(NamedTuple):
@@ -92,7 +92,7 @@ def _looping_team(rows: Rows, phases: Phases, capabilities: Capabilities) -> Tea
     row_loads = ceil_div(rows.length, width // columns)
 
     across = min(min(power_of_two_above(rows.abreast), TEAM_COLUMNS) // columns, size)
-    loads = power_of_two_below(rows.count * rows.length // (width * BUSY_INVOCATIONS))
+    loads = power_of_two_below(rows.number * rows.length // (width * BUSY_INVOCATIONS))
     loads = min(max(loads, MIN_LOADS), MAX_LOADS)
     lanes = max(power_of_two_above(row_loads // loads), _lanes_for_whole_lines(across, row_loads))
     lanes = min(lanes, size // across)
