@@ -92,6 +92,18 @@ class CommandQueue:
                 done()
             self.carry_out(command)
 
+    def enqueue_plain(self, entries: list[Entry], work: int, done: Callable[[], object]) -> None:
+        """As `enqueue` for each, in one step. They are of type `Launch` itself, and nothing is listening."""
+        if self.driver.lost:
+            raise DeviceLostError(self.driver.lost)
+        for launch, _ in entries:
+            for block in launch.outputs:
+                block.contents = WRITTEN
+        atomically(done, partial(self._waiting.extend, entries))
+        self._work_left -= work
+        if self._work_left <= 0 or len(self._waiting) >= self._most_waiting:
+            self.locked(self._submit_unless_held)
+
     def enqueue_together(self, launches: Iterable[tuple[Launch, Values, Iterable[object]]]) -> None:
         """Enqueue launches with no other thread's between them, and submit them at once."""
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from metalwgsl.runtime.bounded_cache import BoundedCache
@@ -52,22 +52,24 @@ class Launcher:
         workgroups: Grid,
         values: list[bytes],
         work: int = 0,
-        done: Callable[[], object] | None = None,
     ) -> None:
         """`memories` and `windows` follow `buffer_names`, and `values` follows `value_names`.
 
         A window is whole words and starts at the adapter's alignment. `work` is as `pacing` counts it, or
-        0 to estimate it from the windows. `done` is as in `enqueue`.
+        0 to estimate it from the windows.
         """
+        launch = self.launch_on(memories, windows, workgroups, work)
+        self._enqueue(launch, values + launch.hidden_values, memories)
+
+    def launch_on(self, memories: Sequence[Memory], windows: Windows, workgroups: Grid, work: int) -> Launch:
+        """What a call would queue. Its hidden values follow the caller's."""
         key: Any = (windows,)
         for memory in memories:
             key += ((memory.block or memory.live_block()).serial,)
         launch = self._launches.get(key)
         if launch is None or launch.workgroups != workgroups:
             launch = self._launch_for(key, memories, workgroups, work)
-        self._enqueue(
-            launch, values + launch.hidden_values if launch.hidden_values else values, memories, done
-        )
+        return launch
 
     def _launch_for(self, key: Any, memories: Sequence[Memory], workgroups: Grid, work: int) -> Launch:
         if max(workgroups) > self._limits.max_workgroups_per_dimension:  # A folded grid has its own shader.

@@ -17,6 +17,8 @@ from metalwgsl.runtime.textures.shapes import TextureShape
 # A lease ends with its ticket. The cycle collector does not track arrays, so a ticket outlasts every
 # finalizer that might still read the memory. A `__del__` here would not, and could swallow a Ctrl-C.
 _new_ticket = np.empty(0).view
+# Pending operations hold their inputs. They are launched before this much is leased, so that few are held.
+FLUSHING_BYTES = 1 << 20
 
 
 class Memory:
@@ -31,14 +33,19 @@ class Memory:
         if nbytes is None:
             self.block = None
         else:
+            if PENDING and type(nbytes) is int and nbytes >= FLUSHING_BYTES:
+                flush_pending()
             self._ticket = ticket = _new_ticket()
             self.block = device.pool.lease(nbytes, ticket)
 
-    def allocate(self, nbytes: int) -> None:
-        """Lease a block, unless a signal handler that came in between has leased one."""
-        ticket = _new_ticket()
-        block = self.device.pool.lease(nbytes, ticket)
-        if self.block is None:
+    def allocate(self, nbytes: int, donor: Memory | None = None) -> None:
+        """Lease a block, unless it has had one, or share that of a `donor` which nothing will use again."""
+        if donor is not None and (block := donor.block) is not None and block.capacity >= nbytes:
+            ticket = donor._ticket
+        elif self.block is None:
+            ticket = _new_ticket()
+            block = self.device.pool.lease(nbytes, ticket)
+        if self.block is None and not hasattr(self, "_ticket"):
             self._ticket, self.block = ticket, block
 
     def fail(self, failure: GpuError) -> None:

@@ -22,9 +22,13 @@ const LN2_LOW = 1.42860682030941723212e-6;
 
 // exp(r) - 1 for |r| <= ln(2) / 2.
 fn expm1_series_{{F}}(r: F) -> F {
-    var sum = F(1);
-#for n in 0..EXP_TERMS - 1
-    sum = 1 + sum * (r * (1.0 / {{EXP_TERMS - n}}));
+    const COEFFICIENT1 = 1.0;
+#for n in 2..EXP_TERMS + 1
+    const COEFFICIENT{{n}} = COEFFICIENT{{n - 1}} / {{n}};
+#endfor
+    var sum = F(COEFFICIENT{{EXP_TERMS}});
+#for n in 1..EXP_TERMS
+    sum = COEFFICIENT{{EXP_TERMS - n}} + sum * r;
 #endfor
     return r * sum;
 }

@@ -9,6 +9,8 @@
 #if F == f32
 fn is_finite_f32(x: f32) -> bool { return magnitude_bits(x) < INFINITY_BITS; }
 fn is_zero_f32(x: f32) -> bool { return magnitude_bits(x) == 0u; }
+// Finite and not zero, in one comparison. Doubling the bits drops the sign.
+fn is_ordinary_f32(x: f32) -> bool { return 2u * bitcast<u32>(x) - 2u < 2u * INFINITY_BITS - 2u; }
 fn abs_f32(x: f32) -> f32 { return bitcast<f32>(magnitude_bits(x)); }
 fn signed_f32(x: f32, negative: bool) -> f32 {
     return bitcast<f32>(magnitude_bits(x) | select(0u, SIGN_BIT, negative));
@@ -18,6 +20,7 @@ fn signed_f32(x: f32, negative: bool) -> f32 {
 fn is_nan_f64(x: f64) -> bool { return is_nan_f32(f32(x)); }
 fn is_finite_f64(x: f64) -> bool { return !is_nan_f64(x) & (abs(x) <= 1.7976931348623157e308); }
 fn is_zero_f64(x: f64) -> bool { return !is_nan_f64(x) & (x == 0); }
+fn is_ordinary_f64(x: f64) -> bool { return is_finite_f64(x) & (x != 0); }
 fn abs_f64(x: f64) -> f64 { return abs(x); }
 fn signed_f64(x: f64, negative: bool) -> f64 { return select(abs(x), -abs(x), negative); }
 
@@ -65,7 +68,7 @@ fn divide_{{F}}(a: F, b: F) -> F {
 #if F == f32 && REFINES
     // A GPU multiplies by an approximate reciprocal, and one Newton step makes 6 / 3 come out as 2.
     let refined = fma(fma(-quotient, b, a), 1 / b, quotient);
-    return select(quotient, refined, is_finite_f32(refined) & !is_zero_f32(quotient));
+    return select(quotient, refined, is_ordinary_f32(refined));
 #else
     return quotient;
 #endif
@@ -77,7 +80,7 @@ fn sqrt_{{F}}(x: F) -> F {
     let refined = fma(fma(-root, root, x), 0.5 / root, root);
     root = select(root, refined, is_finite_f32(refined));
 #endif
-    return select(select(x, root, is_finite_{{F}}(x) & !is_zero_{{F}}(x)), nan_{{F}}(), x < 0);
+    return select(select(x, root, is_ordinary_{{F}}(x)), nan_{{F}}(), x < 0);
 }
 
 // x itself, if it is at most 4096. A driver cannot know that, so it cannot merge the sums on either side.

@@ -18,7 +18,7 @@
 
 // x itself, in a way that no compiler can see through. Drivers would turn `(a + b) - a` into b, `a - a` into
 // 0 and `f32(flag) * a` into a choice, and so lose rounding and NaN.
-fn sealed_f32(x: f32) -> f32 { return bitcast<f32>(bitcast<u32>(x) ^ params.zero); }
+fn sealed_f32(x: f32) -> f32 { return bitcast<f32>(bitcast<u32>(x) + params.zero); }
 #if SEALS_F64 && HAS_U64
 fn sealed_f64(x: f64) -> f64 { return bitcast<f64>(bitcast<u64>(x) ^ u64(params.zero)); }
 #elif SEALS_F64

@@ -17,7 +17,6 @@ fn decay_f64(x: f64) -> f64 { return exp_f64(x); }
 #endif
 
 fn share_{{F}}(x: F, greatest: F, total: F) -> F {
-    let is_defined = is_finite_{{F}}(total) & !is_zero_{{F}}(total);
-    return select(nan_{{F}}(), decay_{{F}}(x - greatest) * (1 / total), is_defined);
+    return select(nan_{{F}}(), decay_{{F}}(x - greatest) * (1 / total), is_ordinary_{{F}}(total));
 }
 #endfor

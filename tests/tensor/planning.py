@@ -9,7 +9,7 @@ def forget_plans():
     plans._plans.clear()
     plans._templates.clear()
     for each in queue._queues.values():
-        each._programs.clear()
+        each._routines.clear()
 
 
 def launches_of(call):

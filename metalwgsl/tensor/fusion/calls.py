@@ -6,7 +6,9 @@ from collections.abc import Sequence
 
 from metalwgsl.runtime.bounded_cache import BoundedCache
 from metalwgsl.runtime.device import Device
+from metalwgsl.runtime.listening import LISTENERS
 from metalwgsl.runtime.memory import Memory
+from metalwgsl.runtime.pending import PENDING
 from metalwgsl.tensor.fusion.queue import queue_of
 from metalwgsl.tensor.fusion.signatures import Form, signature_of
 from metalwgsl.tensor.layout import Layout
@@ -20,7 +22,7 @@ _new = object.__new__
 class Call:
     """`inputs` and `reduced` are as in a Signature and its Kind."""
 
-    __slots__ = ("_add", "_device", "_signature", "form", "numbers", "packers", "result")
+    __slots__ = ("_device", "_queue", "_signature", "form", "numbers", "packers", "result")
 
     def __init__(
         self,
@@ -36,7 +38,7 @@ class Call:
         self.numbers: tuple[bytes, ...] = ()  # for an operation whose numbers follow from its layouts
         self.result = result
         self._device = device
-        self._add = queue_of(device).add
+        self._queue = queue_of(device)
         self._signature = (
             signature_of(form, result.squeezed, inputs, in_place, reduced) if result.size else None
         )
@@ -49,13 +51,21 @@ class Call:
         tensor, memory = _new(Tensor), _new(Memory)
         memory.device, memory.block = self._device, None
         tensor._memory, tensor._layout = memory, self.result
-        self._add(self._signature, (memory, *inputs), numbers)
+        queue = self._queue  # And these are `write`.
+        queue.records.append((self._signature, (memory, *inputs), numbers, LISTENERS.get()))
+        PENDING[queue.flusher] = None
+        if len(queue.records) >= queue.limit:
+            queue.trim()
         return tensor
 
     def write(self, memories: tuple[Memory, ...], numbers: tuple[bytes, ...]) -> None:
         """Queue it with the first memory as its target."""
         if self._signature is not None:
-            self._add(self._signature, memories, numbers)
+            queue = self._queue
+            queue.records.append((self._signature, memories, numbers, LISTENERS.get()))
+            PENDING[queue.flusher] = None
+            if len(queue.records) >= queue.limit:
+                queue.trim()
 
 
 # By an operation's name, and then whatever its checks depend on.

@@ -25,7 +25,7 @@ class Structure(NamedTuple):
 
 
 @dataclass(eq=False, repr=False, slots=True)
-class Read:
+class Input:
     index: int
     memory: int
     place: int
@@ -52,11 +52,12 @@ class Task:
     memory: int
     place: int
     shape: int  # of its target
-    reads: list[Read] = field(default_factory=list)
-    readers: list[Read] = field(default_factory=list)
+    reads: list[Input] = field(default_factory=list)
+    readers: list[Input] = field(default_factory=list)
     previous: Task | None = None  # the last one before it that wrote to the same memory
     is_new: bool = False  # whether the sequence makes its memory
     overwritten: bool = False
+    outlives: bool = False  # whether it is the last to write what something beyond the sequence can see
     stored: bool = False  # whether it must be, however it is fused
     unused: bool = False  # whether it is stored only so that it is computed
     folded: bool = False  # whether each reader computes it for itself
@@ -70,7 +71,7 @@ def tasks_of(structure: Structure, count: int) -> list[Task]:
     """The first `count` operations. What the others use of them counts as alive."""
     tasks: list[Task] = []
     writers: dict[int, Task] = {}
-    reads_since_write: dict[int, list[Read]] = {}
+    reads_since_write: dict[int, list[Input]] = {}
     index = numbers = 0
     for position, kind in enumerate(structure.kinds[:count]):
         memory, place, shape = structure.memories[index], structure.places[index], structure.shapes[index]
@@ -92,15 +93,16 @@ def tasks_of(structure: Structure, count: int) -> list[Task]:
     used_later = set(structure.memories[index:])
     for task in writers.values():
         # Memory from before the sequence may be seen by a replay or by another library, whoever holds it.
-        task.stored |= structure.alive[task.position] or task.memory in used_later or not task.is_new
+        task.outlives = structure.alive[task.position] or task.memory in used_later or not task.is_new
+        task.stored |= task.outlives
     for task in tasks:
         task.unused = not task.stored and not task.readers
         task.stored |= task.unused
     return tasks
 
 
-def _read(structure: Structure, index: int, repeats: bool, reader: Task, writer: Task | None) -> Read:
-    read = Read(index, structure.memories[index], structure.places[index], repeats, reader, writer)
+def _read(structure: Structure, index: int, repeats: bool, reader: Task, writer: Task | None) -> Input:
+    read = Input(index, structure.memories[index], structure.places[index], repeats, reader, writer)
     if writer is not None:
         writer.readers.append(read)
         if writer.place == read.memory:  # Its target is the layout that `views` are taken into.

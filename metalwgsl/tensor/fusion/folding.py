@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from metalwgsl.tensor.fusion.dataflow import Read, Task
+from metalwgsl.tensor.fusion.dataflow import Input, Task
 
 # Work up to this cost is cheaper to repeat than to store and load. A library function costs more.
 MAX_REPEATED_COST = 8
@@ -17,14 +17,14 @@ MAX_REPEATED_LOADS = 2
 MAX_FOLDED_COST = 64
 
 # The views, from a task that is not folded down to one that is, as reads.
-Path = tuple[Read, ...]
+Path = tuple[Input, ...]
 
 
 class Load(NamedTuple):
     """A read that a task makes, itself or on behalf of the tasks that are folded into it."""
 
     path: Path
-    read: Read
+    read: Input
 
     @property
     def places(self) -> tuple[int, ...]:

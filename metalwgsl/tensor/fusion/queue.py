@@ -1,33 +1,38 @@
 """A device's pending operations, and launching them exactly once, whatever interrupts that.
 
-Operations are appended with no lock. A flush, under the device's lock, turns the first of them into steps
-without changing anything, and then swaps the two in one statement. Each step leaves in the same instant as
-its launch is queued. So after Ctrl-C, or inside a signal handler or a finalizer, the next flush carries on.
+Operations are appended with no lock. A flush, under the device's lock, turns the first of them into a routine
+without changing anything, and then swaps the two in one statement. The routine moves on in the same instant
+as its launches are queued. So the next flush carries on after Ctrl-C, or inside a signal handler.
 """
 
 from __future__ import annotations
 
 import contextvars
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
-from itertools import chain, takewhile
-from operator import itemgetter
+from itertools import chain, compress, islice, takewhile
+from operator import call, itemgetter
 from sys import getrefcount
-from typing import Any
+from typing import Any, NamedTuple
 
-from metalwgsl.errors import AllocationError, DeviceLostError, GpuError
+from metalwgsl.errors import DeviceLostError, GpuError
+from metalwgsl.runtime.backlog import Entry
 from metalwgsl.runtime.bounded_cache import BoundedCache
+from metalwgsl.runtime.commands import Launch
 from metalwgsl.runtime.device import Device
 from metalwgsl.runtime.listening import LISTENERS, Listener
 from metalwgsl.runtime.memory import Memory
 from metalwgsl.runtime.pending import PENDING
-from metalwgsl.tensor.fusion.programs import Program, Step, first_indices, program_for
+from metalwgsl.tensor.fusion.failures import failure_of
+from metalwgsl.tensor.fusion.routines import Routine, Turn, first_indices, routine_for
 from metalwgsl.tensor.fusion.signatures import Signature
 
 # With this many operations waiting, the older ones are launched, which keeps the device fed.
 MAX_PENDING = 160
-MAX_CACHED_PROGRAMS = 4096
+MAX_CACHED_ROUTINES = 4096
+# Small launches are queued together, up to this work as `pacing` counts it. They hold their memory till then.
+WORK_QUEUED_TOGETHER = 256 << 20
 FUSION_SWITCH = "METALWGSL_FUSION"
 
 Listeners = tuple[Listener, ...]
@@ -45,51 +50,58 @@ def _references(memories: Sequence[tuple[object, ...]]) -> tuple[int, ...]:
 _REFERENCES_WHILE_COUNTING = _references([(object(),)])[0] - 1
 
 
+class Progress(NamedTuple):
+    """A routine that is being launched."""
+
+    # Until it is done, one item: its next turn, and its memories, with None for those that are finished.
+    left: dict[int, list[Any]]
+    turns: Sequence[Turn]
+    numbers: Sequence[bytes]
+    listeners: Listeners
+
+
 class PendingQueue:
+    """To add an operation, append it to `records`, put `flusher` in `PENDING`, and call `trim` at `limit`."""
+
     def __init__(self, device: Device) -> None:
         self.device = device
-        self.fuses = os.environ.get(FUSION_SWITCH, "1") not in ("0", "off", "false")
-        self._records: list[Record] = []
-        self._steps: dict[int, tuple[Step, Sequence[Memory], Sequence[bytes]]] = {}
-        self._listeners: Listeners = ()  # of the steps
-        self._serial = 0  # of the next step
-        self._programs: BoundedCache[Program] = BoundedCache(MAX_CACHED_PROGRAMS)
-        self._flush = self.flush
+        self.limit = 1 if os.environ.get(FUSION_SWITCH, "1") in ("0", "off", "false") else MAX_PENDING
+        self.records: list[Record] = []
+        self.flusher = self.flush
+        self._progress = Progress({}, (), (), ())
+        self._routines: BoundedCache[Routine] = BoundedCache(MAX_CACHED_ROUTINES)
 
-    def add(
-        self, signature: Signature, memories: tuple[Memory, ...], numbers: tuple[bytes, ...] = ()
-    ) -> None:
-        records = self._records
-        records.append((signature, memories, numbers, LISTENERS.get()))
-        PENDING[self._flush] = None
-        if len(records) >= MAX_PENDING or not self.fuses:
-            self.flush(MAX_PENDING - 1 if self.fuses else 0)
+    def trim(self) -> None:
+        self.flush(self.limit - 1)
 
     def flush(self, keep: int = 0) -> None:
         """Launch until at most `keep` operations wait."""
         try:
             self.device.locked(self._launch, keep)
         except DeviceLostError:  # Using the device says so. Work on the others must not.
-            self._records.clear()
-            self._steps.clear()
-        if not self._records and not self._steps:
-            PENDING.pop(self._flush, None)
-            if self._records:  # Another thread added one just then.
-                PENDING[self._flush] = None
+            self.records.clear()
+            self._progress.left.clear()
+        if not self.records and not self._progress.left:
+            PENDING.pop(self.flusher, None)
+            if self.records or self._progress.left:  # Another thread added one just then.
+                PENDING[self.flusher] = None
 
     def _launch(self, keep: int) -> None:
-        while self._steps or len(self._records) > keep:
-            if not self._steps:
+        while self._progress.left or len(self.records) > keep:
+            if not self._progress.left:
                 self._plan(may_stop_early=keep > 0)
-            if self._listeners is LISTENERS.get():
-                self._take_steps()
+            progress = self._progress
+            if progress.listeners is LISTENERS.get():
+                self._take_turns(progress)
             else:
-                contextvars.copy_context().run(self._take_steps_as_recorded)
+                context = contextvars.copy_context()
+                context.run(LISTENERS.set, progress.listeners)
+                context.run(self._take_turns, progress)
 
     def _plan(self, may_stop_early: bool) -> None:
-        serial = self._serial
-        records = self._records[: MAX_PENDING if self.fuses else 1]
-        if not records or self._steps:
+        before = self._progress
+        records = self.records[: self.limit]
+        if not records or before.left:
             return
         signatures, memories, numbers, listeners = zip(*records, strict=True)
         if listeners.count(listeners[0]) < len(records):  # Another thread is in a block of its own.
@@ -100,67 +112,80 @@ class PendingQueue:
         wiring = first_indices(every_memory)
         may_stop_early &= len(records) == MAX_PENDING
         key = signatures, wiring, references, may_stop_early
-        program = self._programs.get(key)
-        if program is None:
+        routine = self._routines.get(key)
+        if routine is None:
             holders = [count - _REFERENCES_WHILE_COUNTING for count in references]
-            program = self._programs.put(
-                key, program_for(self.device, signatures, wiring, holders, may_stop_early)
-            )
-        for _ in range(program.scratch_count):
+            routine = routine_for(self.device, signatures, wiring, holders, may_stop_early)
+            if not routine.has_failures:
+                self._routines.put(key, routine)
+        for _ in range(routine.scratch_count):
             every_memory.append(Memory(self.device))
-        every_number = [*chain.from_iterable(numbers)]
-        steps = {
-            index: (
-                step,
-                step.pick_memories(every_memory),
-                step.pick_numbers and step.pick_numbers(every_number),
-            )
-            for index, step in enumerate(program.steps, serial)
-        }
-        after: Any = steps, listeners[0], serial + len(steps) + 1, ()
-        if self._serial == serial:  # Otherwise a signal handler has launched them meanwhile.
-            self._steps, self._listeners, self._serial, self._records[: program.covered] = after
+        after = Progress({0: every_memory}, routine.turns, [*chain.from_iterable(numbers)], listeners[0])
+        if self._progress is before:  # Otherwise a signal handler has launched them meanwhile.
+            self._progress, self.records[: routine.covered] = after, ()
 
-    def _take_steps_as_recorded(self) -> None:
-        LISTENERS.set(self._listeners)
-        self._take_steps()
+    def _take_turns(self, progress: Progress) -> None:
+        """Queue the next launches, and let go of the memories that they finish."""
+        left, turns, numbers, listeners = progress
+        for start, memories in left.copy().items():
+            entries: list[Entry] = []
+            end, work, failure = start, 0, None
+            enough = 0 if listeners else WORK_QUEUED_TOGETHER
+            for turn in islice(turns, start, None):
+                try:
+                    entry = _entry(turn, memories, numbers)
+                except Exception as error:
+                    failure = failure_of(turn.name, error, partial(_entry, turn, memories, numbers))
+                    if entries:  # They go first, and this one is tried again.
+                        failure = None
+                    else:
+                        end += 1
+                    break
+                is_plain = type(entry[0]) is Launch
+                if is_plain or not entries:
+                    entries.append(entry)
+                    end += 1
+                    work += entry[0].work
+                if work >= enough or not is_plain:
+                    break
+            if failure is not None and start in left:
+                # A new result keeps the error for whoever uses it. A tensor from before keeps its values.
+                for memory in compress(turn.written, turn.written.values()):
+                    memories[memory].fail(failure)
 
-    def _take_steps(self) -> None:
-        """A memory goes back to the pool as soon as the last step that holds it is taken."""
-        steps = self._steps
-        for index in [*steps]:
+            done: Callable[[], object] = partial(left.pop, start)
+            if end < len(turns):
+                kept = memories.copy()
+                for taken in turns[start:end]:
+                    for memory in taken.finished:
+                        kept[memory] = None
+                done = partial(list, map(call, (done, partial(left.__setitem__, end, kept))))
             try:
-                (_, launch, _, _, new, _), memories, numbers = steps[index]
-                if isinstance(launch, GpuError):
-                    raise launch.with_traceback(None)
-                for place, nbytes in new:
-                    memories[place].allocate(nbytes)
-                launcher, _, windows, workgroups, work, numbers_bytes, params = launch
-                if numbers:
-                    params = b"".join(numbers).ljust(numbers_bytes, b"\0") + (params or b"")
-                values = [] if params is None else [params]
-                launcher(memories, windows, workgroups, values, work, partial(steps.pop, index))
-            except DeviceLostError:
-                raise
-            except (GpuError, KeyError) as error:
-                if index not in steps and isinstance(error, KeyError):  # A signal handler took it.
-                    continue
-                if index not in steps or not isinstance(error, GpuError):
+                if len(entries) == 1:
+                    self.device.enqueue(*entries[0], turns[start].pick_memories(memories), done)
+                else:
+                    self.device.queue.enqueue_plain(entries, work, done)
+            except KeyError:
+                if start in left:
                     raise
-                _give_up(*steps.pop(index)[:2], error)
+                return  # A signal handler took them.
+            if failure is not None and not all(turn.written.values()):
+                raise failure
 
 
-def _give_up(step: Step, memories: Sequence[Memory], error: GpuError) -> None:
-    """A new result keeps the error for whoever uses it. A tensor that was there before keeps its values."""
-    message = str(error)
-    if isinstance(error, AllocationError) and not message.startswith("The result of"):
-        message = f"The result of {step.name} could not be computed. {message}"
-    failure = type(error)(message)
-    for place, is_new in step.written:
-        if is_new:
-            memories[place].fail(failure)
-    if not all(is_new for _, is_new in step.written):
-        raise failure from None
+def _entry(turn: Turn, memories: Sequence[Any], numbers: Sequence[bytes]) -> Entry:
+    _, planned, pick_memories, pick_numbers, new, _, _ = turn
+    if isinstance(planned, GpuError):
+        raise planned
+    for memory, nbytes, donor in new:
+        memories[memory].allocate(nbytes, memories[donor])
+    launcher, _, windows, workgroups, work, numbers_bytes, params = planned
+    launch = launcher.launch_on(pick_memories(memories), windows, workgroups, work)
+    if params is None:
+        return launch, launch.hidden_values
+    if pick_numbers is not None:
+        params = b"".join(pick_numbers(numbers)).ljust(numbers_bytes, b"\0") + params
+    return launch, [params, *launch.hidden_values]
 
 
 _queues: dict[Device, PendingQueue] = {}

@@ -111,10 +111,17 @@ def compute_into(
     return result
 
 
-def call_into(name: str, device: Device, expression: Node, target: Layout, layouts: Sequence[Layout]) -> Call:
-    """For a target that has been checked, and that no input overlaps."""
+def call_into(
+    name: str,
+    device: Device,
+    expression: Node,
+    target: Layout,
+    layouts: Sequence[Layout],
+    in_place: bool = True,
+) -> Call:
+    """For a checked target that no input overlaps. If it is not `in_place`, this is the first to write it."""
     inputs = [broadcast(layout, target.shape, name).squeezed for layout in layouts]
-    return Call(device, _form(name, device, cast(expression, target.dtype)), target, inputs, in_place=True)
+    return Call(device, _form(name, device, cast(expression, target.dtype)), target, inputs, in_place)
 
 
 def packed(call: Call, numbers: Sequence[Number]) -> tuple[bytes, ...]:

@@ -21,6 +21,7 @@ from metalwgsl.tensor.intake import as_tensors, asarray
 from metalwgsl.tensor.layout import Layout, as_axes, as_axis, broadcast, dense
 from metalwgsl.tensor.ops.elementwise.recording import call_into, convert
 from metalwgsl.tensor.scheduling.running import common_device
+from metalwgsl.tensor.scheduling.schedule import Schedule
 from metalwgsl.tensor.tensor import Tensor
 
 __all__ = ["astype", "broadcast_to", "concat", "expand_dims", "permute_dims", "reshape", "squeeze", "stack"]
@@ -141,7 +142,7 @@ def concat(arrays: Sequence[Any], /, axis: int | None = 0) -> Tensor:
     device = common_device("concat", [tensor._memory for tensor in tensors])
     place = axis if type(axis) is int else as_axis(axis, tensors[0].shape, "concat")
     layout, calls = _joining(device, place, *[tensor._layout for tensor in tensors])
-    result = Memory(device, layout.nbytes)
+    result = Memory(device, None if layout.size else 0)  # It is allocated when its first part is launched.
     for call, tensor in zip(calls, tensors, strict=True):
         call.write((result, tensor._memory), ())
     return Tensor(result, layout)
@@ -158,10 +159,13 @@ def _joining(device: Device, axis: int, *parts: Layout) -> tuple[Layout, list[Ca
             raise ShapeError(f"concat: the shapes {first} and {shape} must be equal except on axis {axis}.")
     dtype = promote(*(part.dtype for part in parts), wide=is_wide(device.backend))
     result = dense((*before, sum(part.shape[place] for part in parts), *after), dtype)
+    Schedule(device.capabilities).require_room(result.nbytes)
     calls, start = [], 0
     for part in parts:
         target = result.restrided(part.shape, result.strides, start * result.strides[place])
-        calls.append(call_into("concat", device, tensor_leaf(0, part.dtype), target, [part]))
+        calls.append(
+            call_into("concat", device, tensor_leaf(0, part.dtype), target, [part], in_place=start > 0)
+        )
         start += part.shape[place]
     return result, calls
 
