@@ -56,7 +56,7 @@ def restore(version: int, kind: str, *arguments: object) -> Any:
             "Upgrade metalwgsl."
         )
     found = find(kind)
-    return found.__new__(found, *arguments) if isinstance(found, type) else found(*arguments)  # type: ignore[call-overload]
+    return found.__new__(found, *arguments) if isinstance(found, type) else found(*arguments)
 
 
 def restored_by(kind: str, *arguments: object) -> tuple[Callable[..., Any], tuple[object, ...]]:

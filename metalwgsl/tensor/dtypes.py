@@ -66,7 +66,8 @@ def bfloat16() -> DType:
     """Not a constant, because ml_dtypes, which defines it for NumPy, takes most of a second to import."""
     import ml_dtypes
 
-    return np.dtype(ml_dtypes.bfloat16)
+    dtype: DType = np.dtype(ml_dtypes.bfloat16)
+    return dtype
 
 
 def is_bfloat16(dtype: DType) -> bool:

@@ -20,7 +20,7 @@ from metalwgsl.runtime.backend import Backend
 from metalwgsl.runtime.grid import as_grid
 from metalwgsl.runtime.listening import refuse_while_capturing
 from metalwgsl.tuning.progress import on_terminal, progress_line
-from metalwgsl.tuning.rehearsal import Stage
+from metalwgsl.tuning.rehearsal import Workspace
 from metalwgsl.tuning.search import GridChoice, listed, rank
 from metalwgsl.tuning.space import Choices, Space, spell
 
@@ -68,7 +68,7 @@ def autotune(
     label = f"Tuning {kernel.info.entry_point}: "
     with progress_line(label) as progress:
         ranking = rank(
-            Space(_without_debugging(kernel), space.options), grid, Stage(backend, bindings), progress
+            Space(_without_debugging(kernel), space.options), grid, Workspace(backend, bindings), progress
         )
     choices, fastest = ranking.ranked[0]
     if on_terminal():

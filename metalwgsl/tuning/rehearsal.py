@@ -42,7 +42,7 @@ class Staged(NamedTuple):
     bound: Any  # a copy, if launches may change it
 
 
-class Stage:
+class Workspace:
     """A call's arguments on the device. Variants that agree on a binding's type share its buffers.
 
     `steps` fixes the launches in a sample, and `swaps` pairs the bindings that trade buffers between them.
@@ -82,25 +82,25 @@ class Stage:
 
 
 class Rehearsal:
-    """One kernel, ready to launch on a stage, with the times of its launches so far."""
+    """One kernel, ready to launch in a workspace, with the times of its launches so far."""
 
-    def __init__(self, kernel: Kernel, grid: GridArgument, stage: Stage) -> None:
-        check_names(kernel.info, stage.arguments)
+    def __init__(self, kernel: Kernel, grid: GridArgument, workspace: Workspace) -> None:
+        check_names(kernel.info, workspace.arguments)
         self.kernel = kernel
         self.samples: list[float] = []  # seconds for one launch
         self.is_device_time = True
         self._grid = grid
-        self._stage = stage
-        self._backend = stage.backend
-        pipeline = definition_of(kernel).pipeline_on(device_of(stage.backend))
+        self._workspace = workspace
+        self._backend = workspace.backend
+        pipeline = definition_of(kernel).pipeline_on(device_of(workspace.backend))
         self._staged = {
-            binding: stage.staged(binding)
+            binding: workspace.staged(binding)
             for binding in pipeline.used
             if binding.name not in pipeline.packers and not isinstance(binding.type, SamplerType)
         }
         bound = {binding.name: staged.bound for binding, staged in self._staged.items()}
         pipeline.measure(bound)
-        self._arguments = {**stage.arguments, **bound}
+        self._arguments = {**workspace.arguments, **bound}
         self._written = [binding for binding in self._staged if is_stored(binding)]
 
     @property
@@ -133,8 +133,12 @@ class Rehearsal:
 
     def sample(self) -> None:
         """Time it once more. A kernel that reads what it writes starts each sample from the caller's data."""
-        launches = self._stage.steps or 1
-        if self._stage.steps or self._stage.swaps or any(is_loaded(binding) for binding in self._written):
+        launches = self._workspace.steps or 1
+        if (
+            self._workspace.steps
+            or self._workspace.swaps
+            or any(is_loaded(binding) for binding in self._written)
+        ):
             self._reset()
         elif self.samples:
             launches = math.ceil(SAMPLE_SECONDS / max(self.seconds, SAMPLE_SECONDS / MAX_LAUNCHES_PER_SAMPLE))
@@ -152,7 +156,7 @@ class Rehearsal:
         arguments = dict(self._arguments)
         for _ in range(times):
             self.kernel(self._grid, **arguments)
-            for first, second in self._stage.swaps:
+            for first, second in self._workspace.swaps:
                 arguments[first], arguments[second] = arguments[second], arguments[first]
 
     def _reset(self, poisoned: Collection[str] = ()) -> None:

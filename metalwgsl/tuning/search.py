@@ -1,4 +1,4 @@
-"""Checking each variant against a reference, and ranking those that pass by their time."""
+"""Checking each variant against a baseline, and ranking those that pass by their time."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from metalwgsl.errors import BindingError, CompileError, DispatchError, GpuWarni
 from metalwgsl.kernel.grids import GridArgument
 from metalwgsl.tuning.comparison import Results, differences
 from metalwgsl.tuning.progress import Progress
-from metalwgsl.tuning.rehearsal import Rehearsal, Stage
+from metalwgsl.tuning.rehearsal import Rehearsal, Workspace
 from metalwgsl.tuning.space import Choices, Space, spell
 
 GridChoice = GridArgument | Callable[[Choices], GridArgument]
@@ -26,7 +26,7 @@ CONTENDER_RATIO = 1.3
 DOES_NOT_FIT = (CompileError, UnsupportedError, BindingError)
 
 
-class Reference(NamedTuple):
+class Baseline(NamedTuple):
     results: Results
     poisoned: set[str]  # the bindings that did not start with the caller's data
 
@@ -48,27 +48,27 @@ class Ranking:
     skipped: list[Refusal] = field(default_factory=list)  # They do not fit the adapter or the arguments.
 
 
-def rank(space: Space, grid: GridChoice, stage: Stage, progress: Progress) -> Ranking:
+def rank(space: Space, grid: GridChoice, workspace: Workspace, progress: Progress) -> Ranking:
     """At least one variant is ranked, or else this raises."""
 
     def grid_of(choices: Choices) -> GridArgument:
         return grid(dict(choices)) if callable(grid) else grid
 
     present = space.present_choices()
-    reference = None
+    baseline = None
     if present is not None or not callable(grid):
-        reference = _reference(Rehearsal(space.kernel, grid_of(present or {}), stage))
+        baseline = _baseline(Rehearsal(space.kernel, grid_of(present or {}), workspace))
 
     ranking = Ranking()
     for number, choices in enumerate(space.combinations, 1):
         progress(f"checking {number}/{len(space.combinations)}: {spell(choices)}")
         try:
-            rehearsal = Rehearsal(space.variant(choices, stage.backend), grid_of(choices), stage)
+            rehearsal = Rehearsal(space.variant(choices, workspace.backend), grid_of(choices), workspace)
         except DOES_NOT_FIT as error:
             ranking.skipped.append(Refusal(choices, str(error).splitlines()[0]))
             continue
-        reference = reference or _reference(rehearsal)
-        if found := differences(reference.results, rehearsal.results(reference.poisoned)):
+        baseline = baseline or _baseline(rehearsal)
+        if found := differences(baseline.results, rehearsal.results(baseline.poisoned)):
             ranking.rejected.append(Refusal(choices, next(iter(found.values()))))
         else:
             ranking.ranked.append(Outcome(choices, rehearsal))
@@ -101,7 +101,7 @@ def listed(refusals: Sequence[Refusal]) -> str:
     return "".join(f"\n  {spell(choices)}: {reason}" for choices, reason in refusals)
 
 
-def _reference(rehearsal: Rehearsal) -> Reference:
+def _baseline(rehearsal: Rehearsal) -> Baseline:
     """Its results, less any that change from one launch to the next."""
     poisoned = rehearsal.pure_outputs
     results = rehearsal.results(poisoned)
@@ -113,4 +113,4 @@ def _reference(rehearsal: Rehearsal) -> Reference:
             GpuWarning,
             stacklevel=4,
         )
-    return Reference({each: data for each, data in results.items() if each.name not in unsteady}, poisoned)
+    return Baseline({each: data for each, data in results.items() if each.name not in unsteady}, poisoned)

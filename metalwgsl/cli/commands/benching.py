@@ -25,7 +25,7 @@ from metalwgsl.runtime.backend import device_of
 from metalwgsl.runtime.waiting import time_limit
 from metalwgsl.tensor.bandwidth import measure_bandwidth
 from metalwgsl.tuning.progress import progress_line
-from metalwgsl.tuning.rehearsal import Rehearsal, Stage
+from metalwgsl.tuning.rehearsal import Rehearsal, Workspace
 from metalwgsl.tuning.search import Ranking, rank, time_in_turns
 from metalwgsl.tuning.space import Space, spell
 
@@ -51,16 +51,16 @@ class Bench(Run):
         space = _space(kernel, tunings) if tunings else None
         job = prepare(file, [kernel], self.device.open(), self.launch, self.context)
         swaps = parse_swaps(self.swaps or file.defaults.swaps, job)
-        stage = Stage(job.gpu, job.values | _uniforms(job), self.steps or file.defaults.steps, swaps)
+        workspace = Workspace(job.gpu, job.values | _uniforms(job), self.steps or file.defaults.steps, swaps)
         for note in () if report else dict.fromkeys(job.notes):
             say(note, dim=True)
         with time_limit(self.timeout), progress_line(f"{kernel.info.entry_point}: ") as progress:
             if space is None:
-                ranking, fastest = None, Rehearsal(kernel, job.grid, stage)
+                ranking, fastest = None, Rehearsal(kernel, job.grid, workspace)
                 fastest.warm_up()
                 time_in_turns([fastest], progress)
             else:
-                ranking = rank(space, job.grid, stage, progress)
+                ranking = rank(space, job.grid, workspace, progress)
                 fastest = ranking.ranked[0].rehearsal
         bandwidth = measure_bandwidth(backend=job.gpu)
 

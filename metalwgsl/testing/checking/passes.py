@@ -23,7 +23,7 @@ from metalwgsl.testing.inputs.example import Example
 from metalwgsl.wgsl.info import KernelInfo, is_loaded, is_stored
 
 # Makes a launch, given the kernel, the grid and all the arguments that it uses.
-Launcher = Callable[[Kernel, Any, dict[str, Any]], None]
+OnLaunch = Callable[[Kernel, Any, dict[str, Any]], None]
 
 
 def kernels_of(module: Module) -> list[Kernel]:
@@ -80,7 +80,7 @@ class Passes(Subject):
         self,
         backend: Backend,
         example: Example,
-        launcher: Launcher,
+        on_launch: OnLaunch,
         uploaded: Callable[[Mapping[str, Any]], None] = lambda arguments: None,
     ) -> dict[str, Any]:
         """Call `run`, with its buffers and textures on the device, and give what they then hold."""
@@ -89,7 +89,7 @@ class Passes(Subject):
 
         def launch(kernel: Kernel, grid: Any, arguments: dict[str, Any]) -> None:
             launches.append(kernel)
-            launcher(kernel, grid, arguments)
+            on_launch(kernel, grid, arguments)
 
         with use(backend):
             values = example.values()
@@ -117,15 +117,15 @@ class Passes(Subject):
 class _BoundModule:
     """What `run` gets: a Module with the inputs bound, whose launches the harness sees."""
 
-    def __init__(self, module: Module, bound: dict[str, Any], launcher: Launcher) -> None:
-        self._module, self._bound, self._launcher = module, bound, launcher
+    def __init__(self, module: Module, bound: dict[str, Any], on_launch: OnLaunch) -> None:
+        self._module, self._bound, self._on_launch = module, bound, on_launch
 
     def bind(self, /, **arguments: object) -> _BoundModule:
         self._module.bind(**arguments)  # It refuses an unknown name.
-        return _BoundModule(self._module, self._bound | arguments, self._launcher)
+        return _BoundModule(self._module, self._bound | arguments, self._on_launch)
 
     def __getitem__(self, name: str) -> _BoundKernel:
-        return _BoundKernel(self._module[name], self._bound, self._launcher)
+        return _BoundKernel(self._module[name], self._bound, self._on_launch)
 
     def __getattr__(self, name: str) -> Any:
         found = getattr(self._module, name)
@@ -136,13 +136,13 @@ class _BoundModule:
 
 
 class _BoundKernel:
-    def __init__(self, kernel: Kernel, bound: dict[str, Any], launcher: Launcher) -> None:
+    def __init__(self, kernel: Kernel, bound: dict[str, Any], on_launch: OnLaunch) -> None:
         used: Collection[str] = {name for name, binding in kernel.info.bindings.items() if binding.used}
-        self._kernel, self._launcher = kernel, launcher
+        self._kernel, self._on_launch = kernel, on_launch
         self._bound = {name: value for name, value in bound.items() if name in used}
 
     def __call__(self, grid: Any = None, /, **arguments: object) -> None:
-        self._launcher(self._kernel, grid, self._bound | arguments)
+        self._on_launch(self._kernel, grid, self._bound | arguments)
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._kernel, name)
