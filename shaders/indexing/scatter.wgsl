@@ -2,7 +2,8 @@
 // strided. An index that is out of range is skipped. Each invocation takes ITEMS values in each of its rounds.
 // Defines: those of indices.wgsl; RANK; ITEMS; BYTES, of an element; T, of the atomics; COMBINE, the atomic
 // function, or STORES, and then duplicate indices must have equal values; POSITIONS, to take each value's place
-// for the value; TALLIES, the size of a workgroup's own copy of a small goal, and then IDENTITY, which COMBINE ignores.
+// for the value; TALLIES, the size of a workgroup's own copy of a small goal, and then IDENTITY, which COMBINE
+// ignores; SWEEPS, to go through the values several times, each time for a part of a large goal that fits the cache.
 
 #include "indices.wgsl"
 
@@ -36,6 +37,8 @@ struct Params {
     part_size: u32,
     goal_start: u32,  // with `goal_size`, the range of places that may be written
     goal_size: u32,
+    tiles: u32,  // the workgroups of one sweep
+    sweep_size: u32,
 }
 
 @group(0) @binding(0) var<uniform> params: Params;
@@ -43,8 +46,13 @@ struct Params {
 @group(0) @binding(2) var<storage, read> indices: array<Index>;
 @group(0) @binding(3) var<storage, read> values: array<Word>;
 
+#if T == f32
+alias Tally = u32;  // Workgroup memory has no float atomics.
+#else
+alias Tally = T;
+#endif
 #if TALLIES
-var<workgroup> tallies: array<atomic<T>, TALLIES>;
+var<workgroup> tallies: array<atomic<Tally>, TALLIES>;
 #endif
 
 struct Update {
@@ -52,7 +60,8 @@ struct Update {
     value: Word,
 }
 
-fn update_of(element: u32) -> Update {
+// `part` has the start and the size of the indices to take.
+fn update_of(element: u32, part: vec2u) -> Update {
     var rest = min(element, params.size - 1u);  // With no branch, the loads of all ITEMS are in flight together.
     var places = params.firsts;
     #for a in 1..RANK
@@ -72,7 +81,7 @@ fn update_of(element: u32) -> Update {
     let value = extractBits(values[places.z / {{4 / BYTES}}u], places.z % {{4 / BYTES}}u * {{8 * BYTES}}u, {{8 * BYTES}}u);
 #endif
     let picked = from_front(widened(indices[places.y]), params.picked_side) - params.part_start;
-    let wanted = element < params.size && picked < params.part_size;
+    let wanted = element < params.size && picked - part.x < part.y;
     return Update(select(SKIPPED, places.x + picked * params.picked_stride, wanted), value);
 }
 
@@ -81,7 +90,17 @@ fn apply(update: Update) {
         return;
     }
     let place = update.place;
-#if TALLIES
+#if TALLIES && T == f32
+    var seen = atomicLoad(&tallies[place - params.goal_start]);
+    loop {
+        let sum = bitcast<u32>(bitcast<f32>(seen) + bitcast<f32>(update.value));
+        let outcome = atomicCompareExchangeWeak(&tallies[place - params.goal_start], seen, sum);
+        seen = outcome.old_value;
+        if outcome.exchanged {
+            break;
+        }
+    }
+#elif TALLIES
     COMBINE(&tallies[place - params.goal_start], bitcast<T>(update.value));
 #elif !STORES
     COMBINE(&goal[place], bitcast<T>(update.value));
@@ -98,18 +117,43 @@ fn apply(update: Update) {
 #endif
 }
 
+#if SWEEPS
+// The part that a sweep takes of a tile's indices. If a few samples of them lie close together, the rest probably
+// do too, and so need no help with the cache: then the first sweep takes them all.
+fn swept_part(sweep: u32, tile: u32) -> vec2u {
+    let count = params.rounds * ITEMS * THREADS;
+    var samples = vec4u();
+    #for k in 0..4
+    let element{{k}} = min(tile * count + {{k}}u * (count / 4u), params.size - 1u);
+    samples[{{k}}] = widened(indices[params.firsts.y + element{{k}} * params.axes[0].index_stride]).x;
+    #endfor
+    if all(max(samples, samples.yzwx) - min(samples, samples.yzwx) < vec4u(params.sweep_size / 4u)) {
+        return vec2u(0u, select(0u, params.part_size, sweep == 0u));
+    }
+    let start = sweep * params.sweep_size;
+    return vec2u(start, min(params.sweep_size, params.part_size - start));
+}
+#endif
+
 @compute @workgroup_size(THREADS)
 fn scatter(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) thread: u32) {
 #if TALLIES
     for (var place = thread; place < params.goal_size; place += THREADS) {
-        atomicStore(&tallies[place], T(IDENTITY));
+        atomicStore(&tallies[place], Tally(IDENTITY));
     }
     workgroupBarrier();
 #endif
-    for (var turn = 0u; turn < params.rounds; turn++) {
-        let first = (group.x * params.rounds + turn) * ITEMS * THREADS + thread;
+#if SWEEPS
+    let tile = group.x % params.tiles;
+    let part = swept_part(group.x / params.tiles, tile);
+#else
+    let tile = group.x;
+    let part = vec2u(0u, params.part_size);
+#endif
+    for (var turn = 0u; turn < params.rounds && part.y > 0u; turn++) {
+        let first = (tile * params.rounds + turn) * ITEMS * THREADS + thread;
         #for k in 0..ITEMS
-        let update{{k}} = update_of(first + {{k}}u * THREADS);
+        let update{{k}} = update_of(first + {{k}}u * THREADS, part);
         #endfor
         #for k in 0..ITEMS
         apply(update{{k}});
@@ -119,8 +163,8 @@ fn scatter(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index)
     workgroupBarrier();
     for (var place = thread; place < params.goal_size; place += THREADS) {
         let tally = atomicLoad(&tallies[place]);
-        if tally != T(IDENTITY) {
-            COMBINE(&goal[params.goal_start + place], tally);
+        if tally != Tally(IDENTITY) {
+            COMBINE(&goal[params.goal_start + place], bitcast<T>(tally));
         }
     }
 #endif

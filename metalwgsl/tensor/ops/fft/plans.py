@@ -9,12 +9,13 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from metalwgsl.runtime.capabilities import Capabilities
-from metalwgsl.tensor.dtypes import WGSL_TYPES, DType, part_of
+from metalwgsl.tensor.dtypes import COMPLEX64, WGSL_TYPES, DType, part_of
 from metalwgsl.tensor.layout import Layout, Shape
 from metalwgsl.tensor.planning.dispatch import ceil_div, power_of_two_above, power_of_two_below
 from metalwgsl.tensor.scheduling.schedule import THREADS, Region, Schedule
 from metalwgsl.tensor.scheduling.splitting import spans
 from metalwgsl.tensor.windows import window_capacity
+from metalwgsl.wgsl.layout import round_up
 
 # A butterfly's code grows with the square of an odd radix. Other factors take Bluestein's algorithm.
 PRIMES = (13, 11, 7, 5, 3, 2)
@@ -23,14 +24,21 @@ Source = Literal["complex", "real", "hermitian"]
 
 
 class FftTuning(NamedTuple):
-    tile_bytes: int
+    """Sizes are in points of single precision."""
+
+    usual_tile: (
+        int  # Tiles this small let several workgroups share a core, so that some load while others compute.
+    )
+    largest_tile: int  # for a row that then needs only one pass
     radix_bits: int  # of the largest radix that is a power of two
-    run_bytes: int  # the least that a tile reads in one piece, where a line's points lie apart
+    run: int  # the least that a tile reads in one piece, where a line's points lie apart
+    max_threads: int = THREADS
+    always_parts: int = 0
 
 
-GPU_TUNING = FftTuning(tile_bytes=32 << 10, radix_bits=4, run_bytes=64)
+GPU_TUNING = FftTuning(usual_tile=2048, largest_tile=4096, radix_bits=4, run=8)
 # A CPU compiles long shaders slowly.
-SOFTWARE_TUNING = FftTuning(tile_bytes=8 << 10, radix_bits=2, run_bytes=32)
+SOFTWARE_TUNING = FftTuning(usual_tile=512, largest_tile=1024, radix_bits=2, run=4)
 
 
 def tuning_for(capabilities: Capabilities) -> FftTuning:
@@ -146,25 +154,31 @@ class _Passes(NamedTuple):
         return End(region, self.length, self.length)
 
     def add(self, source: End, result: End) -> None:
-        tile_bytes = power_of_two_below(
-            min(self.tuning.tile_bytes, self.schedule.limits.max_workgroup_memory)
-        )
-        tile_size = tile_bytes // self.dtype.itemsize
-        whole_rows = self.length == 1 or (self.inner == 1 and self.length <= tile_size)
-        parts = (
-            [self.length] if whole_rows else split_length(self.length, tile_bytes // self.tuning.run_bytes)
-        )
+        tuning, widths = self.tuning, self.dtype.itemsize // COMPLEX64.itemsize
+        pairs = self.length % 2 == 0 and source.kind != "complex" and source.factors is None
+        row = self.length // 2 if pairs else self.length
+        if self.length == 1 or (self.inner == 1 and row <= tuning.largest_tile // widths):
+            self._add_pass(source, result, row, 1, pairs)
+            return
+        parts = split_length(self.length, tuning.usual_tile // tuning.run)
         ends = [source, *(self.scratch(f"pass {number % 2}") for number in range(len(parts) - 1)), result]
         for number, points in enumerate(parts):
-            lines = min(power_of_two_below(tile_size // points), 2 * THREADS)
-            self._add_pass(ends[number], ends[number + 1], points, lines, math.prod(parts[:number]))
+            self._add_pass(ends[number], ends[number + 1], points, math.prod(parts[:number]), False)
 
-    def _add_pass(self, source: End, result: End, points: int, tile_lines: int, done: int) -> None:
+    def _add_pass(self, source: End, result: End, points: int, done: int, pairs: bool) -> None:
+        usual_bytes = self.tuning.usual_tile * COMPLEX64.itemsize
+        tile_lines = min(power_of_two_below(usual_bytes // self.dtype.itemsize // points), 2 * THREADS)
         real = part_of(self.dtype)
-        spread, radices = self.length // points, radices_of(points, self.tuning)
+        spread, radices = 1 if pairs else self.length // points, radices_of(points, self.tuning)
+        butterflies = tile_lines * points // max(radices)
         defines: dict[str, Hashable] = {
             "T": WGSL_TYPES[real],
-            "THREADS": THREADS,
+            "THREADS": min(round_up(butterflies, 32), self.tuning.max_threads),
+            "PARTS": self.tuning.always_parts or 1 + (points * self.dtype.itemsize > usual_bytes),
+            "PAIRS": pairs,
+            "PADS": source.length < self.length
+            or source.side < (self.length // 2 + 1 if source.kind == "hermitian" else self.length),
+            "CUTS": result.side < self.length and not pairs,
             "POINTS": points,
             "LINES": tile_lines,
             "STAGES": len(radices),

@@ -22,6 +22,14 @@ ITEMS = 4
 # A goal this small gets a copy in each workgroup's memory, which takes TALLIED_VALUES before it is merged.
 TALLY_BYTES = 16 << 10
 TALLIED_VALUES = 1 << 15
+# Random writes are several times quicker where they stay in the last cache, so a large goal is swept in
+# parts. This suits a cache of 32 MiB or more, as recent discrete GPUs have. Other kinds of adapter take one
+# sweep, and a discrete one with less cache reads its indices up to MAX_SWEEPS times for little gain.
+SWEEP_BYTES = 16 << 20
+MAX_SWEEPS = 8
+SWEEP_ROUNDS = 4
+# With more of the goal than this for each write, hardly any two writes would share a line of the cache.
+SWEPT_BYTES_PER_WRITE = 32
 
 ATOMICS = {
     "add": "atomicAdd",
@@ -89,10 +97,18 @@ def _add_piece(
     size, rounds = math.prod(piece.shape[:-1]), 1
     low, high = span_of(piece.shape, goal.strides, firsts[0])
     tallies = min(TALLY_BYTES, schedule.limits.max_workgroup_memory) // WORD_BYTES
-    if combine and goal.region.dtype != FLOAT32 and high - low <= tallies and size >= TALLIED_VALUES:
+    if combine and high - low <= tallies and size >= TALLIED_VALUES:
         defines = defines | {"TALLIES": tallies, "IDENTITY": _identity(combine, goal.region.dtype)}
         rounds = TALLIED_VALUES // (THREADS * ITEMS)
+    goal_bytes, sweeps = (high - low) * goal.region.dtype.itemsize, 1
+    large = 2 * SWEEP_BYTES < goal_bytes <= size * SWEPT_BYTES_PER_WRITE
+    if large and len(piece.shape) == 2 and schedule.capabilities.device_type == "discrete":
+        defines = defines | {"SWEEPS": True}
+        sweeps, rounds = min(ceil_div(goal_bytes, SWEEP_BYTES), MAX_SWEEPS), SWEEP_ROUNDS
+    sweep_size, tiles = ceil_div(piece.shape[-1], sweeps), ceil_div(size, THREADS * ITEMS * rounds)
     params = {
+        "tiles": tiles,
+        "sweep_size": sweep_size,
         "axes": list(zip(piece.shape, *(each.strides for each in piece.operands), strict=True))[:-1],
         "firsts": firsts,
         "size": size,
@@ -104,12 +120,14 @@ def _add_piece(
         "goal_start": low,
         "goal_size": high - low,
     }
-    workgroups = ceil_div(size, THREADS * ITEMS * rounds)
+    workgroups = tiles * ceil_div(piece.shape[-1], sweep_size)
     name = f"scatter {combine}" if combine else "scatter"
     schedule.launch("indexing/scatter.wgsl", "scatter", defines, workgroups, params, name=name, **windows)
 
 
 def _identity(combine: str, dtype: DType) -> int:
+    if dtype == FLOAT32:
+        return 1 << 31  # the bits of -0.0
     limits = np.iinfo(dtype)
     return {"maximum": limits.min, "minimum": limits.max, "bitwise_and": limits.min | limits.max}.get(
         combine, 0

@@ -16,12 +16,12 @@ from metalwgsl.tensor.layout import Shape, dense_strides
 from metalwgsl.tensor.ops.creation.functions import empty, zeros
 from metalwgsl.tensor.ops.gathers.functions import beside, take
 from metalwgsl.tensor.ops.manipulation.functions import stack
-from metalwgsl.tensor.ops.searches.plans import MASK_ALIGNMENT, plan_count, plan_list, plan_search
+from metalwgsl.tensor.ops.searches.plans import MASK_ALIGNMENT, most_keys, plan_count, plan_list, plan_search
 from metalwgsl.tensor.ops.sorts.problem import key_dtype
 from metalwgsl.tensor.scheduling.running import run
 from metalwgsl.tensor.scheduling.splitting import spans
 from metalwgsl.tensor.tensor import Tensor, contiguous
-from metalwgsl.tensor.windows import common_backend, window_capacity
+from metalwgsl.tensor.windows import common_backend
 
 __all__ = ["argwhere", "digitize", "flatnonzero", "nonzero", "searchsorted"]
 
@@ -114,7 +114,7 @@ def searchsorted(x1: Any, x2: Any, /, side: Literal["left", "right"] = "left", s
     dtype = key_dtype(keys.dtype)
     keys, values = contiguous(keys, dtype), contiguous(values, dtype)
     # The keys before a value are those before it in each part that fits a binding.
-    parts = spans(keys.size, window_capacity(keys.backend.capabilities.limits, dtype))
+    parts = spans(keys.size, most_keys(keys.backend.capabilities.limits, dtype))
     counts = [
         run(plan_search, side == "right", keys=keys[start:stop], values=values)[0] for start, stop in parts
     ]

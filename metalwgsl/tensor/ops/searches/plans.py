@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
-from metalwgsl.tensor.dtypes import BOOL, INT32, UINT32
+from metalwgsl.runtime.capabilities import Limits
+from metalwgsl.tensor.dtypes import BOOL, INT32, UINT32, DType
 from metalwgsl.tensor.layout import Layout
 from metalwgsl.tensor.ops.gathers.indices import MAX_INDEX
 from metalwgsl.tensor.ops.scans.plans import scan_rows
@@ -19,6 +20,10 @@ MASK_ALIGNMENT = 16
 MASK_TILE = 32 * THREADS
 # Searches in flight for each invocation.
 SEARCH_ITEMS = 4
+# A tree of the keys repays its launch from this many values on, if they are at least this share of the keys.
+MIN_TREE_VALUES = 1 << 16
+KEYS_PER_TREE_VALUE = 8
+NODE_KEYS = 4
 
 
 def plan_count(schedule: Schedule, mask: Layout) -> None:
@@ -76,24 +81,43 @@ def plan_list(schedule: Schedule, count: int, bits: Layout, ends: Layout) -> Non
             )
 
 
+def most_keys(limits: Limits, dtype: DType) -> int:
+    """The longest list that `plan_search` takes. Its tree is a third larger, and must fit a binding."""
+    return window_capacity(limits, dtype) // 3 * 2
+
+
 def plan_search(schedule: Schedule, right: bool, keys: Layout, values: Layout) -> None:
-    """Count the keys before each value. Both are contiguous and of one dtype, and the keys fit a binding."""
+    """Count the keys before each value. Both are contiguous and of one dtype."""
     dtype, result = keys.dtype, schedule.result("result", values.shape, INT32)
     defines = {"FLOAT": dtype.kind == "f", "WIDE": dtype.itemsize == 8, "RIGHT": right, "ITEMS": SEARCH_ITEMS}
     listed = schedule.window(Region("keys", dtype, keys.offset), 0, keys.size)
+    params = dict.fromkeys(("size", "values_skip", "result_skip", "height"), 0)
+    params |= {"length": keys.size, "keys_skip": -listed.start, "flip": (dtype.kind == "i") << 31}
+
+    def launch(entry_point: str, threads: int, params: dict[str, int], **windows: Any) -> None:
+        workgroups = ceil_div(threads, THREADS)
+        schedule.launch(
+            "indexing/search.wgsl", entry_point, defines, workgroups, params, name="searchsorted", **windows
+        )
+
+    entry_point, searched = "bisect", {"keys": listed}
+    if values.size >= MIN_TREE_VALUES and values.size * KEYS_PER_TREE_VALUE >= keys.size:
+        levels = [ceil_div(keys.size, NODE_KEYS)]
+        while levels[-1] > 1:
+            levels.append(ceil_div(levels[-1], NODE_KEYS))
+        size, params["height"] = sum(levels) * NODE_KEYS, len(levels)
+        tree = schedule.window(schedule.scratch("tree", size, dtype), 0, size)
+        launch("plant", sum(levels), params, keys=listed, planted=tree)
+        entry_point, searched = "descend", {"tree": tree}
     for start, stop in spans(values.size, window_capacity(schedule.limits, dtype)):
         read = schedule.window(Region("values", dtype, values.offset), start, stop)
         written = schedule.window(result, start, stop)
-        params = {
-            "size": stop - start,
-            "length": keys.size,
-            "keys_skip": -listed.start,
-            "values_skip": start - read.start,
-            "result_skip": start - written.start,
-            "flip": (dtype.kind == "i") << 31,
-        }
-        workgroups = ceil_div(stop - start, THREADS * SEARCH_ITEMS)
-        windows: dict[str, Any] = {"keys": listed, "values": read, "result": written}
-        schedule.launch(
-            "indexing/search.wgsl", "search", defines, workgroups, params, name="searchsorted", **windows
+        part = {"size": stop - start, "values_skip": start - read.start, "result_skip": start - written.start}
+        launch(
+            entry_point,
+            ceil_div(stop - start, SEARCH_ITEMS),
+            params | part,
+            values=read,
+            result=written,
+            **searched,
         )
