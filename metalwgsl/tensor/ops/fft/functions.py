@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import operator
 from collections.abc import Callable, Sequence
 from typing import Any, Literal, Protocol
@@ -17,7 +16,7 @@ from metalwgsl.tensor.layout import as_axes, as_axis
 from metalwgsl.tensor.ops.creation.functions import arange
 from metalwgsl.tensor.ops.fft.plans import AxisTransform, Source
 from metalwgsl.tensor.ops.fft.transforms import transform
-from metalwgsl.tensor.ops.manipulation.functions import concat
+from metalwgsl.tensor.ops.manipulation.joining import roll
 from metalwgsl.tensor.tensor import Tensor
 
 __all__ = [
@@ -199,7 +198,7 @@ def fftshift(x: Any, /, axes: int | Axes = None) -> Tensor:
     Returns:
         A new tensor.
     """
-    return _rotated("fftshift", asarray(x), axes, math.ceil)
+    return _rotated("fftshift", asarray(x), axes, 1)
 
 
 def ifftshift(x: Any, /, axes: int | Axes = None) -> Tensor:
@@ -212,15 +211,12 @@ def ifftshift(x: Any, /, axes: int | Axes = None) -> Tensor:
     Returns:
         A new tensor.
     """
-    return _rotated("ifftshift", asarray(x), axes, math.floor)
+    return _rotated("ifftshift", asarray(x), axes, -1)
 
 
-def _rotated(name: str, x: Tensor, axes: int | Axes, rounded: Callable[[float], int]) -> Tensor:
+def _rotated(name: str, x: Tensor, axes: int | Axes, sign: int) -> Tensor:
     chosen = as_axes(axes, x.shape, name)
-    for axis in chosen:
-        before, cut = (slice(None),) * axis, rounded(x.shape[axis] / 2)
-        x = concat([x[(*before, slice(cut, None))], x[(*before, slice(cut))]], axis=axis)
-    return x if chosen else x.copy()
+    return roll(x, [sign * (x.shape[axis] // 2) for axis in chosen], chosen)
 
 
 def _length(n: int, name: str) -> int:

@@ -188,3 +188,31 @@ def test_every_plan_on_the_metal_backend():
     with mw.use(shared_stand_in()):
         for shape, axis in PLANS:
             check(integers(shape), axis, initial=[False])
+
+
+@pytest.mark.parametrize(("shape", "axis"), [((20_001,), 0), ((700, 5), 1), ((300, 4), 0)])
+def test_running_products_of_odd_numbers_wrap_round_as_in_numpy(gpu, shape, axis):
+    host = integers(shape) | 1
+    expected = np.insert(host, 0, 1, axis).cumprod(axis, np.int32)
+    assert_array_equal(
+        mw.cumulative_prod(host, axis=axis, include_initial=True).numpy(), expected, strict=True
+    )
+
+
+@pytest.mark.parametrize("name", ["cumsum", "cumprod"])
+@pytest.mark.parametrize(
+    ("dtype", "result"), [("i1", "i4"), ("u2", "u4"), ("u8", "u8"), ("f4", "f4"), ("c8", "c8")]
+)
+def test_numpys_forms_take_every_kind_of_number(interpreter, name, dtype, result):
+    host = (np.arange(12).reshape(3, 4) % 3 + 1).astype(dtype)
+    host += 1j if dtype == "c8" else 0
+    for axis in (None, 0):
+        assert_array_equal(
+            getattr(mw, name)(host, axis).numpy(), getattr(np, name)(host, axis, result), strict=True
+        )
+
+
+@pytest.mark.parametrize("name", ["add", "maximum", "bitwise_xor", "logical_and"])
+def test_associative_functions_accumulate(interpreter, name):
+    host, ufunc = integers((3, 21)) % 9, getattr(np, name)
+    assert_array_equal(ufunc.accumulate(mw.asarray(host), axis=1).numpy(), ufunc.accumulate(host, axis=1))

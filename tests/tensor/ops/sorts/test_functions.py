@@ -162,3 +162,24 @@ def test_every_plan_on_the_metal_backend():
         for shape in PLANS:
             host = keys(shape)
             assert_array_equal(mw.argsort(host).numpy(), stable_order(host, -1, False))
+
+
+def test_complex_numbers_go_by_their_real_parts_with_nan_last(gpu):
+    parts = [1, np.nan, -2, 1]
+    host = np.array([complex(real, imaginary) for real in parts for imaginary in parts], np.complex64)
+    assert_array_equal(mw.argsort(host).numpy(), np.argsort(host, kind="stable"))
+
+
+@pytest.mark.parametrize("dtype", [np.int8, np.int16, np.uint16, np.uint64])
+def test_the_other_integer_types_sort_over_their_whole_range(native, dtype):
+    limits = np.iinfo(dtype)
+    check(np.random.default_rng(0).integers(limits.min, limits.max, (2, 50), dtype, endpoint=True))
+
+
+def test_lexsort_and_partition_match_numpy(interpreter):
+    columns = np.random.default_rng(0).integers(0, 3, (3, 20, 2)).astype(np.int32)
+    assert_array_equal(mw.lexsort(columns, axis=0).numpy(), np.lexsort(columns, axis=0))
+    host = keys(30, np.int32)
+    assert mw.partition(host, 7)[7] == np.partition(host, 7)[7] == host[mw.argpartition(host, -23)[7]]
+    with pytest.raises(IndexError, match="partition: index 30"):
+        mw.partition(host, 30)
