@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import operator
 import sys
 from collections.abc import Callable, Iterator
 from types import GenericAlias, ModuleType
@@ -84,10 +83,6 @@ class Methods:
     put: Callable[..., None]
 
     __class_getitem__ = classmethod(GenericAlias)  # type: ignore[var-annotated]
-
-    def sort(self, axis: int = -1, **options: Any) -> None:
-        """Sort in place along an `axis`, with the `options` of `mw.sort`."""
-        self[...] = operations.sort(self, operator.index(axis), **options)
 
     def astype(self, dtype: DTypeLike, *, copy: bool = True) -> Self:
         """A contiguous copy in another dtype, as `mw.astype` makes it.

@@ -32,8 +32,6 @@ class FftTuning(NamedTuple):
     largest_tile: int  # for a row that then needs only one pass
     radix_bits: int  # of the largest radix that is a power of two
     run: int  # the least that a tile reads in one piece, where a line's points lie apart
-    max_threads: int = THREADS
-    always_parts: int = 0
 
 
 GPU_TUNING = FftTuning(usual_tile=2048, largest_tile=4096, radix_bits=4, run=8)
@@ -173,8 +171,8 @@ class _Passes(NamedTuple):
         butterflies = tile_lines * points // max(radices)
         defines: dict[str, Hashable] = {
             "T": WGSL_TYPES[real],
-            "THREADS": min(round_up(butterflies, 32), self.tuning.max_threads),
-            "PARTS": self.tuning.always_parts or 1 + (points * self.dtype.itemsize > usual_bytes),
+            "THREADS": min(round_up(butterflies, 32), THREADS),
+            "PARTS": 1 + (points * self.dtype.itemsize > usual_bytes),
             "PAIRS": pairs,
             "PADS": source.length < self.length
             or source.side < (self.length // 2 + 1 if source.kind == "hermitian" else self.length),
