@@ -1,6 +1,7 @@
 // Lists the positions at which a contiguous bool tensor is true. A workgroup takes a tile of 32 elements for each
 // invocation. `pack` turns them into bits and counts each tile's. Once `ends` has the cumulative sum of those
-// counts, `list` writes the positions. No workgroup waits for another. It takes no defines.
+// counts, `list` writes the positions. No workgroup waits for another.
+// Defines: SPARSE, if few bits are set.
 
 const THREADS = 256u;
 const TILE = 32u * THREADS;
@@ -79,7 +80,16 @@ fn list(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) th
     #for k in 1..16
     remaining += select(0u, team_totals[{{k}}], {{k}}u > thread / TEAM);
     #endfor
-    words[thread] = vec2u(word, end - remaining - params.result_start);
+    var place = end - remaining - params.result_start;
+#if SPARSE
+    for (var rest = word; rest != 0u; rest &= rest - 1u) {
+        if place < params.result_size {
+            result[params.result_skip + place] = tile * TILE + 32u * thread + countTrailingZeros(rest);
+        }
+        place++;
+    }
+#else
+    words[thread] = vec2u(word, place);
     workgroupBarrier();
 
     // Neighbours take neighbouring bits, so that they write to neighbouring places.
@@ -89,11 +99,12 @@ fn list(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) th
         {
             let element = step + {{k}}u * THREADS + thread;
             let found = words[element / 32u];
-            let place = found.y + countOneBits(found.x & (own - 1u));
+            place = found.y + countOneBits(found.x & (own - 1u));
             if (found.x & own) != 0u && place < params.result_size {
                 result[params.result_skip + place] = tile * TILE + element;
             }
         }
         #endfor
     }
+#endif
 }

@@ -1,9 +1,10 @@
 // Stores or combines `values` into the places that `indices` picks along one axis of `goal`. All three may be
 // strided. An index that is out of range is skipped. Each invocation takes ITEMS values in each of its rounds.
 // Defines: those of indices.wgsl; RANK; ITEMS; BYTES, of an element; T, of the atomics; COMBINE, the atomic
-// function, or STORES, and then duplicate indices must have equal values; POSITIONS, to take each value's place
-// for the value; TALLIES, the size of a workgroup's own copy of a small goal, and then IDENTITY, which COMBINE
-// ignores; SWEEPS, to go through the values several times, each time for a part of a large goal that fits the cache.
+// function, or STORES; POSITIONS, to take each index's position, counted from 1, for its value; ONLY_LATEST, to
+// skip an index unless `latest` has its position; TALLIES, the size of a workgroup's own copy of a small goal, and
+// then IDENTITY, which COMBINE ignores; SWEEPS, to go through the indices several times, each time for a part of a
+// large goal that fits the cache.
 
 #include "indices.wgsl"
 
@@ -28,7 +29,8 @@ struct Axis {
 // Places count from the start of the bindings. A goal too large for one takes a launch for each part of its axis.
 struct Params {
     axes: array<Axis, RANK>,
-    firsts: vec3u,  // the places of the first goal, index and value
+    firsts: vec4u,  // the places of the first goal, index, value and latest position
+    position_shift: u32,  // from an index's place to its position
     size: u32,
     rounds: u32,
     picked_side: u32,
@@ -45,6 +47,7 @@ struct Params {
 @group(0) @binding(1) var<storage, read_write> goal: array<atomic<T>>;
 @group(0) @binding(2) var<storage, read> indices: array<Index>;
 @group(0) @binding(3) var<storage, read> values: array<Word>;
+@group(0) @binding(4) var<storage, read> latest: array<u32>;
 
 #if T == f32
 alias Tally = u32;  // Workgroup memory has no float atomics.
@@ -63,7 +66,7 @@ struct Update {
 // `part` has the start and the size of the indices to take.
 fn update_of(element: u32, part: vec2u) -> Update {
     var rest = min(element, params.size - 1u);  // With no branch, the loads of all ITEMS are in flight together.
-    var places = params.firsts;
+    var places = params.firsts.xyz;
     #for a in 1..RANK
     {
         let axis = params.axes[{{RANK - a}}];
@@ -74,14 +77,17 @@ fn update_of(element: u32, part: vec2u) -> Update {
     let axis = params.axes[0];
     places += rest * vec3u(axis.goal_stride, axis.index_stride, axis.value_stride);
 #if POSITIONS
-    let value = places.z;
+    let value = places.y + params.position_shift;
 #elif BYTES >= 4
     let value = values[places.z];
 #else
     let value = extractBits(values[places.z / {{4 / BYTES}}u], places.z % {{4 / BYTES}}u * {{8 * BYTES}}u, {{8 * BYTES}}u);
 #endif
     let picked = from_front(widened(indices[places.y]), params.picked_side) - params.part_start;
-    let wanted = element < params.size && picked - part.x < part.y;
+    var wanted = element < params.size && picked - part.x < part.y;
+#if ONLY_LATEST
+    wanted = wanted && latest[params.firsts.w + picked] == places.y + params.position_shift;
+#endif
     return Update(select(SKIPPED, places.x + picked * params.picked_stride, wanted), value);
 }
 

@@ -10,7 +10,7 @@ import numpy as np
 from metalwgsl.errors import DTypeError, ShapeError
 from metalwgsl.host.conversion import Mismatch, as_numbers, convert
 from metalwgsl.runtime.buffer import DeviceArray
-from metalwgsl.tensor.dtypes import can_compute
+from metalwgsl.tensor.dtypes import BOOL, INT32, can_compute
 from metalwgsl.tensor.fusion.nodes import tensor_leaf
 from metalwgsl.tensor.intake import asarray, holds_tensors
 from metalwgsl.tensor.layout import broadcast, indexed
@@ -18,8 +18,10 @@ from metalwgsl.tensor.ops.creation.functions import fill
 from metalwgsl.tensor.ops.elementwise.functions import where
 from metalwgsl.tensor.ops.elementwise.recording import as_number, compute_into
 from metalwgsl.tensor.ops.gathers.functions import gather
-from metalwgsl.tensor.ops.indexing.selection import is_basic, parse, select
+from metalwgsl.tensor.ops.gathers.indices import IndexedAxis
+from metalwgsl.tensor.ops.indexing.selection import INDEXING, is_basic, parse, select
 from metalwgsl.tensor.ops.scatters.functions import store
+from metalwgsl.tensor.ops.searches.functions import flatnonzero
 from metalwgsl.tensor.tensor import Tensor, allocate
 
 ASSIGN = "assignment"
@@ -27,6 +29,11 @@ ASSIGN = "assignment"
 
 def get_item(tensor: Tensor, key: Any) -> Tensor:
     """A view for integers, slices, None and `...`. A subscript that holds an array gives a copy."""
+    if type(key) is Tensor and tensor.ndim:  # The commonest cases skip the general rules, which take a while.
+        if key.dtype == INT32:
+            return gather(tensor, key, 0, IndexedAxis(INDEXING, tensor.shape, 0))
+        if key.dtype == BOOL and key.shape == tensor.shape and tensor._layout.contiguous:
+            return gather(tensor.view(-1), flatnonzero(key), 0)
     parts = key if type(key) is tuple else (key,)
     if all(map(is_basic, parts)):
         return Tensor(tensor._memory, indexed(tensor._layout, parts))

@@ -5,27 +5,26 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from metalwgsl.tensor.dtypes import INT32, can_compute
+from metalwgsl.tensor.dtypes import can_compute
+from metalwgsl.tensor.intake import asarray
 from metalwgsl.tensor.layout import Shape, broadcast
-from metalwgsl.tensor.ops.creation.functions import arange, empty, full, ones
+from metalwgsl.tensor.ops.creation.functions import arange, ones
 from metalwgsl.tensor.ops.elementwise.functions import where
 from metalwgsl.tensor.ops.gathers.functions import gather
 from metalwgsl.tensor.ops.gathers.indices import MAX_INDEX, from_front
 from metalwgsl.tensor.ops.scans.functions import running
-from metalwgsl.tensor.ops.scatters.plans import has_atomic, plan_scatter
+from metalwgsl.tensor.ops.scatters.plans import has_atomic, plan_latest, plan_scatter, plan_store_latest
 from metalwgsl.tensor.ops.searches.functions import flatnonzero, searchsorted
 from metalwgsl.tensor.ops.sorts.functions import argsort
 from metalwgsl.tensor.scheduling.running import run
 from metalwgsl.tensor.scheduling.schedule import require_countable
-from metalwgsl.tensor.tensor import Tensor
+from metalwgsl.tensor.tensor import Tensor, contiguous
 
 # The result of these does not depend on how a run of values is grouped, but for rounding.
 ASSOCIATIVE = frozenset(
     {"add", "multiply", "maximum", "minimum", "fmax", "fmin", "logaddexp", "hypot"}
     | {f"{kind}_{name}" for kind in ("bitwise", "logical") for name in ("and", "or", "xor")}
 )
-# Filling this many elements costs about as much as one write to a random place.
-FILLED_PER_WRITE = 16
 # With at most this many elements for each index, reading every element's value beats writing each index's.
 PULLED_PER_INDEX = 4
 
@@ -55,16 +54,10 @@ class Selection(NamedTuple):
         return self._replace(indices=indices, distinct=True)
 
 
-def scatter(selection: Selection, values: Tensor | None, combine: str | None = None) -> None:
-    """One pass of atomic updates, in any order. With no values, each index brings its own position."""
+def scatter(selection: Selection, values: Tensor, combine: str | None = None) -> None:
+    """One pass of atomic updates, in any order."""
     lines, axis, indices = selection[:3]
-    operands: dict[str, Any] = (
-        {"indices": indices} if values is None else {"indices": indices, "values": values}
-    )
-    for name, operand in operands.items():
-        if operand._memory is lines._memory:
-            operands[name] = operand.copy()
-    run(plan_scatter, axis, combine, goal=lines, **operands)
+    run(plan_scatter, axis, combine, goal=lines, indices=_apart(indices, lines), values=_apart(values, lines))
 
 
 def store(selection: Selection, values: Tensor) -> None:
@@ -75,23 +68,14 @@ def store(selection: Selection, values: Tensor) -> None:
         scatter(selection, values)
         return
     require_countable(indices.size, "Assignment by index", MAX_INDEX)
-    backend, side = lines.backend, selection.side
-    latest = Selection(empty(side, INT32, backend=backend), 0, indices)
-    if side <= FILLED_PER_WRITE * indices.size:
-        latest.lines.fill(-1)
+    indices = contiguous(_apart(indices, lines))
+    is_dense = selection.whole and lines.size <= PULLED_PER_INDEX * indices.size
+    if is_dense and can_compute(lines.backend, lines.dtype):
+        (latest,) = run(plan_latest, selection.side, True, indices=indices)
+        chosen = gather(_listed(selection, values), latest - 1, axis)
+        where(_along(latest, selection) > 0, chosen, lines, out=lines)
     else:
-        scatter(latest, full((), -1, INT32, backend=backend))
-    scatter(latest, None, "maximum")
-    if (
-        selection.whole
-        and lines.size <= PULLED_PER_INDEX * indices.size
-        and can_compute(backend, lines.dtype)
-    ):
-        chosen = gather(_listed(selection, values), latest.lines, axis)
-        where(_along(latest.lines, selection) >= 0, chosen, lines, out=lines)
-    else:
-        is_last = latest.read() == arange(indices.size, backend=backend).reshape(indices.shape)
-        scatter(selection.at(where(is_last, from_front(indices, side), MAX_INDEX)), values)
+        run(plan_store_latest, axis, goal=lines, indices=indices, values=_apart(values, lines))
 
 
 def update(selection: Selection, function: Callable[..., Tensor], values: Tensor | None) -> None:
@@ -136,6 +120,11 @@ def _update_in_sorted_order(
         due = flatnonzero(turns == turn)
         values = gather(operands[0], due, axis) if operands else None
         update(selection.at(gather(places, due, 0)), function, values)
+
+
+def _apart(operand: Tensor, goal: Tensor) -> Tensor:
+    """A launch cannot read the allocation that it writes."""
+    return asarray(operand, copy=operand._memory is goal._memory or None)
 
 
 def _listed(selection: Selection, values: Tensor) -> Tensor:

@@ -18,6 +18,8 @@ from metalwgsl.tensor.windows import window_capacity
 MASK_ALIGNMENT = 16
 # Each invocation packs one word of bits.
 MASK_TILE = 32 * THREADS
+# With at most this many bits set in an average word, an invocation lists its own word's.
+SPARSE_BITS = 3
 # Searches in flight for each invocation.
 SEARCH_ITEMS = 4
 # A tree of the keys repays its launch from this many values on, if they are at least this share of the keys.
@@ -60,6 +62,7 @@ def plan_count(schedule: Schedule, mask: Layout) -> None:
 def plan_list(schedule: Schedule, count: int, bits: Layout, ends: Layout) -> None:
     """Give the positions of the `count` bits that `plan_count` found."""
     result, capacity = schedule.result("result", (count,), INT32), window_capacity(schedule.limits, UINT32)
+    defines = {"SPARSE": bool(count <= bits.size * SPARSE_BITS)}
     for start, stop in spans(count, capacity):
         written = schedule.window(result, start, stop)
         for first, last in spans(ends.size, capacity // THREADS):
@@ -77,7 +80,7 @@ def plan_list(schedule: Schedule, count: int, bits: Layout, ends: Layout) -> Non
                 "result": written,
             }
             schedule.launch(
-                "indexing/compact.wgsl", "list", {}, last - first, params, name="nonzero", **windows
+                "indexing/compact.wgsl", "list", defines, last - first, params, name="nonzero", **windows
             )
 
 
