@@ -26,9 +26,7 @@ Source = Literal["complex", "real", "hermitian"]
 class FftTuning(NamedTuple):
     """Sizes are in points of single precision."""
 
-    usual_tile: (
-        int  # Tiles this small let several workgroups share a core, so that some load while others compute.
-    )
+    usual_tile: int  # small, so that workgroups share a core and some load while others compute
     largest_tile: int  # for a row that then needs only one pass
     radix_bits: int  # of the largest radix that is a power of two
     run: int  # the least that a tile reads in one piece, where a line's points lie apart
@@ -183,7 +181,7 @@ class _Passes(NamedTuple):
             "READS_ACROSS": spread * self.inner > 1,
             "WRITES_ACROSS": done * self.inner > 1,
             "TWISTS": done > 1,
-            "SOURCE": source.kind,
+            "SOURCE": "real" if source.region.dtype == real else source.kind,
             "REAL_RESULT": result.region.dtype == real,
             "SOURCE_FACTORS": source.factors is not None,
             "RESULT_FACTORS": result.factors is not None,
