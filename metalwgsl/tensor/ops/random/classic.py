@@ -35,7 +35,7 @@ class RandomState(Generator):
         self._reseed(seed)
 
     def rand(self, *sides: int) -> Tensor:
-        """Iform values in [0, 1).
+        """Uniform values in [0, 1).
 
         Returns:
             A float32 tensor with those `sides`.
@@ -43,7 +43,7 @@ class RandomState(Generator):
         return self.random(sides)
 
     def randn(self, *sides: int) -> Tensor:
-        """Andard normal values.
+        """Standard normal values.
 
         Returns:
             A float32 tensor with those `sides`.
