@@ -139,7 +139,6 @@ irfft2 = _over_axes("irfft2", "hermitian", True, "The inverse of `rfft2`.", (-2,
 
 def fftfreq(
     n: int,
-    /,
     d: float = 1.0,
     *,
     dtype: DTypeLike | None = None,
@@ -164,7 +163,6 @@ def fftfreq(
 
 def rfftfreq(
     n: int,
-    /,
     d: float = 1.0,
     *,
     dtype: DTypeLike | None = None,

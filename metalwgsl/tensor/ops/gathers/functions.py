@@ -23,7 +23,7 @@ __all__ = ["take", "take_along_axis"]
 Mode = Literal["raise", "clip", "wrap"]
 
 
-def take(x: Any, indices: Any, /, axis: int | None = None, *, mode: Mode = "raise") -> Tensor:
+def take(x: Any, /, indices: Any, axis: int | None = None, *, mode: Mode = "raise") -> Tensor:
     """The slices at some indices along an axis.
 
     Args:
@@ -43,7 +43,7 @@ def take(x: Any, indices: Any, /, axis: int | None = None, *, mode: Mode = "rais
     return _take("take", x, indices, axis, mode, False)
 
 
-def take_along_axis(x: Any, indices: Any, /, axis: int | None = -1, *, mode: Mode = "raise") -> Tensor:
+def take_along_axis(x: Any, /, indices: Any, axis: int | None = -1, *, mode: Mode = "raise") -> Tensor:
     """Picks from each line along an axis by that line's own indices, such as `argsort` gives.
 
     Args:

@@ -27,7 +27,7 @@ from metalwgsl.tensor.tensor import Tensor
 __all__ = ["choose", "compress", "extract", "ix_", "ravel_multi_index", "repeat", "unravel_index"]
 
 
-def repeat(x: Any, repeats: Any, /, axis: int | None = None) -> Tensor:
+def repeat(x: Any, /, repeats: Any, axis: int | None = None) -> Tensor:
     """Each slice along an axis several times over.
 
     Args:

@@ -51,7 +51,7 @@ def set_item(tensor: Tensor, key: Any, value: Any) -> None:
         return
     subscript = view, (pick, *others), place = parse(tensor, parts)
     require_writable(view, ASSIGN)
-    values = _as_values(value, view)
+    values = as_values(value, view)
     after = view.shape[pick.axes.stop :]
     # The same values wherever a mask is true need no count, and so no wait for the device.
     if (
@@ -74,7 +74,7 @@ def require_writable(view: Tensor, operation: str) -> None:
         )
 
 
-def _as_values(value: Any, target: Tensor) -> Tensor:
+def as_values(value: Any, target: Tensor) -> Tensor:
     """A tensor of the target's dtype, with no leading axes of length 1."""
     if isinstance(value, Tensor) and value.dtype == target.dtype:
         values = value

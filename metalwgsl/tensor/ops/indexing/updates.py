@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from metalwgsl.errors import DTypeError, ShapeError
+from metalwgsl.tensor.dtypes import BOOL, DType
 from metalwgsl.tensor.intake import asarray
 from metalwgsl.tensor.layout import as_axis
 from metalwgsl.tensor.ops.creation.functions import arange, full
@@ -16,13 +17,15 @@ from metalwgsl.tensor.ops.elementwise.recording import as_number
 from metalwgsl.tensor.ops.gathers.functions import Mode, take, within_side
 from metalwgsl.tensor.ops.gathers.indices import IndexedAxis, as_indices, from_front, require_in_range
 from metalwgsl.tensor.ops.indexing.selection import is_basic, parse, select
-from metalwgsl.tensor.ops.indexing.subscripts import require_writable
+from metalwgsl.tensor.ops.indexing.subscripts import as_values, require_writable
 from metalwgsl.tensor.ops.scatters.functions import ASSOCIATIVE, update
 from metalwgsl.tensor.ops.searches.functions import flatnonzero, unraveled
 from metalwgsl.tensor.tensor import Tensor, allocate
 from metalwgsl.tensor.windows import common_backend
 
 __all__ = ["place", "put", "put_along_axis", "putmask"]
+
+ORDERINGS = ("maximum", "minimum", "fmax", "fmin")
 
 
 def apply_at(function: Callable[..., Tensor], x: Tensor, key: Any, values: Any = None, /) -> None:
@@ -49,7 +52,7 @@ def apply_at(function: Callable[..., Tensor], x: Tensor, key: Any, values: Any =
     if function is elementwise.subtract:
         function, operands = elementwise.add, [-operands[0].astype(x.dtype, copy=False)]
     if function.__name__ in ASSOCIATIVE:
-        operands = [operands[0].astype(x.dtype, copy=False)]
+        operands = [_in_dtype(function.__name__, operands[0], x.dtype)]
     update(select(subscript), function, operands[0] if operands else None)
 
 
@@ -121,8 +124,18 @@ def place(arr: Tensor, mask: Any, vals: Any) -> None:
     put(arr, flatnonzero(asarray(mask, backend=arr.backend).reshape(arr.shape)), vals)
 
 
+def _in_dtype(name: str, values: Tensor, dtype: DType) -> Tensor:
+    """Values that have the same effect in a narrower type, so that they can be combined with each other."""
+    if name.startswith("logical"):
+        values = values.astype(BOOL, copy=False)
+    elif name in ORDERINGS and dtype.kind in "iu" and not np.can_cast(values.dtype, dtype):
+        own, goal = np.iinfo(values.dtype), np.iinfo(dtype)
+        values = values.clip(max(own.min, goal.min), min(own.max, goal.max))
+    return values.astype(dtype, copy=False)
+
+
 def _cycled(values: Any, count: int, target: Tensor, operation: str) -> Tensor:
-    listed = _operand(values, target, operation).reshape(-1)
+    listed = as_values(values, target).reshape(-1)
     if count and not listed.size:
         raise ShapeError(f"{operation} needs at least one value to write.")
     return (

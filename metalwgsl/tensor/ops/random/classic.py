@@ -71,6 +71,7 @@ def _on_hidden(method: Callable[Concatenate[RandomState, Arguments], Result]) ->
         home = home_of(*arguments, *options.values())
         return method(_hidden(resolve(home)), *arguments, **options)
 
+    function.__qualname__ = method.__name__  # Pickle finds it by this.
     return functools.update_wrapper(function, method.__get__(object()), ("__name__", "__doc__"), ())
 
 

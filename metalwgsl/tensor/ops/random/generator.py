@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -25,9 +26,13 @@ __all__ = ["Generator", "default_rng"]
 
 # The largest float32 that int32 holds, with room for a Poisson value's spread.
 MAX_COUNT = 2e9
-# A parameter of one of these names is from 0 up to this.
-LARGEST = {"p": 1, "n": MAX_COUNT, "lam": MAX_COUNT}
-LARGEST |= dict.fromkeys(("scale", "shape", "a", "b", "df", "alpha"), np.inf)
+# What a parameter of each name must be.
+RULES: dict[str, tuple[str, Callable[[Any], Any]]] = {
+    "p": ("from 0 to 1", lambda p: (p >= 0) & (p <= 1)),
+    **dict.fromkeys(("n", "lam"), (f"from 0 to {MAX_COUNT:g}", lambda n: (n >= 0) & (n <= MAX_COUNT))),
+    **dict.fromkeys(("scale", "sigma", "shape", "alpha"), ("at least 0", lambda value: value >= 0)),
+    **dict.fromkeys(("a", "b", "df"), ("above 0", lambda value: value > 0)),
+}
 
 
 @pickled
@@ -62,7 +67,8 @@ class Generator(Stream):
         Returns:
             A float32 tensor of shape `size`.
         """
-        return exp(self.normal(mean, sigma, size))
+        shape, (mean, sigma) = self._parameters("lognormal", size, mean=mean, sigma=sigma)
+        return exp(self.standard_normal(shape) * sigma + mean)
 
     def exponential(self, scale: Any = 1.0, size: Any = None) -> Tensor:
         """Exponential values of mean `scale`.
@@ -159,6 +165,7 @@ class Generator(Stream):
         Returns:
             An int32 tensor of shape `size`.
         """
+        self._require("geometric", isinstance(p, DeviceArray) or np.not_equal(p, 0), "`p` must be above 0")
         shape, (p,) = self._parameters("geometric", size, p=p)
         trials = ceil(self._exponential(shape) / -log1p(-self._operand(p, FLOAT32)))
         return clip(trials, 1, MAX_COUNT).astype(INT32)
@@ -220,10 +227,9 @@ class Generator(Stream):
         for name, value in given.items():
             if not isinstance(value, DeviceArray):
                 value = np.asarray(value, float)
-                if name in LARGEST:
-                    most = LARGEST[name]
-                    rule = f"`{name}` must be " + (f"from 0 to {most:g}" if most < np.inf else "at least 0")
-                    self._require(operation, (value >= 0) & (value <= most), rule)
+                if name in RULES:
+                    rule, holds = RULES[name]
+                    self._require(operation, holds(value), f"`{name}` must be {rule}")
             is_number = isinstance(value, np.ndarray) and not value.ndim
             taken.append(float(value) if is_number else self._operand(value, FLOAT32))
         return shape, taken

@@ -73,7 +73,9 @@ def float_dtype(dtype: DTypeLike | None, operation: str) -> DType:
         raise DTypeError(f"{operation} takes its shape as one tuple, as in {operation}((2, 3)).")
     target = as_dtype(dtype)
     if target.kind != "f":
-        raise DTypeError(f"{operation} gives floats, not {target}. Scale them, and convert with .astype.")
+        raise DTypeError(
+            f"{operation} gives NumPy's floats, not {target}. Scale them, and convert with .astype."
+        )
     return target
 
 

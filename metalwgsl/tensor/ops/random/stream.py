@@ -20,7 +20,7 @@ from metalwgsl.tensor.intake import asarray
 from metalwgsl.tensor.layout import Shape, as_axis, broadcast_shapes
 from metalwgsl.tensor.ops.elementwise.functions import log, log1p, maximum, minimum, where
 from metalwgsl.tensor.ops.gathers.functions import gather, take_along_axis
-from metalwgsl.tensor.ops.gathers.indices import MAX_INDEX, on_fault
+from metalwgsl.tensor.ops.gathers.indices import MAX_INDEX, as_indices, narrowed, on_fault
 from metalwgsl.tensor.ops.random.plans import NUMBERS, plan_draw
 from metalwgsl.tensor.ops.random.seeded import float_dtype, uniform_kind
 from metalwgsl.tensor.ops.scans.functions import cumulative_sum
@@ -98,7 +98,7 @@ class Stream:
 
         Args:
             low: The least. Given alone, it is `high`, and the least is 0.
-            high: One more than the largest. Either bound may be an array, if they are less than 2^31 apart.
+            high: One more than the largest. Either bound may be an array, if both fit int32.
             size: The shape, by default that of the bounds.
             dtype: An integer type or bool. By default it is int32, or int64 if the bounds need that.
             endpoint: Whether `high` itself may be drawn.
@@ -108,15 +108,17 @@ class Stream:
         """
         least, stop = (0, low) if high is None else (low, high)
         shape = self._shape("integers", size, least, stop)
+        target = INT32 if dtype is None else as_dtype(dtype)
+        if target.kind not in "biu":
+            raise DTypeError(f"integers gives integers, not {target}. For floats, use random or uniform.")
         if any(isinstance(bound, DeviceArray) or np.ndim(bound) for bound in (least, stop)):
-            return self._between(least, self._operand(stop, INT32) + int(endpoint), shape, dtype)
+            return self._between(least, stop, endpoint, shape, target)
         if not all(np.isfinite(float(bound)) for bound in (least, stop)):
             raise DTypeError(f"integers: the bounds are whole numbers, but got {least} and {stop}.")
         least, last = int(least), int(stop) - (not endpoint)
-        target = (INT32 if max(last, ~least) <= MAX_INDEX else INT64) if dtype is None else as_dtype(dtype)
-        if target.kind not in "biu":
-            raise DTypeError(f"integers gives integers, not {target}. For floats, use random or uniform.")
-        lowest, highest = (0, 1) if target == BOOL else (int(np.iinfo(target).min), int(np.iinfo(target).max))
+        if dtype is None and max(last, ~least) > MAX_INDEX:
+            target = INT64
+        lowest, highest = _range_of(target)
         if all(shape) and not lowest <= least <= last <= highest:
             raise ShapeError(
                 f"integers: there is no range of {target} from {least} to {last}. Check the bounds."
@@ -233,13 +235,14 @@ class Stream:
         keys = self._draw(shape, INT32 if shape[axis] <= MAX_SHORT_SHUFFLE else INT64, "bits")
         return argsort(keys, axis=axis)
 
-    def _between(self, least: Any, stop: Tensor, shape: Shape, dtype: DTypeLike | None) -> Tensor:
-        low = self._operand(least, INT32)
-        self._require("integers", stop > low, "`high` must be above `low`")
-        return contiguous(
-            low + self._below((stop - low).astype(UINT32), shape).astype(INT32),
-            None if dtype is None else as_dtype(dtype),
-        )
+    def _between(self, least: Any, stop: Any, endpoint: bool, shape: Shape, dtype: DType) -> Tensor:
+        """Integers between arrays of bounds. One that int32 cannot hold is narrowed to MAX_INDEX."""
+        low, high = (narrowed(self._operand(as_indices("integers", bound))) for bound in (least, stop))
+        last, (lowest, highest) = high - int(not endpoint), _range_of(dtype)
+        fits = (low >= max(lowest, -MAX_INDEX)) & (high < MAX_INDEX) & (last <= min(highest, MAX_INDEX))
+        rule = f"`high` must be above `low`, and arrays of bounds must fit {dtype} and be under 2^31 - 1"
+        self._require("integers", (high >= low if endpoint else high > low) & fits, rule)
+        return contiguous(low + self._below((last - low + 1).astype(UINT32), shape).astype(INT32), dtype)
 
     def _below(self, counts: Tensor, shape: Shape) -> Tensor:
         """uint32 values below `counts`: the top word of each times 64 random bits, 16 bits at a time."""
@@ -310,6 +313,10 @@ class Stream:
             on_fault(~holds.all(), refuse)
         elif not np.all(holds):
             refuse()
+
+
+def _range_of(dtype: DType) -> tuple[int, int]:
+    return (0, 1) if dtype == BOOL else (int(np.iinfo(dtype).min), int(np.iinfo(dtype).max))
 
 
 def _seed_sequence(seed: Any) -> np.random.SeedSequence:

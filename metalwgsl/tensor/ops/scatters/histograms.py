@@ -116,7 +116,8 @@ def histogramdd(
         The counts, as floats, with an axis for each coordinate, and a list of each one's edges.
     """
     if not isinstance(sample, list | tuple):
-        sample = asarray(sample).reshape(len(sample), -1).T
+        sample = asarray(sample)
+        sample = [sample] if sample.ndim == 1 else sample.T
     columns = [beside(column, weights) for column in sample]
     each = bins if _length(bins) else [bins] * len(columns)
     ranges = [None] * len(columns) if range is None else range

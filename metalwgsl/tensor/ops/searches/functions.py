@@ -10,6 +10,7 @@ import numpy as np
 
 from metalwgsl.errors import DTypeError, ShapeError
 from metalwgsl.runtime.buffer import DeviceArray
+from metalwgsl.runtime.listening import refuse_while_capturing
 from metalwgsl.tensor.dtypes import BOOL, INT32, is_wide, promote
 from metalwgsl.tensor.intake import asarray, is_python_data
 from metalwgsl.tensor.layout import Shape, dense_strides
@@ -38,6 +39,7 @@ def flatnonzero(x: Any, /) -> Tensor:
     mask = contiguous(asarray(x), BOOL)
     if not mask.size:
         return empty(0, INT32, backend=mask.backend)
+    refuse_while_capturing("make a tensor whose length depends on values, as x[mask] and nonzero do,")
     bits, ends = run(plan_count, mask=mask.copy() if mask._layout.offset % MASK_ALIGNMENT else mask)
     return run(plan_list, int(ends[-1]), bits=bits, ends=ends)[0]
 
@@ -101,6 +103,8 @@ def searchsorted(x1: Any, x2: Any, /, side: Literal["left", "right"] = "left", s
     if side not in ("left", "right"):
         raise ShapeError(f'searchsorted: `side` is "left" or "right", but got {side!r}.')
     keys, values = comparable("searchsorted", x1, x2)
+    if keys.dtype.kind == "c":
+        raise DTypeError(f"searchsorted takes real numbers, but got {keys.dtype}. Pass mw.real(x) or abs(x).")
     if keys.ndim != 1:
         raise ShapeError(f"searchsorted: the sorted list has one axis, but its shape is {keys.shape}.")
     if sorter is not None:
@@ -142,15 +146,13 @@ def digitize(x: Any, bins: Any, right: bool = False) -> Tensor:
 
 
 def comparable(operation: str, first: Any, second: Any) -> tuple[Tensor, Tensor]:
-    """Two tensors on one backend, in a real dtype that holds both. Python's floats take a float tensor's."""
+    """Two tensors on one backend, in a dtype that holds both. Python's numbers keep a float tensor's."""
 
     def operand(given: Any, other: Any) -> Tensor:
         is_weak = is_python_data(given) and isinstance(other, DeviceArray | np.ndarray)
-        return beside(given, other, other.dtype if is_weak and other.dtype.kind == "f" else None)
+        return beside(given, other, key_dtype(other.dtype) if is_weak and other.dtype.kind in "fc" else None)
 
     a, b = operand(first, second), operand(second, first)
     common_backend(operation, a, b)
     dtype = promote(a.dtype, b.dtype, wide=is_wide(a.backend))
-    if dtype.kind == "c":
-        raise DTypeError(f"{operation} takes real numbers, but got {dtype}. Pass mw.real(x) or mw.abs(x).")
     return a.astype(dtype, copy=False), b.astype(dtype, copy=False)

@@ -70,7 +70,10 @@ class _Runs:
             differs &= ~(isnan(items[1:]) & isnan(items[:-1]))
         self.is_first = ones(len(items), BOOL, backend=x.backend)
         self.is_first[1:] = differs if axis is None else differs.any(axis=1)
-        self.starts = flatnonzero(self.is_first)
+
+    @cached_property
+    def starts(self) -> Tensor:
+        return flatnonzero(self.is_first)
 
     @cached_property
     def values(self) -> Tensor:
@@ -192,6 +195,9 @@ def isin(x1: Any, x2: Any, /, assume_unique: bool = False, invert: bool = False)
     elements, members = comparable("isin", x1, x2)
     if not members.size:
         return full_like(elements, bool(invert), BOOL)
+    if members.dtype.kind == "c":  # They cannot be searched, but their ranks can.
+        ranks = _Runs(concat([elements, members], axis=None), ordered=True).inverse
+        elements, members = ranks[: elements.size].reshape(elements.shape), ranks[elements.size :]
     members = sort(members, axis=None)
     nearest = take(members, searchsorted(members, elements), mode="clip")
     return nearest != elements if invert else nearest == elements

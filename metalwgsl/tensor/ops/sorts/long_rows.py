@@ -17,22 +17,24 @@ from metalwgsl.tensor.scheduling.splitting import spans
 from metalwgsl.tensor.windows import window_capacity
 
 # The "keys" and the "indices" between two passes. Either may be missing.
-Stage = dict[str, Region]
+Handover = dict[str, Region]
 
 
 def sort_long_rows(schedule: Schedule, problem: SortProblem, items: int, tuning: SortTuning) -> None:
     capacity = window_capacity(schedule.limits, UINT32)
     longest = min(MAX_INDEX, capacity // DIGITS * items * THREADS)  # A row's counts must fit one binding.
     require_countable(problem.length, "sort, along one axis,", longest)
-    stages = _stages(schedule, problem)
+    handovers = _handovers(schedule, problem)
     for first, last in spans(problem.rows, max(capacity // problem.length, 1)):
         batch = problem._replace(rows=last - first)
-        parts = [{name: at.shifted(first * problem.length) for name, at in stage.items()} for stage in stages]
+        parts = [
+            {name: at.shifted(first * problem.length) for name, at in held.items()} for held in handovers
+        ]
         for shift, (before, after) in zip(SHIFTS, pairwise(parts), strict=True):
             _Pass(schedule, batch, items, shift, tuning).add(before, after)
 
 
-def _stages(schedule: Schedule, problem: SortProblem) -> list[Stage]:
+def _handovers(schedule: Schedule, problem: SortProblem) -> list[Handover]:
     """The passes alternate between two sets of buffers, and the last one writes to the result."""
     size = problem.rows * problem.length
     odd = {"keys": schedule.scratch("odd keys", size)}
@@ -61,7 +63,7 @@ class _Pass:
         self.few_tiles = self.tiles * self.row_tiles <= self.tuning.max_tile_pairs
         self.capacity = window_capacity(self.schedule.limits, UINT32)
 
-    def add(self, before: Stage, after: Stage) -> None:
+    def add(self, before: Handover, after: Handover) -> None:
         schedule, counters = self.schedule, self.tiles * DIGITS
         counts = ends = schedule.scratch("counts", counters)
         self._launch("count", {}, {"keys": before["keys"]}, counts=schedule.window(counts, 0, counters))
@@ -83,7 +85,7 @@ class _Pass:
         self,
         entry_point: str,
         flags: dict[str, Hashable],
-        sources: Stage,
+        sources: Handover,
         goal: tuple[int, int, int] = (0, 0, 0),
         **others: Any,
     ) -> None:

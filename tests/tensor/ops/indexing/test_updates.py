@@ -70,6 +70,11 @@ def test_any_subscript_and_functions_of_one_argument(interpreter):
         check("add", host, key, np.float32(2))
 
 
+def test_values_of_a_wider_type_keep_their_meaning(interpreter):
+    check("maximum", np.int8([10, 10]), [0, 0, 1], np.int32([-200, 5, 20]))
+    check("logical_and", np.int32([1, 1]), [0, 0, 1], np.float32([0.5, 0.5, 0]))
+
+
 def test_nan_wins_a_maximum(gpu):
     with np.errstate(invalid="ignore"):
         check(

@@ -62,6 +62,7 @@ def test_many_values_search_a_tree(gpu, length, dtype):
 def test_searchsorted_compares_in_a_type_that_holds_both(interpreter):
     assert_like_numpy("searchsorted", np.int32([1, 2**24, 2**24 + 1]), np.float32([1.5, 2**24]), side="right")
     assert_like_numpy("searchsorted", np.uint32([0, 2**32 - 1]), np.int32([-1, 5]))
+    assert_like_numpy("searchsorted", np.float16([2048, 2050]), [2049, 70_000])
     assert_like_numpy("searchsorted", np.float64([0.1, 0.2]), 0.1)
     assert_like_numpy("searchsorted", np.int32([5, 1, 3]), [2, 4], sorter=[1, 2, 0])
     for bins in (np.int32([10, 50, 50, 80]), np.int32([80, 50, 10])):
@@ -89,5 +90,7 @@ def test_bad_arguments_are_named(interpreter):
         mw.searchsorted(mw.zeros((2, 2)), 1)
     with pytest.raises(mw.ShapeError, match="left"):
         mw.searchsorted([1], 1, side="middle")
+    with pytest.raises(mw.DispatchError, match="length depends on values"), mw.capture():
+        mw.nonzero(mw.ones(3))
     with pytest.raises(mw.ShapeError, match="order"):
         mw.digitize([1], [1, 3, 2])

@@ -47,5 +47,10 @@ def test_sets_match_numpy(interpreter, name):
         assert_like_numpy(name, sample((4, 9), np.int32), other)
 
 
+@pytest.mark.parametrize("name", ["isin", "intersect1d", "setxor1d"])
+def test_sets_of_complex_numbers(interpreter, name):
+    assert_like_numpy(name, np.complex64([[1j, 1], [1 + 1j, 1j]]), np.complex64([2, 1j, 1 - 1j]))
+
+
 def test_nan_is_in_no_set(gpu):
     assert_like_numpy("isin", WITH_NANS, np.float32([np.nan, -0.0]), invert=True)
