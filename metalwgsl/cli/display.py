@@ -30,6 +30,8 @@ def show(part: Field, value: HostArray) -> None:
 
 def _title(part: Field, value: HostArray) -> str:
     count = f", {counted(len(value), 'element')}" if part.rows == ANY_LENGTH else ""
+    if part.binding.dimension:
+        return f"{part.name}: {part.binding.type}, {counted(len(value), 'texel')}"
     return f"{part.name}: {part.type}{count}"
 
 

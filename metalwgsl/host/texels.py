@@ -125,23 +125,22 @@ def from_texels(stored: Array, format_: TexelFormat, dtype: np.dtype[Any], xp: A
     return _cast(decode(stored, format_, xp), dtype, format_, xp)
 
 
-def halved(stored: HostArray, format_: TexelFormat, axes: tuple[int, ...]) -> HostArray:
+def halved(stored: Array, format_: TexelFormat, axes: tuple[int, ...], xp: Any = np) -> Array:
     """The next mip level: the mean over each new texel's area, or for integers its first texel."""
-    values = decode(stored, format_)
+    values = decode(stored, format_, xp)
     for axis in axes:
         old = values.shape[axis]
         new = max(old // 2, 1)
-        steps = np.arange(new)
-        if values.dtype.kind != "f":
-            values = values.take(2 * steps, axis)
+        first, second, third = (values[(slice(None),) * axis + (slice(k, k + 2 * new, 2),)] for k in range(3))
+        if values.dtype.kind != "f" or old == 1:
+            values = first
         elif old % 2 == 0:
-            values = (values.take(2 * steps, axis) + values.take(2 * steps + 1, axis)) / 2
-        elif old > 1:  # Each new texel covers one old one, and parts of the two beside it.
-            weights = (new - steps, np.full(new, new), steps + 1)
-            shaped = (np.expand_dims(each / old, tuple(range(1, values.ndim - axis))) for each in weights)
-            values = sum(weight * values.take(2 * steps + k, axis) for k, weight in enumerate(shaped))
-    halves: HostArray = encode(values.astype(DTYPES[format_.scalar]), format_)
-    return halves
+            values = (first + second) / 2
+        else:  # Each new texel covers one old one, and parts of the two beside it.
+            steps = xp.arange(new, dtype=np.float32, device=values.device)
+            steps = steps.reshape(-1, *[1] * (values.ndim - axis - 1))
+            values = (new - steps) / old * first + new / old * second + (steps + 1) / old * third
+    return encode(values, format_, xp)
 
 
 def _scale(dtype: np.dtype[Any]) -> int | None:

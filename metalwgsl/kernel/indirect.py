@@ -56,16 +56,17 @@ class Indirect:
                 "the host, use mw.Workgroups."
             )
         array: Any = counts
-        is_raw = isinstance(counts, Buffer) and place_of(counts).raw
-        if not (is_raw or array.dtype.names or array.dtype in (np.uint32, np.int32)):
-            raise DispatchError(
-                f"Indirect counts are u32, but these are {array.dtype}. Convert or view them."
-            )
         start = operator.index(offset) if isinstance(offset, int | np.integer) else -1
         if start < 0 or start % WORD_BYTES or start + COUNTS_BYTES > array.nbytes:
             raise DispatchError(
                 f"Indirect needs {COUNTS_BYTES} bytes for its three counts, at an offset in bytes that is a "
                 f"multiple of {WORD_BYTES}. Got offset={offset!r:.40} in {array.nbytes} bytes."
+            )
+        place = place_of(counts) if isinstance(counts, Buffer) else None
+        if not (place and place.raw) and (other := _no_counts(array.dtype, start)):
+            raise DispatchError(
+                f"Indirect counts are three u32, but at offset {start} there is {other}. Give their offset "
+                "in bytes, or convert or view them."
             )
         self.counts, self.offset = counts, start
 
@@ -82,6 +83,23 @@ class Indirect:
 
     def __repr__(self) -> str:
         return f"Indirect({self.counts!r}, offset={self.offset})"
+
+
+@functools.lru_cache(256)
+def _no_counts(dtype: np.dtype[Any], start: int) -> str | None:
+    """What lies in place of a count, in an array of `dtype`."""
+    found = (_scalar_at(dtype, at) for at in range(start, start + COUNTS_BYTES, WORD_BYTES))
+    return next((each for each in found if each not in ("uint32", "int32")), None)
+
+
+def _scalar_at(dtype: np.dtype[Any], at: int) -> str:
+    at %= dtype.base.itemsize
+    if dtype.base.fields is None:
+        return dtype.base.name
+    for field, offset, *_ in dtype.base.fields.values():
+        if offset <= at < offset + field.itemsize:
+            return _scalar_at(field, at - offset)
+    return "padding"
 
 
 class Prepared(NamedTuple):

@@ -94,6 +94,7 @@ def test_bad_counts_are_refused_at_once(native):
     for arguments, message in [
         (([1, 1, 1],), "mw.Workgroups"),
         ((counts.view(np.float32),), "float32"),
+        ((counts.view([("size", "u4"), ("rest", "f4", 3)]),), "at offset 0 there is float32"),
         ((counts, 2), "multiple of 4"),
         ((counts, 8), "offset=8 in 16 bytes"),
         ((counts, -4), "offset=-4"),

@@ -22,7 +22,7 @@ from metalwgsl.runtime.backend import Backend, device_of
 from metalwgsl.runtime.buffer import Buffer, DeviceArray, memory_of, whole_bytes
 from metalwgsl.runtime.listening import refuse_while_capturing
 from metalwgsl.runtime.small_writes import SmallWrites
-from metalwgsl.runtime.textures.levels import DeviceTexture, Levels
+from metalwgsl.runtime.textures.levels import DeviceTexture, Levels, texture_over
 
 
 class WgpuBackend(Backend):
@@ -76,7 +76,8 @@ class WgpuBackend(Backend):
             whole = Buffer(memory, (resource.size,), np.dtype(np.uint8), raw=True)
             return whole if dtype is None else whole.view(dtype)
         shape = memory.live_block().handle.shape
-        return DeviceTexture.over(Levels(memory, shape, 0, shape.levels))
+        (public,) = DeviceTexture.__subclasses__()  # `Texture`, which belongs to a higher layer
+        return texture_over(Levels(memory, shape, 0, shape.levels), public)
 
     def unwrap(self, array: object) -> Any:
         if not isinstance(array, DeviceArray) or memory_of(array).device is not device_of(self):

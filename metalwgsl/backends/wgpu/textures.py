@@ -87,7 +87,7 @@ class Textures:
             return f"gets views of mip levels wrong. {_LEAVE_OPENGL}"
         misjudged = layers == 1 or (width == height and layers % CUBE_FACES == 0)
         if shape.dimension not in ("2d", "3d") and (shape.dimension != "2d-array" or misjudged):
-            return f"gets a {shape.dimension} texture of size {shape.size} wrong. {_LEAVE_OPENGL}"
+            return f"gets a {shape.dimension} texture of size {shape.sides} wrong. {_LEAVE_OPENGL}"
         return None
 
     def create(self, shape: TextureShape) -> Image:
@@ -109,7 +109,7 @@ class Textures:
         except wgpu.GPUError as error:
             if native.is_loss(error):
                 raise
-            raise AllocationError(f"Cannot make a {format_} texture of size {shape.size}: {error}") from None
+            raise AllocationError(f"Cannot make a {format_} texture of size {shape.sides}: {error}") from None
         return Image(public, shape)
 
     def view(self, view: TextureView) -> native.Handle:

@@ -10,12 +10,12 @@ import numpy as np
 from metalwgsl.host.conversion import HostArray, Mismatch
 from metalwgsl.host.texels import Array
 from metalwgsl.kernel.textures import arrays
-from metalwgsl.kernel.textures.texture import Texture, named_format, texture_over, whole
+from metalwgsl.kernel.textures.texture import Texture, named_format, whole
 from metalwgsl.runtime.binding_checks import binding_error, mismatch_error
 from metalwgsl.runtime.buffer import Buffer
 from metalwgsl.runtime.device import Device
 from metalwgsl.runtime.listening import is_capturing
-from metalwgsl.runtime.textures.levels import Levels, levels_of
+from metalwgsl.runtime.textures.levels import Levels, levels_of, texture_over
 from metalwgsl.runtime.textures.shapes import CUBE_FACES, SIZE_AXES, TextureShape
 from metalwgsl.wgsl.info import Binding, is_stored
 from metalwgsl.wgsl.texels import FORMATS
@@ -43,11 +43,11 @@ def texture_for(
     if isinstance(source, tuple | int | np.integer):
         format_ = format_ or FORMATS[_FORMAT_OF_SAMPLE_TYPE[binding.sample_type]]
         shape = TextureShape(format_, dimension, _size(binding, dimension, source), count)
-        return texture_over(arrays.filled(device, shape, None))
+        return texture_over(arrays.filled(device, shape, None), Texture)
     with _naming(binding):
         volume = arrays.as_volume(source, dimension, device)
         shape = arrays.shape_for(volume, dimension, format_, count, binding.sample_type)
-        return texture_over(arrays.filled(device, shape, volume))
+        return texture_over(arrays.filled(device, shape, volume), Texture)
 
 
 def stand_in(device: Device, binding: Binding, value: object) -> tuple[Texture, Callable[[], None] | None]:

@@ -20,7 +20,7 @@ from metalwgsl.pickling import pickled
 from metalwgsl.runtime.buffer import DeviceArray, memory_of
 from metalwgsl.runtime.device import Device
 from metalwgsl.runtime.listening import refuse_while_capturing
-from metalwgsl.runtime.textures.levels import DeviceTexture, Levels, levels_of, new_levels
+from metalwgsl.runtime.textures.levels import DeviceTexture, Levels, levels_of, new_levels, texture_over
 from metalwgsl.runtime.textures.shapes import SIZE_AXES, TextureShape
 from metalwgsl.wgsl.suggestions import did_you_mean
 from metalwgsl.wgsl.texels import FORMATS, TexelFormat
@@ -115,7 +115,7 @@ class Texture(DeviceTexture):
         count = self.mip_levels
         if not -count <= whole(index, "A mip level") < count:
             raise ShapeError(f"This texture has {count} mip levels, so it has no level {index}.")
-        return texture_over(levels_of(self).level(index % count))
+        return texture_over(levels_of(self).level(index % count), Texture)
 
     def numpy(self, dtype: DTypeLike | None = None) -> HostArray:
         """Wait, and copy the first mip level to the host. `mw.asarray(texture)` gives a Tensor instead.
@@ -135,9 +135,11 @@ class Texture(DeviceTexture):
         """Replace its texels, after the launches made so far. Further mip levels are made anew.
 
         Args:
-            data: A NumPy array or a Tensor of its size.
+            data: A NumPy array, a Tensor or a Texture of its size.
         """
         levels = self._live()
+        if isinstance(data, Texture) and arrays.copy_if_alike(data._live(), levels):
+            return
         with _explained(ShapeError):
             volume = arrays.as_volume(data, self.dimension, levels.memory.device)
         if not arrays.is_tensor(volume):
@@ -152,7 +154,7 @@ class Texture(DeviceTexture):
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> HostArray:
         if copy is False:
             raise ValueError("A Texture is on a device, so NumPy cannot see it without a copy.")
-        return np.asarray(self.numpy(), dtype)
+        return self.numpy(dtype)
 
     def __repr__(self) -> str:
         levels = f", {self.mip_levels} mip levels" * (self.mip_levels > 1)
@@ -198,22 +200,12 @@ class Texture(DeviceTexture):
         return levels_of(self)
 
 
-def texture_over(levels: Levels) -> Texture:
-    texture = Texture.__new__(Texture)
-    DeviceTexture.__init__(texture, levels)
-    return texture
-
-
-DeviceTexture.over = staticmethod(texture_over)
-
-
 def copied(texture: DeviceTexture, device: Device) -> Texture:
     """The same texels on new memory, on any device."""
     levels = levels_of(texture)
     shape = levels.shape._replace(size=levels.size, levels=levels.number)
-    return texture_over(
-        _holding(device, shape, [levels.level(index).read() for index in range(levels.number)])
-    )
+    texels = [levels.level(index).read() for index in range(levels.number)]
+    return texture_over(_holding(device, shape, texels), Texture)
 
 
 def named_format(name: str | None) -> TexelFormat | None:

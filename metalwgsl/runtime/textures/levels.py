@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, ClassVar, NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -106,7 +106,6 @@ class DeviceTexture(DeviceArray):
     """What the runtime knows of a `Texture`."""
 
     __slots__ = ("_levels", "_memory", "_token")
-    over: ClassVar[Callable[[Levels], Any]]  # makes a `Texture`, whose module fills this in
 
     def __init__(self, levels: Levels) -> None:
         self._levels, self._memory = levels, levels.memory
@@ -117,6 +116,15 @@ class DeviceTexture(DeviceArray):
             f"{binding.file}:{binding.line}: `{binding.name}` is {binding.type}, but got a Texture. "
             "Pass mw.asarray(texture), or declare a texture."
         )
+
+
+AnyTexture = TypeVar("AnyTexture", bound=DeviceTexture)
+
+
+def texture_over(levels: Levels, kind: type[AnyTexture]) -> AnyTexture:
+    texture = kind.__new__(kind)
+    DeviceTexture.__init__(texture, levels)
+    return texture
 
 
 def levels_of(texture: DeviceTexture) -> Levels:
@@ -132,8 +140,8 @@ def new_levels(device: Device, shape: TextureShape) -> Levels:
     largest = by_dimension.get(shape.dimension, (flat, flat, layers))
     if any(side > most for side, most in zip(shape.size, largest, strict=True)):
         raise AllocationError(
-            f"Cannot make a {shape.dimension} texture of size {shape.size}: {capabilities.adapter} allows "
-            f"{largest}. Split the data, or keep it in a storage buffer."
+            f"Cannot make a {shape.dimension} texture of size {shape.sides}: {capabilities.adapter} allows "
+            f"{largest[: len(shape.sides)]}. Split the data, or keep it in a storage buffer."
         )
     if shape.copy_bytes(0) > limits.max_buffer_size:
         raise AllocationError(
@@ -148,7 +156,7 @@ def new_levels(device: Device, shape: TextureShape) -> Levels:
 def _check_shape(shape: TextureShape) -> None:
     width, height, depth = shape.size
     if min(shape.size) < 1:
-        raise ShapeError(f"A texture cannot be empty, but its size would be {shape.size}.")
+        raise ShapeError(f"A texture cannot be empty, but its size would be {shape.sides}.")
     faces = depth == CUBE_FACES if shape.dimension == "cube" else depth % CUBE_FACES == 0
     if shape.dimension.startswith("cube") and not (faces and width == height):
         raise ShapeError(f"A cube has six square faces, but got {depth} of {width} by {height}.")
@@ -157,6 +165,6 @@ def _check_shape(shape: TextureShape) -> None:
     sides = {"1d": (1,), "3d": shape.size}.get(shape.dimension, (width, height))
     if not 1 <= shape.levels <= max(sides).bit_length():
         raise ShapeError(
-            f"A {shape.dimension} texture of size {shape.size} has 1 to {max(sides).bit_length()} mip "
+            f"A {shape.dimension} texture of size {shape.sides} has 1 to {max(sides).bit_length()} mip "
             f"levels, but got mip_levels={shape.levels}."
         )

@@ -21,6 +21,11 @@ class TextureShape(NamedTuple):
     size: Grid  # the width, the height, and the depth or the number of layers
     levels: int
 
+    @property
+    def sides(self) -> tuple[int, ...]:
+        """Its size as a user writes it."""
+        return self.size[: SIZE_AXES[self.dimension]]
+
     def level_size(self, level: int) -> Grid:
         width, height, depth = self.size
         halved_depth = max(depth >> level, 1) if self.dimension == "3d" else depth

@@ -29,7 +29,8 @@ def included_file(argument: str, folders: list[Path]) -> Path:
 
 
 def cannot_find(name: str, folders: Iterable[Path]) -> str:
-    listed = ", ".join(dict.fromkeys(str(folder.absolute()) for folder in folders))
+    places = dict.fromkeys(map(os.path.abspath, folders))
+    listed = ", ".join(place + " (which does not exist)" * (not os.path.exists(place)) for place in places)
     return f"cannot find `{name}`{listed and ' in '}{listed}. Add its folder to `include_dirs`, or with -I."
 
 

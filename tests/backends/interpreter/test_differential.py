@@ -25,13 +25,15 @@ PICTURE_FLAGS = {
 }
 # These give texels of 8 bits, as floats.
 TEXTURE_FLAGS = {"swirl": "--in src=rand:40x30", "reaction": "--threads 40,30 --steps 5"}
+# These run all their passes, in the order of their comments.
+PASS_FLAGS = {"particles": "--in particles.position=rand:300 --set RADIUS=0.1 --steps 2"}
 EXAMPLES = [
     pytest.param(path, entry, id=f"{path.stem}.{entry}")
     for path in sorted((ROOT / "examples").rglob("*.wgsl"))
     for entry in compute_entry_points(preprocess(path.read_text(), path=path))
     if not path.stem.startswith("racy_")  # It shows a fault, so it has no right result.
-    if path.stem != "particles"  # Its passes are right only in their order, which test_scripts.py runs.
-]
+    if path.stem not in PASS_FLAGS
+] + [pytest.param(ROOT / f"examples/{name}.wgsl", None, id=name) for name in PASS_FLAGS]
 
 
 @pytest.mark.parametrize("seed", range(RANDOM_PROGRAMS))
@@ -58,7 +60,8 @@ def numbers(value):
 
 
 def flags(path, entry):
-    return path, "--entry", entry, *(PICTURE_FLAGS | TEXTURE_FLAGS).get(path.stem, "").split()
+    own = (PICTURE_FLAGS | TEXTURE_FLAGS | PASS_FLAGS).get(path.stem, "").split()
+    return path, *(["--entry", entry] if entry else []), *own
 
 
 @pytest.mark.parametrize(("path", "entry"), EXAMPLES)

@@ -23,6 +23,7 @@ from tests.kernel.textures.shaders import GUARD, INVERT, RESIZE, picture, source
         ("2d", (2, 65), (65, 2)),
         ("2d-array", (2, 3, 5), (5, 3, 2)),
         ("3d", (4, 3, 5), (5, 3, 4)),
+        ("3d", (2, 1, 1), (1, 1, 2)),
         ("cube", (6, 3, 3), (3, 3, 6)),
     ],
 )
@@ -81,6 +82,33 @@ def test_tensors_fill_textures_and_receive_results_on_the_device(gpu):
     np.testing.assert_array_equal(again.numpy(), 255 - pixels, strict=True)
 
 
+@pytest.mark.parametrize("on_device", [False, True])
+def test_a_mip_level_is_the_mean_over_each_texels_area(gpu, on_device):
+    values = texels("r32float", (4, 5))
+    texture = mw.Texture(np.zeros_like(values), mip_levels=3)
+    if on_device:
+        tensor = mw.asarray(values)
+        with mw.capture() as graph:  # A capture refuses every read by the host.
+            texture.write(tensor)
+        graph.replay()
+    else:
+        texture.write(values)
+    areas = values.repeat(2, axis=1).reshape(2, 2, 2, 5)
+    np.testing.assert_allclose(texture.level(1).numpy(), areas.mean((1, 3)), atol=1e-6)
+    np.testing.assert_allclose(texture.level(2).numpy(), [[values.mean()]], atol=1e-6)
+
+
+def test_a_texture_is_copied_to_another_on_the_device(gpu):
+    first, second = mw.Texture(picture()), mw.Texture(picture(seed=1))
+    with mw.capture() as graph:
+        second.write(first)
+    first.write(picture(seed=2))
+    graph.replay()
+    np.testing.assert_array_equal(second.numpy(), picture(seed=2))
+    for read in (np.asarray, mw.asarray, mw.Texture.numpy):
+        np.testing.assert_allclose(read(second, dtype=np.float32), picture(seed=2) / 255, atol=1e-6)
+
+
 def test_a_sampler_that_is_left_out_is_linear_and_clamps(gpu):
     resize, row, out = mw.Kernel(RESIZE), np.array([[0, 1]], np.float16), np.zeros((1, 4), np.float32)
     for sampler, expected in [
@@ -119,6 +147,13 @@ def test_a_storage_texture_is_read_and_written_in_place(gpu):
     cells = np.arange(24).reshape(2, 3, 4)
     kernel(cells=cells)
     np.testing.assert_array_equal(cells.ravel(), 2 * np.arange(24) + np.arange(24) // 12)
+
+
+def test_every_slice_of_a_thin_volume_is_written(gpu):
+    """OpenGL would write only the first, so it must refuse."""
+    body, cells = "textureStore(cells, id, vec4(id.z + 1));", np.zeros((2, 1, 1), np.uint32)
+    mw.Kernel(source(body, size=1, cells="texture_storage_3d<r32uint, write>"))(cells=cells)
+    assert cells.ravel().tolist() == [1, 2]
 
 
 def test_dispatch_and_capture_take_textures(gpu):
@@ -208,6 +243,9 @@ def test_multisampled_and_external_textures_are_unsupported(gpu, type_):
         (lambda: mw.Texture(np.zeros((1, 1 << 17))), mw.AllocationError, "allows"),
         (lambda: mw.Texture(np.zeros((6, 2, 3)), dimension="cube"), mw.ShapeError, "six square faces"),
         (lambda: mw.Texture(picture(), dimension="4d"), mw.ShapeError, "one of 1d, 2d"),
+        (lambda: mw.Texture("photo.png"), mw.ShapeError, "Image.open"),
+        (lambda: mw.Texture(Image.new("P", (2, 2))), mw.ShapeError, r'mode P, .*convert\("RGBA"\)'),
+        (lambda: mw.Texture((64, 32)), mw.ShapeError, "give kernel.texture a tuple"),
         (lambda: mw.Texture(picture(), mip_levels=4), mw.ShapeError, "1 to 3 mip levels"),
         (lambda: mw.Texture(picture(), "rgba8norm"), mw.DTypeError, "Did you mean"),
         (lambda: mw.Texture([[0.5]], "r32uint"), mw.DTypeError, "not a whole number"),

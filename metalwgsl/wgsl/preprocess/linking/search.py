@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import tomllib
 from collections.abc import Iterator
 from contextlib import suppress
@@ -105,9 +106,22 @@ class Search:
             if listed is not None:
                 yield manifest.parent / listed
         yield from (folder / name for folder in self.folders(importer))
-        for folder in map(Path.absolute, self._include_dirs):
-            if name in (folder.name, folder.parent.name if folder.name == "src" else None):
-                yield folder
+        # Cargo unpacks a crate into a folder such as `name-1.2.0`.
+        is_crate = re.compile(rf"{name}(-\d+\.\d+\.\d+.*)?").fullmatch
+        chosen = [
+            each
+            for each in map(Path.absolute, self._include_dirs)
+            if is_crate(each.name) or (each.name == "src" and is_crate(each.parent.name))
+        ]
+        yield from chosen
+        for folder in () if chosen else self._include_dirs:
+            versions = sorted(each for each in folder.glob(f"{name}-*") if is_crate(each.name))
+            if len(versions) > 1:
+                raise CompileError(
+                    f"{folder} holds {' and '.join(each.name for each in versions)}. "
+                    "To choose, add the right one itself to `include_dirs`."
+                )
+            yield from versions
 
     @cached_property
     def _declared(self) -> dict[ItemPath, list[Path]]:

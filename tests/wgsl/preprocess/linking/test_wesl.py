@@ -45,6 +45,22 @@ def test_a_crate_in_include_dirs_is_a_package(tmp_path):
     assert run(tmp_path, files, include_dirs=tmp_path / "crates", defines=defines) == [16]
 
 
+def test_a_crate_is_found_where_cargo_unpacks_it(tmp_path):
+    files = {
+        "game/main.wesl": main("import render::view::K;", "K"),
+        "cargo/render-0.2.0/src/view.wesl": "const K = 2;",
+        "cargo/render-extras-0.1.0/src/view.wesl": "const K = 1;",
+    }
+    cargo = tmp_path / "cargo"
+    assert run(tmp_path, files, include_dirs=cargo) == [2]
+    files["cargo/render-0.3.0-rc.1/src/view.wesl"] = "const K = 3;"
+    with pytest.raises(mw.CompileError, match=r"render-0.2.0 and render-0.3.0-rc.1. To choose"):
+        run(tmp_path, files, include_dirs=cargo)
+    assert run(tmp_path, files, include_dirs=[cargo, cargo / "render-0.3.0-rc.1"]) == [3]
+    with pytest.raises(mw.CompileError, match=r"crago \(which does not exist\)"):
+        run(tmp_path, files, include_dirs=tmp_path / "crago")
+
+
 def test_modules_may_import_each_other(tmp_path):
     files = {
         "main.wesl": main("import package::a::f;\nconst BASE = 4;", "f()"),
@@ -81,7 +97,7 @@ fn f(@if(!B) a: i32, b: i32) -> i32 {{ return b; }}
 }}"""
 
 
-@pytest.mark.parametrize(("a", "b"), itertools.product([True, False], repeat=2))
+@pytest.mark.parametrize(("a", "b"), list(itertools.product([True, False], repeat=2)))
 def test_flags_choose_imports_members_parameters_cases_and_statements(tmp_path, a, b):
     files = {"main.wesl": FLAGGED, "one.wesl": "const K = 10;", "two.wesl": "const K = 20;"}
     v = 1 if a else 2 if b else 3
