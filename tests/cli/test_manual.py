@@ -12,7 +12,7 @@ from tests.sources import ROOT
 COMMAND = re.compile(r"^metalwgsl (.* examples.*)$", re.MULTILINE)
 
 
-@pytest.mark.parametrize("page", ["cli.md", "projects.md", "tuning.md"])
+@pytest.mark.parametrize("page", ["cli.md", "projects.md", "textures.md", "tuning.md"])
 def test_the_commands_on_the_examples_succeed(folder, native, page, monkeypatch):
     monkeypatch.setattr("metalwgsl.tuning.search.MAX_ROUNDS", 5)
     monkeypatch.setattr("metalwgsl.tensor.bandwidth.BYTES_BY_DEVICE_TYPE", {"software": 1 << 16})
