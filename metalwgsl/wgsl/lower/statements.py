@@ -12,6 +12,7 @@ from metalwgsl.wgsl.lower.code import LITERAL, NAME, Code, Path, Variable
 from metalwgsl.wgsl.lower.declarations import Line
 from metalwgsl.wgsl.lower.expressions import Expressions, Module, pointer_to
 from metalwgsl.wgsl.lower.names import PREFIX, Scope
+from metalwgsl.wgsl.lower.passes.loops import second_exit
 from metalwgsl.wgsl.semantics.typed import CONSTRUCT, NOTHING, Constant
 from metalwgsl.wgsl.syntax import tree
 from metalwgsl.wgsl.types import Handle, Pointer, Vector
@@ -189,6 +190,8 @@ class Statements(Expressions):
         if isinstance(loop, tree.For) and loop.initializer is not None:
             self._statement(loop.initializer)
         self.emit("loop {")
+        if first := second_exit(self.unit, loop):
+            self.emit(_INDENT + first)
         continuing: Sequence[tree.Statement] = ()
         break_if = None
         if isinstance(loop, tree.Loop):

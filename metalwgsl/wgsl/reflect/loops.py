@@ -39,6 +39,17 @@ def loop_passes(semantics: Semantics, functions: Iterable[tree.Function]) -> int
     return passes
 
 
+def has_fixed_passes(semantics: Semantics, loop: tree.Statement) -> bool:
+    """Whether the text shows that every invocation makes the same number of passes."""
+    if not isinstance(loop, tree.For) or any(type(n) in (tree.Break, tree.Return) for n in tree.walk(loop)):
+        return False
+    try:
+        _Counter(semantics).trips(loop, exact=True)
+    except _Unknown:
+        return False
+    return True
+
+
 class _Counter:
     def __init__(self, semantics: Semantics) -> None:
         self.by_function: dict[tree.Declaration | None, int] = {}
@@ -49,7 +60,7 @@ class _Counter:
         while stack:
             node = stack.pop()
             if isinstance(node, tree.For):
-                total += (self._trips(node) or 1) * (1 + self.passes(node))
+                total += (self.trips(node) or 1) * (1 + self.passes(node))
             elif isinstance(node, (tree.While, tree.Loop)):
                 raise _Unknown
             elif isinstance(node, tree.Name):
@@ -58,7 +69,7 @@ class _Counter:
                 stack += tree.children(node)
         return total
 
-    def _trips(self, loop: tree.For) -> int:
+    def trips(self, loop: tree.For, exact: bool = False) -> int:
         counter = loop.initializer
         if not isinstance(counter, tree.Var) or _changes(loop.body, counter):
             raise _Unknown
@@ -71,7 +82,8 @@ class _Counter:
         start = 0 if counter.initializer is None else self._known(counter.initializer)
         if start is None:
             # An unsigned counter that climbs takes longest from zero, as in `for (var i = lane; ...`.
-            if limits.min < 0 or step != "+" or test not in ("<", "<=") or limit + amount > limits.max:
+            climbs = limits.min == 0 and step == "+" and test in ("<", "<=")
+            if exact or not climbs or limit + amount > limits.max:
                 raise _Unknown
             start = 0
         if step in _SCALINGS:
