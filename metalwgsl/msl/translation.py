@@ -82,12 +82,21 @@ def translate(
     include_dirs: Paths = (),
     prelude: Paths = (),
 ) -> Translation:
-    """Translate a compute entry point. A str is WGSL text, and a Path is a file.
+    """Translate a compute entry point to Metal Shading Language, on any system that has naga.
 
-    `prelude` has files whose text comes first.
-    `fixups` is "sound", "borsalino" (its rules to the letter, with a warning where they do harm) or "none".
-    `bounds_checks` clamps each index. Left out, it is on, except under Borsalino's rules, which delete any
-    statement that has a check.
+    Args:
+        source: WGSL text, or the Path of a file.
+        entry_point: Its name. It can be left out if there is only one.
+        fixups: "sound", "borsalino" (its rules to the letter, with a warning where they do harm) or "none".
+        bounds_checks: Whether each index is clamped. Left out, it is on, except under Borsalino's rules,
+            which delete any statement that has a check.
+        overrides: Values for `override` declarations, by name or `@id`. They are baked into the MSL.
+        defines: Macros for the preprocessor.
+        include_dirs: Folders to search for includes and imports.
+        prelude: Files whose text comes first.
+
+    Returns:
+        The MSL, with the slots and sizes that a Metal host needs in order to launch it.
     """
     if fixups not in get_args(Fixups):
         raise UnsupportedError(f"There are no fixups {fixups!r}. Choose from {', '.join(get_args(Fixups))}.")

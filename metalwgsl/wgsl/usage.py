@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from metalwgsl.wgsl import types
+from metalwgsl.wgsl.semantics.rules import parts
 from metalwgsl.wgsl.syntax import tree
 
 _SIZES = (2, 3, 4)
@@ -32,13 +33,13 @@ def written_features(nodes: Iterable[tree.Node]) -> dict[str, int]:
     found: dict[str, int] = {}
     for node in nodes:
         feature = None
-        if isinstance(node, tree.Name):
+        if type(node) is tree.Name:
             if node.declaration is None:
                 subgroups = node.name.startswith(_SUBGROUP_PREFIXES)
                 feature = "subgroups" if subgroups else _FEATURE_OF_TYPE_NAME.get(node.name)
-        elif isinstance(node, tree.Literal):
+        elif type(node) is tree.Literal:
             feature = _FEATURE_OF_SUFFIX.get(node.suffix)
-        elif isinstance(node, tree.Var) and node.space == "immediate":
+        elif type(node) is tree.Var and node.space == "immediate":
             feature = "immediates"
         if feature:
             found.setdefault(feature, node.start)
@@ -46,21 +47,8 @@ def written_features(nodes: Iterable[tree.Node]) -> dict[str, int]:
 
 
 def atomic_features(type_: types.Type) -> set[str]:
-    atomics = (part for part in component_types(type_) if isinstance(part, types.Atomic))
+    atomics = (part for part in parts(type_) if isinstance(part, types.Atomic))
     return {_FEATURE_OF_ATOMIC[atomic.scalar] for atomic in atomics if atomic.scalar in _FEATURE_OF_ATOMIC}
-
-
-def component_types(type_: types.Type) -> Iterator[types.Type]:
-    """`type_`, and the types of its members and elements at every depth."""
-    stack, structs = [type_], set()
-    while stack:
-        part = stack.pop()
-        yield part
-        if isinstance(part, types.Array):
-            stack.append(part.element)
-        elif isinstance(part, types.Struct) and part.name not in structs:
-            structs.add(part.name)
-            stack += (member.type for member in part.members)
 
 
 def builtin_called(node: tree.Node) -> str | None:
@@ -83,7 +71,7 @@ class Pointers:
     def __init__(self, nodes: Iterable[tree.Node]) -> None:
         self.roots: dict[tree.Declaration, tree.Declaration] = {}
         for node in nodes:
-            if isinstance(node, tree.Let) and self.is_pointer(node.initializer):
+            if type(node) is tree.Let and self.is_pointer(node.initializer):
                 root = self.root(node.initializer)
                 if root is not None:
                     self.roots[node] = root
@@ -111,28 +99,35 @@ def pointer_type(type_: tree.Name) -> tree.Name | None:
     return type_ if type_.name == "ptr" and type_.declaration is None else None
 
 
-def accesses(nodes: list[tree.Node]) -> Accesses:
-    """The variables that may be loaded and stored. `nodes` come as `tree.walk` gives them."""
+def accesses(nodes: list[tree.Node], passing_counts: bool = True) -> Accesses:
+    """The variables that may be loaded and stored. `nodes` come as `tree.walk` gives them.
+
+    With `passing_counts`, to pass a pointer to one of the program's functions is to do both.
+    """
     pointers = Pointers(nodes)
     found = Accesses(set(), set())
-    not_loads: set[tree.Name | None] = set()
+    unread: set[tree.Name | None] = set()
+    written: list[tree.Expression] = []
     for node in nodes:
-        written: list[tree.Expression] = []
-        if isinstance(node, tree.Name):
-            if node.declaration is not None and node not in not_loads:
+        if type(node) is tree.Name:
+            if node.declaration is not None and node not in unread:
                 found.loaded.add(pointers.roots.get(node.declaration, node.declaration))
-        elif isinstance(node, (tree.Assign, tree.Increment)) and node.target is not None:
-            written.append(node.target)
-            if node.operator is None:
-                not_loads.add(root_name(node.target))
-        elif isinstance(node, tree.Let) and node in pointers.roots:
-            not_loads.add(root_name(node.initializer))
-        elif isinstance(node, tree.Call) and node.arguments:
+        elif type(node) is tree.Assign or type(node) is tree.Increment:
+            if node.target is not None:
+                written.append(node.target)
+                if node.operator is None:
+                    unread.add(root_name(node.target))
+            elif type(node) is tree.Assign and pointers.is_pointer(node.value):
+                unread.add(root_name(node.value))
+        elif type(node) is tree.Let and node in pointers.roots:
+            unread.add(root_name(node.initializer))
+        elif type(node) is tree.Call:
             builtin = builtin_called(node)
-            if builtin in ("arrayLength", "atomicStore"):
-                not_loads.add(root_name(node.arguments[0]))
-            if builtin not in ("arrayLength", "atomicLoad", "workgroupUniformLoad"):
-                written += filter(pointers.is_pointer, node.arguments)
-        if written:
-            found.stored.update(filter(None, map(pointers.root, written)))
+            untouched = builtin == "arrayLength" or (builtin is None and not passing_counts)
+            for argument in filter(pointers.is_pointer, node.arguments):
+                if untouched or builtin == "atomicStore":
+                    unread.add(root_name(argument))
+                if not untouched and builtin not in ("atomicLoad", "workgroupUniformLoad"):
+                    written.append(argument)
+    found.stored.update(filter(None, map(pointers.root, written)))
     return found

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from metalwgsl.backends.interpreter.batch import Batch
+from metalwgsl.backends.interpreter.batch import LaneBatch
 from metalwgsl.backends.interpreter.masks import Mask
-from metalwgsl.backends.interpreter.memory import UNWRITTEN, WRITTEN, Memory, view_as
-from metalwgsl.backends.interpreter.references import Index, Reference, bounded
+from metalwgsl.backends.interpreter.memory import UNWRITTEN, WRITTEN, VariableMemory, view_as
+from metalwgsl.backends.interpreter.references import Index, Lvalue, bounded
 from metalwgsl.backends.interpreter.sites import Leaf, Overrun, Site
 from metalwgsl.backends.interpreter.taint import Tainted, marks_of
 from metalwgsl.wgsl.semantics.values import Lanes, Value, leaves
@@ -20,10 +20,12 @@ def _for_leaves(function: Callable[[Leaf], Lanes], nested: Any) -> Value:
     return tuple(_for_leaves(function, each) for each in nested) if type(nested) is list else function(nested)
 
 
-class Address(Reference):
+class Address(Lvalue):
     __slots__ = ("location", "memory", "offset", "overruns")
 
-    def __init__(self, memory: Memory, offset: Index, location: Index, overruns: tuple[Overrun, ...]) -> None:
+    def __init__(
+        self, memory: VariableMemory, offset: Index, location: Index, overruns: tuple[Overrun, ...]
+    ) -> None:
         self.memory = memory
         self.offset = offset  # in bytes
         self.location = location  # the same, but of the whole vector if this is a component
@@ -33,11 +35,11 @@ class Address(Reference):
     def name(self) -> str:
         return self.memory.name
 
-    def member(self, position: int, offset: int) -> Reference:
+    def member(self, position: int, offset: int) -> Lvalue:
         offset_ = self.offset + offset if offset else self.offset
         return Address(self.memory, offset_, offset_, self.overruns)
 
-    def element(self, index: Lanes, count: int | None, stride: int, component: bool) -> Reference:
+    def element(self, index: Lanes, count: int | None, stride: int, component: bool) -> Lvalue:
         position, overruns = bounded(index, self.memory.length if count is None else count)
         offset = position * stride
         if type(self.offset) is not int or self.offset:
@@ -49,17 +51,17 @@ class Address(Reference):
         offsets: Lanes = leaf.offsets + self.offset
         return offsets >> (leaf.dtype.itemsize.bit_length() - 1)
 
-    def read(self, batch: Batch, mask: Mask, site: Site) -> Value:
+    def read(self, batch: LaneBatch, mask: Mask, site: Site) -> Value:
         if self.memory.history is not None and batch.sanitizer is not None:
             batch.sanitizer.access(batch, mask, site, self.memory, self.location)
         return _for_leaves(self._gather, site.leaves)
 
-    def write(self, batch: Batch, mask: Mask, site: Site, value: Value) -> None:
+    def write(self, batch: LaneBatch, mask: Mask, site: Site, value: Value) -> None:
         if self.memory.history is not None and batch.sanitizer is not None:
             batch.sanitizer.access(batch, mask, site, self.memory, self.location)
         self._scatter(mask, site.leaves, value)
 
-    def read_marks(self, batch: Batch, mask: Mask, site: Site) -> Value | None:
+    def read_marks(self, batch: LaneBatch, mask: Mask, site: Site) -> Value | None:
         memory = self.memory
         if memory.marks is None and not memory.has_unwritten:
             return None
@@ -76,7 +78,7 @@ class Address(Reference):
 
         return _for_leaves(marks, site.leaves)
 
-    def write_marks(self, batch: Batch, mask: Mask, site: Site, value: Value) -> None:
+    def write_marks(self, batch: LaneBatch, mask: Mask, site: Site, value: Value) -> None:
         memory = self.memory
         if type(value) is Tainted and memory.space != "workgroup":
             assert batch.sanitizer is not None

@@ -7,7 +7,7 @@ from collections.abc import Callable
 import numpy as np
 
 from metalwgsl.backends.interpreter.addresses import Address
-from metalwgsl.backends.interpreter.batch import Batch
+from metalwgsl.backends.interpreter.batch import LaneBatch
 from metalwgsl.backends.interpreter.sites import Site
 from metalwgsl.backends.interpreter.taint import tainted
 from metalwgsl.wgsl.semantics.values import Lanes, Value, each, zero
@@ -31,7 +31,9 @@ COMBINE: dict[str, Combine] = {
 CLEARING_PART_OF_A_WORD = ~np.array([0xFF, 0xFF00, 0xFF0000, 0xFF000000, 0xFFFF, 0xFFFF0000], np.uint32)
 
 
-def atomic(name: str, site: Site, result: Type, batch: Batch, address: Address, *operands: Lanes) -> Value:
+def atomic(
+    name: str, site: Site, result: Type, batch: LaneBatch, address: Address, *operands: Lanes
+) -> Value:
     mask = address.in_bounds(batch, site)
     if mask is None:
         return None if name == "atomicStore" else zero(result)

@@ -14,7 +14,7 @@ from metalwgsl.wgsl.semantics.values import Lanes, Value
 from metalwgsl.wgsl.syntax import tree
 
 
-class Batch(Invocations):
+class LaneBatch(Invocations):
     def __init__(
         self,
         geometry: Geometry,

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from metalwgsl.backends.interpreter.addresses import Address
-from metalwgsl.backends.interpreter.batch import Batch
+from metalwgsl.backends.interpreter.batch import LaneBatch
 from metalwgsl.backends.interpreter.masks import Mask
 from metalwgsl.backends.interpreter.references import Cell, CellPart, Index
 from metalwgsl.backends.interpreter.sites import Overrun
@@ -22,11 +22,11 @@ MIN_WIDTH = 256
 MIN_SHRINKAGE = 2
 
 
-def is_worth_compacting(batch: Batch, mask: Mask, passes: int) -> bool:
+def is_worth_compacting(batch: LaneBatch, mask: Mask, passes: int) -> bool:
     return passes >= MIN_PASSES and batch.width >= MIN_WIDTH and mask.count * MIN_SHRINKAGE <= batch.width
 
 
-def _workgroups_of(batch: Batch, active: Mask) -> Mask:
+def _workgroups_of(batch: LaneBatch, active: Mask) -> Mask:
     lanes = batch.geometry.workgroup_lanes
     bits = active.bits.reshape(-1, lanes).any(axis=1).repeat(lanes)
     return Mask(bits, int(np.count_nonzero(bits)))
@@ -41,10 +41,10 @@ class _Slots(dict[tree.Declaration, Any]):
         return self[declaration]
 
 
-class CompactBatch(Batch):
+class CompactBatch(LaneBatch):
     """The `active` lanes of a wider batch. Barriers and subgroups need the `whole_workgroups` around them."""
 
-    def __init__(self, wide: Batch, active: Mask, whole_workgroups: bool = False) -> None:
+    def __init__(self, wide: LaneBatch, active: Mask, whole_workgroups: bool = False) -> None:
         kept = _workgroups_of(wide, active) if whole_workgroups else active
         occupied = kept.compress(wide.everyone.bits)
         super().__init__(wide.geometry, wide.workgroups, wide.sanitizer, wide.pause, occupied)

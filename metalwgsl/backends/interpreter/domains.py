@@ -7,7 +7,7 @@ from functools import reduce
 
 import numpy as np
 
-from metalwgsl.backends.interpreter.batch import Batch
+from metalwgsl.backends.interpreter.batch import LaneBatch
 from metalwgsl.backends.interpreter.taint import apply_to_any, marks_of, plain, tainted
 from metalwgsl.wgsl.semantics import typed
 from metalwgsl.wgsl.semantics.values import Value
@@ -32,7 +32,7 @@ _OF_POWER = (
 )
 
 
-def checked(apply: typed.Apply, operands: Sequence[Callable[[Batch], Value]], batch: Batch) -> Value:
+def checked(apply: typed.Apply, operands: Sequence[Callable[[LaneBatch], Value]], batch: LaneBatch) -> Value:
     """Evaluate one of them. Under the sanitizer, a result that is left open is tainted."""
     values, sanitizer = [operand(batch) for operand in operands], batch.sanitizer
     result = apply_to_any(apply.name, apply.function, values)

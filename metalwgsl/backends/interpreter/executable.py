@@ -10,11 +10,11 @@ from typing import NamedTuple
 import numpy as np
 
 from metalwgsl.backends.interpreter.addresses import Address
-from metalwgsl.backends.interpreter.batch import Batch
+from metalwgsl.backends.interpreter.batch import LaneBatch
 from metalwgsl.backends.interpreter.expressions import Evaluate
 from metalwgsl.backends.interpreter.geometry import Geometry
 from metalwgsl.backends.interpreter.invocations import OutOfSteps
-from metalwgsl.backends.interpreter.memory import UNWRITTEN_BYTE, Memory
+from metalwgsl.backends.interpreter.memory import UNWRITTEN_BYTE, VariableMemory
 from metalwgsl.backends.interpreter.ordering import Order, take_turns
 from metalwgsl.backends.interpreter.races import History, Stamps
 from metalwgsl.backends.interpreter.sanitizer import Sanitizer, Watch
@@ -95,7 +95,7 @@ class Executable:
         }
         for together in self._batches(geometry, watch is not None):
             pause()
-            batch = Batch(geometry, together, sanitizer, pause, geometry.occupied(together))
+            batch = LaneBatch(geometry, together, sanitizer, pause, geometry.occupied(together))
             batch.slots.update(buffers)
             try:
                 self._run_batch(batch)
@@ -124,7 +124,7 @@ class Executable:
         nbytes += self.program.info.workgroup_memory * SHADOWED_BYTES
         return max(1, min(lanes // geometry.workgroup_lanes, BATCH_BYTES // max(nbytes, 1)))
 
-    def _run_batch(self, batch: Batch) -> None:
+    def _run_batch(self, batch: LaneBatch) -> None:
         if batch.sanitizer is not None:
             batch.stamps = batch.sanitizer.stamps.first(batch.workgroups)
         for variable in self._shared:
@@ -136,13 +136,13 @@ class Executable:
         else:
             take_turns(*(partial(self._run_turn, batch, lanes) for lanes in turns))
 
-    def _run_turn(self, whole: Batch, lanes: Lanes, let_others_run: Callable[[], None]) -> None:
+    def _run_turn(self, whole: LaneBatch, lanes: Lanes, let_others_run: Callable[[], None]) -> None:
         occupied = whole.everyone.bits & np.tile(lanes, len(whole.workgroups))
-        batch = Batch(whole.geometry, whole.workgroups, None, whole.pause, occupied)
+        batch = LaneBatch(whole.geometry, whole.workgroups, None, whole.pause, occupied)
         batch.slots, batch.let_others_run = dict(whole.slots), let_others_run
         self._run_entry(batch)
 
-    def _run_entry(self, batch: Batch) -> None:
+    def _run_entry(self, batch: LaneBatch) -> None:
         for declare in self._declare_private:
             declare(batch, batch.everyone)
         for parameter, value in self._inputs.items():
@@ -160,13 +160,13 @@ class Executable:
                     len(contents.contents) * TEXEL_LOCATION_BYTES, TEXEL_LOCATION_BYTES
                 )
             return contents
-        memory = Memory(variable.name, variable.space, self._shared[variable], *contents)
+        memory = VariableMemory(variable.name, variable.space, self._shared[variable], *contents)
         binding = self.program.info.bindings[variable.name]
         if watched and is_stored(binding):
             _watch_for_races(memory)
         return Address(memory, 0, 0, ())
 
-    def _workgroup_variable(self, variable: tree.Var, batch: Batch) -> Address:
+    def _workgroup_variable(self, variable: tree.Var, batch: LaneBatch) -> Address:
         type_, copies = self._shared[variable], len(batch.workgroups)
         stride = stride_of(type_)
         data, states = np.zeros(copies * stride, np.uint8), None
@@ -174,7 +174,7 @@ class Executable:
         if self._trusted:
             states = None if batch.sanitizer is None else data.copy()
             data[:] = UNWRITTEN_BYTE
-        memory = Memory(variable.name, "workgroup", type_, data, states)
+        memory = VariableMemory(variable.name, "workgroup", type_, data, states)
         if batch.sanitizer is not None:
             _watch_for_races(memory)
         starts = 0 if copies == 1 else (np.arange(copies) * stride).repeat(batch.geometry.workgroup_lanes)
@@ -191,5 +191,5 @@ def _input(declaration: Input) -> Evaluate:
     return lambda batch: batch.geometry.built_in(name, batch.workgroups)
 
 
-def _watch_for_races(memory: Memory) -> None:
+def _watch_for_races(memory: VariableMemory) -> None:
     memory.history = History(memory.data.size, location_bytes(memory.type))

@@ -10,7 +10,7 @@ import numpy as np
 
 from metalwgsl.backends.interpreter import domains, subgroups
 from metalwgsl.backends.interpreter.atomics import atomic
-from metalwgsl.backends.interpreter.batch import Batch
+from metalwgsl.backends.interpreter.batch import LaneBatch
 from metalwgsl.backends.interpreter.masks import Mask
 from metalwgsl.backends.interpreter.references import Cell
 from metalwgsl.backends.interpreter.sites import Action, Site
@@ -27,15 +27,15 @@ from metalwgsl.wgsl.layout import stride_of
 from metalwgsl.wgsl.semantics import Semantics, textures, typed
 from metalwgsl.wgsl.semantics.intrinsics import ATOMICS, BARRIERS, DERIVATIVES
 from metalwgsl.wgsl.semantics.rules import FLOATS, element_of, scalar_of
-from metalwgsl.wgsl.semantics.statements import root_name
+from metalwgsl.wgsl.semantics.statements import root_label
 from metalwgsl.wgsl.semantics.values import Value
 from metalwgsl.wgsl.syntax import tree
 from metalwgsl.wgsl.types import BOOL, U32, Handle, Pointer, Struct, Type, Vector
 
-# Gives a value, or a Reference for a place or a pointer.
-Evaluate = Callable[[Batch], Any]
+# Gives a value, or an Lvalue for a place or a pointer.
+Evaluate = Callable[[LaneBatch], Any]
 # Runs a statement for some lanes, and gives those that go on to the next one.
-Execute = Callable[[Batch, Mask], Mask | None]
+Execute = Callable[[LaneBatch, Mask], Mask | None]
 
 _ATOMIC_ACTIONS: dict[str, Action] = {"atomicLoad": "reads", "atomicStore": "writes"}
 
@@ -64,7 +64,7 @@ class ExpressionCompiler:
         """For a value that steers the run, so that taint in it is a fault."""
         evaluate = self.compile(expression)
 
-        def use(batch: Batch) -> Value:
+        def use(batch: LaneBatch) -> Value:
             value = evaluate(batch)
             if type(value) is Tainted and batch.sanitizer is not None:
                 return batch.sanitizer.use(batch, value, batch.mask)
@@ -130,7 +130,7 @@ class ExpressionCompiler:
 
     def _element(self, element: typed.Element) -> Evaluate:
         """A value is indexed as a variable that holds it would be."""
-        name, base = root_name(element.origin), self.compile(element.base)
+        name, base = root_label(element.origin), self.compile(element.base)
         index, site = self.used(element.index), self.site(element.origin, "reads", element.type)
         place = _index(lambda batch: Cell(name, base(batch), batch.mask), index, element.base.type)
         return lambda batch: place(batch).load(batch, site)
@@ -141,7 +141,7 @@ class ExpressionCompiler:
         self.intrinsics += self.intrinsics_of[call.function]
         self.effects.append(call)
 
-        def evaluate(batch: Batch) -> Value:
+        def evaluate(batch: LaneBatch) -> Value:
             batch.pause()
             batch.slots.update(zip(parameters, [argument(batch) for argument in arguments], strict=True))
             mask, outer_result, batch.result = batch.mask, batch.result, None
@@ -192,24 +192,24 @@ class ExpressionCompiler:
 
 
 def _applied(name: str, function: Callable[..., Value], operands: list[Evaluate]) -> Evaluate:
-    def unary(batch: Batch) -> Value:
+    def unary(batch: LaneBatch) -> Value:
         value = first(batch)
         return apply_to_tainted(name, function, [value]) if type(value) is Tainted else function(value)
 
-    def binary(batch: Batch) -> Value:
+    def binary(batch: LaneBatch) -> Value:
         left, right = first(batch), last(batch)
         if type(left) is Tainted or type(right) is Tainted:
             return apply_to_tainted(name, function, [left, right])
         return function(left, right)
 
-    def general(batch: Batch) -> Value:
+    def general(batch: LaneBatch) -> Value:
         return apply_to_any(name, function, [operand(batch) for operand in operands])
 
     first, last = operands[0], operands[-1]
     return {1: unary, 2: binary}.get(len(operands), general)
 
 
-def _select(evaluate: Evaluate, operands: list[Evaluate], batch: Batch) -> Value:
+def _select(evaluate: Evaluate, operands: list[Evaluate], batch: LaneBatch) -> Value:
     """The sanitizer sees each lane read only the side that it takes, so the other cannot count as a race."""
     if batch.sanitizer is None:
         return evaluate(batch)
@@ -225,7 +225,7 @@ def _select(evaluate: Evaluate, operands: list[Evaluate], batch: Batch) -> Value
     return result
 
 
-def _across_lanes(name: str, offset: int, first: Evaluate, others: list[Evaluate], batch: Batch) -> Value:
+def _across_lanes(name: str, offset: int, first: Evaluate, others: list[Evaluate], batch: LaneBatch) -> Value:
     value, operands = first(batch), [other(batch) for other in others]
     result = subgroups.OPERATIONS[name](batch, plain(value), *operands)
     if batch.sanitizer is None or not (operands or type(value) is Tainted or name.startswith("quad")):
@@ -249,7 +249,7 @@ def _index(base: Evaluate, index: Evaluate, type_: Type) -> Evaluate:
 
 
 def _short_circuit(operator: str, left: Evaluate, right: Evaluate) -> Evaluate:
-    def evaluate(batch: Batch) -> Value:
+    def evaluate(batch: LaneBatch) -> Value:
         first, mask = left(batch), batch.mask
         undecided = mask.split(first)[operator == "||"]
         if undecided is None:
@@ -264,14 +264,14 @@ def _short_circuit(operator: str, left: Evaluate, right: Evaluate) -> Evaluate:
     return evaluate
 
 
-def _barrier(name: str, offset: int, batch: Batch) -> None:
+def _barrier(name: str, offset: int, batch: LaneBatch) -> None:
     if batch.sanitizer is not None:
         batch.sanitizer.barrier(batch, name, offset)
     if batch.let_others_run is not None and name != "subgroupBarrier":
         batch.let_others_run()
 
 
-def _uniform_load(pointer: Evaluate, site: Site, batch: Batch) -> Value:
+def _uniform_load(pointer: Evaluate, site: Site, batch: LaneBatch) -> Value:
     reference = pointer(batch)
     _barrier("workgroupUniformLoad", site.offset, batch)
     value = reference.load(batch, site)

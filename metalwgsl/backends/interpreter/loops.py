@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from metalwgsl.backends.interpreter.batch import Batch
+from metalwgsl.backends.interpreter.batch import LaneBatch
 from metalwgsl.backends.interpreter.compaction import MIN_WIDTH, CompactBatch, is_worth_compacting
 from metalwgsl.backends.interpreter.expressions import Evaluate, Execute
 from metalwgsl.backends.interpreter.invocations import OutOfSteps
@@ -27,7 +27,7 @@ class Loop:
     collective: bool  # It has a barrier or a subgroup operation.
     atomic: bool  # It has an atomic operation, so its lanes may be waiting for each other.
 
-    def execute(self, batch: Batch, mask: Mask) -> Mask | None:
+    def execute(self, batch: LaneBatch, mask: Mask) -> Mask | None:
         outer, batch.broken, first_step = (batch.broken, batch.continued), None, batch.steps
         scouts = batch.sanitizer is not None and not self.atomic
         try:
@@ -41,7 +41,7 @@ class Loop:
         batch.broken, batch.continued = outer
         return mask if done is not None and done.count == mask.count else done
 
-    def _run_passes(self, batch: Batch, mask: Mask | None, scouting_step: float) -> None:
+    def _run_passes(self, batch: LaneBatch, mask: Mask | None, scouting_step: float) -> None:
         passes = 0
         while mask is not None:
             if batch.steps >= scouting_step:
@@ -69,7 +69,7 @@ class Loop:
             if mask is not None:
                 mask = self.continuing(batch, mask)
 
-    def _scout(self, batch: Batch, mask: Mask) -> bool:
+    def _scout(self, batch: LaneBatch, mask: Mask) -> bool:
         """Finish the loop, for the first lanes and then for the rest. False if there is nothing to gain."""
         together = batch.geometry.workgroup_lanes if self.collective else 1
         first, others = mask.split(np.arange(batch.width) // together == mask.lanes[0] // together)

@@ -18,7 +18,7 @@ UNWRITTEN_BYTE = 0xFF
 UNWRITTEN, WRITTEN = range(2)
 
 
-class Memory:
+class VariableMemory:
     """The bytes of one variable, or of a workgroup variable's copies, one after another."""
 
     def __init__(self, name: str, space: str, type_: Type, data: Lanes, states: Lanes | None) -> None:

@@ -22,7 +22,7 @@ STAMP_BITS = 63
 SPACES = ("workgroup", "storage", "texture")
 
 
-class Field(NamedTuple):
+class BitField(NamedTuple):
     shift: int
     bits: int
 
@@ -49,7 +49,7 @@ class Stamps:
         subgroup_clock = clock // 2 if subgroup_barriers else 0
         fields, shift = [], 0
         for bits in (site, lane, subgroup_clock, subgroup, clock - subgroup_clock, workgroup):
-            fields.append(Field(shift, bits))
+            fields.append(BitField(shift, bits))
             shift += bits
         self.site, self._lane, self._subgroup_clock, self._subgroup, self._clock, self._workgroup = fields
         self.who = self._lane.mask | self._subgroup.mask | self._workgroup.mask

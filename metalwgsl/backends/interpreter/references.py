@@ -6,7 +6,7 @@ from abc import ABC, abstractmethod
 
 import numpy as np
 
-from metalwgsl.backends.interpreter.batch import Batch
+from metalwgsl.backends.interpreter.batch import LaneBatch
 from metalwgsl.backends.interpreter.masks import Mask
 from metalwgsl.backends.interpreter.sites import Overrun, Site
 from metalwgsl.backends.interpreter.taint import Tainted, marked, marks_of, plain, tainted
@@ -30,7 +30,7 @@ def bounded(index: Lanes, count: int) -> tuple[Index, tuple[Overrun, ...]]:
     return positions, (Overrun(index, count, outside),)
 
 
-class Reference(ABC):
+class Lvalue(ABC):
     __slots__ = ()
     overruns: tuple[Overrun, ...]
 
@@ -39,25 +39,25 @@ class Reference(ABC):
     def name(self) -> str: ...
 
     @abstractmethod
-    def member(self, position: int, offset: int) -> Reference: ...
+    def member(self, position: int, offset: int) -> Lvalue: ...
 
     @abstractmethod
-    def element(self, index: Lanes, count: int | None, stride: int, component: bool) -> Reference: ...
+    def element(self, index: Lanes, count: int | None, stride: int, component: bool) -> Lvalue: ...
 
     @abstractmethod
-    def read(self, batch: Batch, mask: Mask, site: Site) -> Value: ...
+    def read(self, batch: LaneBatch, mask: Mask, site: Site) -> Value: ...
 
     @abstractmethod
-    def write(self, batch: Batch, mask: Mask, site: Site, value: Value) -> None: ...
+    def write(self, batch: LaneBatch, mask: Mask, site: Site, value: Value) -> None: ...
 
     @abstractmethod
-    def read_marks(self, batch: Batch, mask: Mask, site: Site) -> Value | None:
+    def read_marks(self, batch: LaneBatch, mask: Mask, site: Site) -> Value | None:
         """The taint of what it holds, if there may be any."""
 
     @abstractmethod
-    def write_marks(self, batch: Batch, mask: Mask, site: Site, value: Value) -> None: ...
+    def write_marks(self, batch: LaneBatch, mask: Mask, site: Site, value: Value) -> None: ...
 
-    def in_bounds(self, batch: Batch, site: Site) -> Mask | None:
+    def in_bounds(self, batch: LaneBatch, site: Site) -> Mask | None:
         """The active lanes whose indices are all in bounds. The sanitizer reports the others."""
         mask: Mask | None = batch.mask
         for overrun in self.overruns:
@@ -67,7 +67,7 @@ class Reference(ABC):
                     batch.sanitizer.out_of_bounds(batch, outside, site, self.name, overrun)
         return mask
 
-    def load(self, batch: Batch, site: Site) -> Value:
+    def load(self, batch: LaneBatch, site: Site) -> Value:
         mask: Mask | None = batch.mask
         sanitizer, otherwise = batch.sanitizer, None
         for overrun in self.overruns:
@@ -84,7 +84,7 @@ class Reference(ABC):
             value = tainted(value, self.read_marks(batch, mask, site))
         return value if otherwise is None else mask.blend(value, otherwise)
 
-    def store(self, batch: Batch, site: Site, value: Value) -> None:
+    def store(self, batch: LaneBatch, site: Site, value: Value) -> None:
         sanitizer = batch.sanitizer
         if sanitizer is not None and type(value) is Tainted:  # A write that goes astray is a use too.
             for overrun in self.overruns:
@@ -97,7 +97,7 @@ class Reference(ABC):
             self.write(batch, mask, site, value)
 
 
-class Cell(Reference):
+class Cell(Lvalue):
     """A function or private variable: a value with a lane for each invocation."""
 
     __slots__ = ("_name", "overruns", "owned", "shadow", "value", "visible_to")
@@ -128,31 +128,31 @@ class Cell(Reference):
     def name(self) -> str:
         return self._name
 
-    def member(self, position: int, offset: int) -> Reference:
+    def member(self, position: int, offset: int) -> Lvalue:
         return CellPart(self, (position,), (), ())
 
-    def element(self, index: Lanes, count: int | None, stride: int, component: bool) -> Reference:
+    def element(self, index: Lanes, count: int | None, stride: int, component: bool) -> Lvalue:
         position, overruns = bounded(index, count or 0)
         return CellPart(self, (), (position,), overruns)
 
-    def read(self, batch: Batch, mask: Mask, site: Site) -> Value:
+    def read(self, batch: LaneBatch, mask: Mask, site: Site) -> Value:
         self.owned = False
         return self.value
 
-    def write(self, batch: Batch, mask: Mask, site: Site, value: Value) -> None:
+    def write(self, batch: LaneBatch, mask: Mask, site: Site, value: Value) -> None:
         # Not blending keeps a value that all lanes share, such as a loop counter, one lane wide.
         self.value = value if mask is self.visible_to else mask.blend(value, self.value)
         self.owned = False
 
-    def read_marks(self, batch: Batch, mask: Mask, site: Site) -> Value | None:
+    def read_marks(self, batch: LaneBatch, mask: Mask, site: Site) -> Value | None:
         return None if self.shadow is None else self.shadow.read(batch, mask, site)
 
-    def write_marks(self, batch: Batch, mask: Mask, site: Site, value: Value) -> None:
+    def write_marks(self, batch: LaneBatch, mask: Mask, site: Site, value: Value) -> None:
         if (shadow := self.shadow_for(value)) is not None:
             shadow.write(batch, mask, site, marks_of(value))
 
 
-class CellPart(Reference):
+class CellPart(Lvalue):
     """Arrays of structs are held as structs of arrays, so members and indices can be followed separately."""
 
     __slots__ = ("cell", "indices", "members", "overruns")
@@ -169,18 +169,18 @@ class CellPart(Reference):
     def name(self) -> str:
         return self.cell.name
 
-    def member(self, position: int, offset: int) -> Reference:
+    def member(self, position: int, offset: int) -> Lvalue:
         return CellPart(self.cell, (*self.members, position), self.indices, self.overruns)
 
-    def element(self, index: Lanes, count: int | None, stride: int, component: bool) -> Reference:
+    def element(self, index: Lanes, count: int | None, stride: int, component: bool) -> Lvalue:
         position, overruns = bounded(index, count or 0)
         return CellPart(self.cell, self.members, (*self.indices, position), self.overruns + overruns)
 
-    def read(self, batch: Batch, mask: Mask, site: Site) -> Value:
+    def read(self, batch: LaneBatch, mask: Mask, site: Site) -> Value:
         value = each(lambda array: pick(array, self.indices), self._arrays())
         return each(np.ndarray.copy, value) if self.cell.owned else value
 
-    def write(self, batch: Batch, mask: Mask, site: Site, value: Value) -> None:
+    def write(self, batch: LaneBatch, mask: Mask, site: Site, value: Value) -> None:
         cell, indices = self.cell, self.indices
 
         def widen(array: Lanes) -> Lanes:
@@ -199,7 +199,7 @@ class CellPart(Reference):
             cell.value, cell.owned = each(widen, cell.value), True
         each(put, self._arrays(), value)
 
-    def read_marks(self, batch: Batch, mask: Mask, site: Site) -> Value | None:
+    def read_marks(self, batch: LaneBatch, mask: Mask, site: Site) -> Value | None:
         shadow = self.cell.shadow
         return (
             None
@@ -207,7 +207,7 @@ class CellPart(Reference):
             else CellPart(shadow, self.members, self.indices, ()).read(batch, mask, site)
         )
 
-    def write_marks(self, batch: Batch, mask: Mask, site: Site, value: Value) -> None:
+    def write_marks(self, batch: LaneBatch, mask: Mask, site: Site, value: Value) -> None:
         if (shadow := self.cell.shadow_for(value)) is not None:
             CellPart(shadow, self.members, self.indices, ()).write(batch, mask, site, marks_of(value))
 

@@ -13,7 +13,7 @@ from metalwgsl.backends.interpreter.findings import Finding, Ignored, Kind
 from metalwgsl.backends.interpreter.geometry import Geometry
 from metalwgsl.backends.interpreter.invocations import Invocations, OutOfSteps
 from metalwgsl.backends.interpreter.masks import Mask
-from metalwgsl.backends.interpreter.memory import Memory
+from metalwgsl.backends.interpreter.memory import VariableMemory
 from metalwgsl.backends.interpreter.races import SPACES, Conflict, Stamps
 from metalwgsl.backends.interpreter.sites import Overrun, Site
 from metalwgsl.backends.interpreter.taint import HIDDEN, LANE_SHIFT, ORIGIN_SHIFT, Tainted, plain
@@ -49,7 +49,7 @@ class Watch:
         self.workgroups = self.most_steps = 0
 
 
-class Origin(NamedTuple):
+class TaintOrigin(NamedTuple):
     """A place that taints values. `explain` takes a mark's detail, and gives the words and the index."""
 
     kind: Kind
@@ -76,7 +76,7 @@ class Sanitizer:
         self.step_budget = watch.step_budget
         self.checks_domains = not trusted  # Built-in kernels make and test NaNs on purpose.
         self._ignored = watch.ignored
-        self._origins: list[Origin] = []  # of marks, which number them from 1
+        self._origins: list[TaintOrigin] = []  # of marks, which number them from 1
         self._origin_numbers: dict[Hashable, int] = {}
 
     def out_of_bounds(
@@ -102,10 +102,10 @@ class Sanitizer:
             access = f"{site.action} `{name}` at {words[0]} {index}, but {words[1]} is {length}"
             return f"{access}. {risk} Guard the index.", index
 
-        origin = Origin("out-of-bounds", site.offset, name, explain)
+        origin = TaintOrigin("out-of-bounds", site.offset, name, explain)
         return self._marks(batch, (site, name, words, length), origin, overrun.indices.astype(np.uint32))
 
-    def unwritten(self, batch: Invocations, site: Site, memory: Memory, offsets: Lanes) -> Lanes:
+    def unwritten(self, batch: Invocations, site: Site, memory: VariableMemory, offsets: Lanes) -> Lanes:
         """The marks for reading bytes that nothing has written."""
 
         def explain(offset: np.uint32) -> tuple[str, int | None]:
@@ -113,7 +113,7 @@ class Sanitizer:
             risk = "On a GPU it holds whatever was there before. Write it first, or start from zeros."
             return f"{site.action} `{path}`, which nothing has written. {risk}", index
 
-        origin = Origin("uninitialized", site.offset, memory.name, explain)
+        origin = TaintOrigin("uninitialized", site.offset, memory.name, explain)
         return self._marks(batch, (site, memory.name, "unwritten"), origin, offsets)
 
     def undefined(self, batch: Invocations, offset: int, problem: str, shown: Lanes, hidden: bool) -> Lanes:
@@ -122,7 +122,7 @@ class Sanitizer:
         def explain(bits: np.uint32) -> tuple[str, None]:
             return problem.format(f"{bits.view(np.float32):g}"), None
 
-        origin = Origin("undefined", offset, None, explain)
+        origin = TaintOrigin("undefined", offset, None, explain)
         return self._marks(batch, (offset, problem), origin, shown.astype(np.float32).view(np.uint32), hidden)
 
     def use(self, batch: Invocations, value: Value, mask: Mask | None, stored: bool = False) -> Value:
@@ -144,7 +144,7 @@ class Sanitizer:
         return value.value
 
     def access(
-        self, batch: Invocations, mask: Mask, site: Site, memory: Memory, location: int | Lanes
+        self, batch: Invocations, mask: Mask, site: Site, memory: VariableMemory, location: int | Lanes
     ) -> None:
         history = memory.history
         assert history is not None
@@ -197,7 +197,7 @@ class Sanitizer:
         self._record("nontermination", None, [stop.offset], 1, describe)
 
     def _marks(
-        self, batch: Invocations, key: Hashable, origin: Origin, details: Lanes, hidden: bool = True
+        self, batch: Invocations, key: Hashable, origin: TaintOrigin, details: Lanes, hidden: bool = True
     ) -> Lanes:
         if key not in self._origin_numbers:
             self._origins.append(origin)
@@ -207,7 +207,7 @@ class Sanitizer:
         marks = (HIDDEN * hidden | number << ORIGIN_SHIFT) | batch.lane_numbers() << LANE_SHIFT | details
         return marks * bool(number)  # type: ignore[no-any-return]
 
-    def _tainted(self, batch: Invocations, origin: Origin, mark: int) -> Finding:
+    def _tainted(self, batch: Invocations, origin: TaintOrigin, mark: int) -> Finding:
         lane, detail = divmod(mark % (1 << ORIGIN_SHIFT), 1 << LANE_SHIFT)
         invocation, (problem, index) = batch.numbered(lane), origin.explain(np.uint32(detail))
         explanation = f"invocation {invocation} {problem}"
@@ -218,7 +218,7 @@ class Sanitizer:
             each.covers(kind, *self._source.locate(at)[:2]) for each in self._ignored for at in offsets
         )
 
-    def _races(self, site: Site, memory: Memory, conflict: Conflict) -> None:
+    def _races(self, site: Site, memory: VariableMemory, conflict: Conflict) -> None:
         other_sites = conflict.earlier & self.stamps.site.mask
         for number in np.unique(other_sites):
             chosen = other_sites == number
@@ -229,7 +229,7 @@ class Sanitizer:
             self._record("race", memory.name, [site.offset, other.offset], count, describe)
 
     def _race(
-        self, memory: Memory, location: int, site: Site, stamp: int, other: Site, other_stamp: int
+        self, memory: VariableMemory, location: int, site: Site, stamp: int, other: Site, other_stamp: int
     ) -> Finding:
         assert memory.history is not None
         path, index = memory.path(location * memory.history.location_bytes)

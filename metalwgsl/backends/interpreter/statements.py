@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from operator import itemgetter
 
-from metalwgsl.backends.interpreter.batch import Batch
+from metalwgsl.backends.interpreter.batch import LaneBatch
 from metalwgsl.backends.interpreter.expressions import Evaluate, Execute, ExpressionCompiler
 from metalwgsl.backends.interpreter.loops import Loop
 from metalwgsl.backends.interpreter.masks import Mask
@@ -59,7 +59,7 @@ class StatementCompiler(ExpressionCompiler):
     def _let(self, declaration: tree.Let) -> Execute:
         value = self.operand(declaration.initializer)
 
-        def execute(batch: Batch, mask: Mask) -> Mask:
+        def execute(batch: LaneBatch, mask: Mask) -> Mask:
             batch.mask = mask
             batch.slots[declaration] = value(batch)
             return mask
@@ -71,7 +71,7 @@ class StatementCompiler(ExpressionCompiler):
         blank = zero(self.semantics.declared_type(declaration))
         value: Evaluate = (lambda batch: blank) if initializer is None else self.operand(initializer)
 
-        def execute(batch: Batch, mask: Mask) -> Mask:
+        def execute(batch: LaneBatch, mask: Mask) -> Mask:
             batch.mask = mask
             batch.slots[declaration] = Cell(name, value(batch), mask)
             return mask
@@ -83,7 +83,7 @@ class StatementCompiler(ExpressionCompiler):
         place, value, combine = self.compile(store.place), self.compile(store.value), store.combine
         writing = self.site(statement, "writes", store.place.type, store.place)
 
-        def assign(batch: Batch, mask: Mask) -> Mask:
+        def assign(batch: LaneBatch, mask: Mask) -> Mask:
             batch.mask = mask
             place(batch).store(batch, writing, value(batch))
             return mask
@@ -95,13 +95,13 @@ class StatementCompiler(ExpressionCompiler):
         def combined(old: Value, new: Value) -> Value:
             return new if combine is None else apply_to_any("", combine, [old, new])
 
-        def update(batch: Batch, mask: Mask) -> Mask:
+        def update(batch: LaneBatch, mask: Mask) -> Mask:
             batch.mask = mask
             reference = place(batch)
             reference.store(batch, writing, combined(reference.load(batch, reading), value(batch)))
             return mask
 
-        def assign_components(batch: Batch, mask: Mask) -> Mask:
+        def assign_components(batch: LaneBatch, mask: Mask) -> Mask:
             batch.mask, positions = mask, list(store.components)
 
             def replaced(old: Lanes, new: Lanes) -> Lanes:
@@ -120,7 +120,7 @@ class StatementCompiler(ExpressionCompiler):
         clauses = [(self.condition(each.condition), self.statement(each.body)) for each in statement.clauses]
         otherwise = self.statement(statement.otherwise)
 
-        def execute(batch: Batch, mask: Mask) -> Mask | None:
+        def execute(batch: LaneBatch, mask: Mask) -> Mask | None:
             done, remaining = None, mask
             for condition, body in clauses:
                 batch.mask = remaining
@@ -143,7 +143,7 @@ class StatementCompiler(ExpressionCompiler):
         ]
         default = next(self.statement(case.body) for case in statement.cases if case.is_default)
 
-        def execute(batch: Batch, mask: Mask) -> Mask | None:
+        def execute(batch: LaneBatch, mask: Mask) -> Mask | None:
             batch.mask = mask
             value = selector(batch)
             outer_broken, batch.broken = batch.broken, None
@@ -181,7 +181,7 @@ class StatementCompiler(ExpressionCompiler):
             return block
         condition = self.condition(loop.break_if)
 
-        def break_if(batch: Batch, mask: Mask) -> Mask | None:
+        def break_if(batch: LaneBatch, mask: Mask) -> Mask | None:
             batch.mask = mask
             leaving, staying = mask.split(condition(batch))
             batch.broken = batch.everyone.join(batch.broken, leaving)
@@ -190,24 +190,24 @@ class StatementCompiler(ExpressionCompiler):
         return _sequence([block, break_if])
 
 
-def _skip(batch: Batch, mask: Mask) -> Mask:
+def _skip(batch: LaneBatch, mask: Mask) -> Mask:
     return mask
 
 
-def _stop(batch: Batch, mask: Mask) -> None:
+def _stop(batch: LaneBatch, mask: Mask) -> None:
     return None
 
 
-def _break(batch: Batch, mask: Mask) -> None:
+def _break(batch: LaneBatch, mask: Mask) -> None:
     batch.broken = batch.everyone.join(batch.broken, mask)
 
 
-def _continue(batch: Batch, mask: Mask) -> None:
+def _continue(batch: LaneBatch, mask: Mask) -> None:
     batch.continued = batch.everyone.join(batch.continued, mask)
 
 
 def _return(value: Evaluate) -> Execute:
-    def execute(batch: Batch, mask: Mask) -> None:
+    def execute(batch: LaneBatch, mask: Mask) -> None:
         batch.mask = mask
         batch.give(mask, value(batch))
 
@@ -215,7 +215,7 @@ def _return(value: Evaluate) -> Execute:
 
 
 def _discarding(evaluate: Evaluate) -> Execute:
-    def execute(batch: Batch, mask: Mask) -> Mask:
+    def execute(batch: LaneBatch, mask: Mask) -> Mask:
         batch.mask = mask
         evaluate(batch)
         return mask
@@ -227,7 +227,7 @@ def _sequence(statements: Sequence[Execute]) -> Execute:
     if len(statements) == 1:
         return statements[0]
 
-    def execute(batch: Batch, mask: Mask) -> Mask | None:
+    def execute(batch: LaneBatch, mask: Mask) -> Mask | None:
         for statement in statements:
             going_on = statement(batch, mask)
             if going_on is None:

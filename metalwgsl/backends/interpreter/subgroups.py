@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from metalwgsl.backends.interpreter.batch import Batch
+from metalwgsl.backends.interpreter.batch import LaneBatch
 from metalwgsl.backends.interpreter.memory import UNWRITTEN_BYTE
 from metalwgsl.wgsl.semantics.values import Lanes
 
@@ -16,7 +16,7 @@ QUAD = 4
 BALLOT_BITS = 128
 
 
-def _grouped(batch: Batch, value: Lanes) -> Lanes:
+def _grouped(batch: LaneBatch, value: Lanes) -> Lanes:
     """`value` with its lanes as two axes: the subgroup, and the lane within it."""
     outer = value.shape[:-1]
     return np.broadcast_to(value, (*outer, batch.width)).reshape(*outer, -1, batch.geometry.subgroup_size)
@@ -34,16 +34,16 @@ def _identity(operation: np.ufunc, dtype: np.dtype[Any]) -> Lanes:
     return np.array(operation.identity).astype(dtype)
 
 
-def _terms(operation: np.ufunc, batch: Batch, value: Lanes) -> Lanes:
+def _terms(operation: np.ufunc, batch: LaneBatch, value: Lanes) -> Lanes:
     return _grouped(batch, batch.mask.blend(value, _identity(operation, value.dtype)))
 
 
-def _reduce(operation: np.ufunc, batch: Batch, value: Lanes) -> Lanes:
+def _reduce(operation: np.ufunc, batch: LaneBatch, value: Lanes) -> Lanes:
     totals: Lanes = operation.reduce(_terms(operation, batch, value), -1, value.dtype)
     return totals.repeat(batch.geometry.subgroup_size, axis=-1)
 
 
-def _scan(operation: np.ufunc, inclusive: bool, batch: Batch, value: Lanes) -> Lanes:
+def _scan(operation: np.ufunc, inclusive: bool, batch: LaneBatch, value: Lanes) -> Lanes:
     totals = operation.accumulate(_terms(operation, batch, value), -1, value.dtype)
     if not inclusive:
         totals = np.roll(totals, 1, axis=-1)
@@ -51,15 +51,15 @@ def _scan(operation: np.ufunc, inclusive: bool, batch: Batch, value: Lanes) -> L
     return _flat(totals)
 
 
-def _own_lane(batch: Batch) -> Lanes:
+def _own_lane(batch: LaneBatch) -> Lanes:
     return np.arange(batch.width) & (batch.geometry.subgroup_size - 1)
 
 
-def _first_lane(batch: Batch) -> Lanes:
+def _first_lane(batch: LaneBatch) -> Lanes:
     return _grouped(batch, batch.mask.bits).argmax(-1).repeat(batch.geometry.subgroup_size)  # type: ignore[no-any-return]
 
 
-def _shuffle(source: Callable[..., Lanes], batch: Batch, value: Lanes, *operands: Lanes) -> Lanes:
+def _shuffle(source: Callable[..., Lanes], batch: LaneBatch, value: Lanes, *operands: Lanes) -> Lanes:
     """Each lane takes the value of the lane that `source` names, given its own number."""
     size, own = batch.geometry.subgroup_size, _own_lane(batch)
     wanted = source(own, *(operand.astype(np.int64) for operand in operands))
@@ -70,7 +70,7 @@ def _shuffle(source: Callable[..., Lanes], batch: Batch, value: Lanes, *operands
     return np.where(defined, value if value.shape[-1] == 1 else value.take(lanes, axis=-1), undefined)
 
 
-def _ballot(batch: Batch, predicate: Lanes | bool = True) -> Lanes:
+def _ballot(batch: LaneBatch, predicate: Lanes | bool = True) -> Lanes:
     votes = _grouped(batch, batch.mask.bits & predicate)
     padded = np.zeros((len(votes), BALLOT_BITS), np.bool_)
     padded[:, : votes.shape[1]] = votes
@@ -107,7 +107,7 @@ OPERATIONS: dict[str, Callable[..., Lanes]] = {
 }
 
 
-def marks_after(name: str, batch: Batch, marks: Lanes, *operands: Lanes) -> Lanes:
+def marks_after(name: str, batch: LaneBatch, marks: Lanes, *operands: Lanes) -> Lanes:
     """The taint of an operation's result, from that of its value. It is negative where no lane gave one."""
     if "Shuffle" in name or "Broadcast" in name or "Swap" in name:
         return OPERATIONS[name](batch, marks, *operands)

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from metalwgsl.wgsl.semantics import Lapse
 from metalwgsl.wgsl.syntax import tree
-from metalwgsl.wgsl.usage import Accesses, Pointers, builtin_called, pointer_type, root_name
+from metalwgsl.wgsl.usage import Accesses, Pointers, accesses, pointer_type
 
 _WAY_OUT = "Copy the value into a second variable, and pass that."
 
@@ -19,7 +19,7 @@ def alias_lapses(functions: Sequence[tree.Function]) -> Iterator[Lapse]:
     for function in functions:
         nodes = list(tree.walk(function.body))
         pointers = Pointers(nodes)
-        own = _direct_accesses(nodes, pointers)
+        own = accesses(nodes, passing_counts=False)
         for call in nodes:
             if isinstance(call, tree.Call) and isinstance(callee := call.callee.declaration, tree.Function):
                 pairs = zip(callee.parameters, call.arguments, strict=True)
@@ -32,33 +32,6 @@ def alias_lapses(functions: Sequence[tree.Function]) -> Iterator[Lapse]:
         # Its own variables are no concern of its callers.
         inside = {node for node in nodes if isinstance(node, tree.Declaration)}
         known[function] = Accesses(own.loaded - inside, own.stored - inside)
-
-
-def _direct_accesses(nodes: list[tree.Node], pointers: Pointers) -> Accesses:
-    """What a function reads and writes by itself. To take an address or to pass it on is neither."""
-    found = Accesses(set(), set())
-    unread: set[tree.Name | None] = set()
-    for node in nodes:
-        written = None
-        if isinstance(node, tree.Name) and node not in unread and (root := pointers.root(node)):
-            found.loaded.add(root)
-        elif isinstance(node, tree.Let) and pointers.is_pointer(node.initializer):
-            unread.add(root_name(node.initializer))
-        elif isinstance(node, tree.Assign | tree.Increment):
-            written = node.target
-            plain = node.operator is None
-            if isinstance(node, tree.Assign) and plain and (written or pointers.is_pointer(node.value)):
-                unread.add(root_name(written or node.value))
-        elif isinstance(node, tree.Call):
-            built_in = builtin_called(node)
-            for argument in filter(pointers.is_pointer, node.arguments):
-                if built_in in (None, "arrayLength", "atomicStore"):
-                    unread.add(root_name(argument))
-                if built_in not in (None, "arrayLength", "atomicLoad", "workgroupUniformLoad"):
-                    written = argument
-        if written is not None and (root := pointers.root(written)):
-            found.stored.add(root)
-    return found
 
 
 def _clashes(

@@ -11,21 +11,12 @@ from metalwgsl.wgsl.syntax import tree
 from metalwgsl.wgsl.syntax.attributes import STAGE_DATA, STAGES
 from metalwgsl.wgsl.types import BOOL, F32, U32, Type, Vector
 
-_LANGUAGE_EXTENSIONS = (
-    *(
-        "readonly_and_readwrite_storage_textures",
-        "packed_4x8_integer_dot_product",
-        "pointer_composite_access",
-    ),
-    *(
-        "unrestricted_pointer_parameters",
-        "uniform_buffer_standard_layout",
-        "subgroup_id",
-        "subgroup_uniformity",
-    ),
-    *("texture_and_sampler_let", "texture_formats_tier1", "linear_indexing", "immediate_address_space"),
-    *("swizzle_assignment", "fragment_depth", "buffer_view"),
-)
+_LANGUAGE_EXTENSIONS = """
+    readonly_and_readwrite_storage_textures packed_4x8_integer_dot_product pointer_composite_access
+    unrestricted_pointer_parameters uniform_buffer_standard_layout subgroup_id subgroup_uniformity
+    texture_and_sampler_let texture_formats_tier1 linear_indexing immediate_address_space swizzle_assignment
+    fragment_depth buffer_view
+""".split()  # noqa: SIM905
 # None stands for a type that is not checked.
 _BUILTINS: dict[str, Type | None] = {
     **BUILTIN_INPUTS,

@@ -32,12 +32,12 @@ _WITH_CONSTANT_RULES = frozenset({*_LANES, "smoothstep", "ldexp", "bitcast", "pa
 
 def expression_lapses(semantics: Semantics, nodes: Iterable[tree.Node]) -> Iterator[Lapse]:
     for node in nodes:
-        if isinstance(node, tree.Binary):
+        if type(node) is tree.Binary:
             yield from _missing_parentheses(node)
-        elif isinstance(node, tree.Call):
+        elif type(node) is tree.Call:
             if node.callee.name in _WITH_CONSTANT_RULES and node.callee.declaration is None:
                 yield from (Lapse(node.start, message) for message in _bad_constants(semantics, node))
-        elif isinstance(node, tree.Loop) and node.continuing is not None:
+        elif type(node) is tree.Loop and node.continuing is not None:
             yield from _skipped_declarations(node)
 
 

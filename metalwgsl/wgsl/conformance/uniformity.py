@@ -24,20 +24,7 @@ _SYNCHRONIZING = ("workgroupBarrier", "storageBarrier", "textureBarrier", "workg
 _DERIVING = (*DERIVATIVES, *FRAGMENT_ONLY)
 _SUBGROUP_CALLS = frozenset(CROSS_INVOCATION).difference(DERIVATIVES)
 _UNIFORM_INPUTS = ("workgroup_id", "workgroup_index", "num_workgroups", "subgroup_size", "num_subgroups")
-_REDUCTIONS = (
-    "Add",
-    "All",
-    "And",
-    "Any",
-    "Ballot",
-    "Broadcast",
-    "BroadcastFirst",
-    "Max",
-    "Min",
-    "Mul",
-    "Or",
-    "Xor",
-)
+_REDUCTIONS = "Add All And Any Ballot Broadcast BroadcastFirst Max Min Mul Or Xor".split()  # noqa: SIM905
 _UNIFORM_ARGUMENT = {
     "workgroupUniformLoad": 0,
     **dict.fromkeys(("subgroupShuffleUp", "subgroupShuffleDown", "subgroupShuffleXor"), 1),

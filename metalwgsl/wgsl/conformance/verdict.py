@@ -32,7 +32,7 @@ def find_lapses(
 ) -> list[Lapse]:
     """In the order of the text. `declarations` are type-checked, used ones first, and hold `nodes`."""
     functions = [each for each in declarations if isinstance(each, tree.Function)]
-    called = {node.callee.name for node in nodes if isinstance(node, tree.Call)}
+    called = {node.callee.name for node in nodes if type(node) is tree.Call}
     filters = Filters(semantics.source, semantics.module)
     return sorted(
         {
@@ -49,12 +49,11 @@ def find_lapses(
 
 def refuse_fragment_code(source: Source, nodes: Iterable[tree.Node]) -> None:
     """For the nodes that a compute entry point reaches."""
-    for node in nodes:
+    for node in [each for each in nodes if type(each) is tree.Call or type(each) is tree.Discard]:
         name = "discard" if isinstance(node, tree.Discard) else builtin_called(node)
         if name in _FRAGMENT_ONLY:
-            way_out = " Use a function that takes the mip level, such as textureSampleLevel." * (
-                "Sample" in name
-            )
+            advice = " Use a function that takes the mip level, such as textureSampleLevel."
+            way_out = advice if "Sample" in name else ""
             raise source.error(node.start, f"`{name}` works only in a fragment shader.{way_out}")
 
 

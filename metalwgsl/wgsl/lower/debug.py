@@ -23,10 +23,11 @@ from metalwgsl.wgsl.lower.unit import Unit
 from metalwgsl.wgsl.reflect.probes import Probe, read_probes
 from metalwgsl.wgsl.reflect.program import Program, analyze, survey
 from metalwgsl.wgsl.semantics.folding import concrete
+from metalwgsl.wgsl.semantics.rules import parts
 from metalwgsl.wgsl.source import Edit
 from metalwgsl.wgsl.syntax import tree
 from metalwgsl.wgsl.syntax.names import reachable
-from metalwgsl.wgsl.usage import accesses, builtin_called, component_types
+from metalwgsl.wgsl.usage import accesses, builtin_called
 
 # The log opens with these counters.
 PRINTED, FAILED, FAILURES_KEPT, LOWEST_FAILURE = range(4)
@@ -186,7 +187,7 @@ def _has_effects(nodes: list[tree.Node]) -> bool:
 
 
 def _printable(type_: types.Type) -> bool:
-    for part in component_types(type_):
+    for part in parts(type_):
         if isinstance(part, types.Struct) and part.name.startswith("__atomic"):
             return False
         if isinstance(part, (types.Pointer, types.Handle, types.Atomic)):

@@ -17,7 +17,7 @@ from metalwgsl.wgsl.lower.unit import Unit
 from metalwgsl.wgsl.semantics import typed
 from metalwgsl.wgsl.semantics.folding import concrete, is_finite
 from metalwgsl.wgsl.semantics.rules import element_of
-from metalwgsl.wgsl.semantics.statements import root_name
+from metalwgsl.wgsl.semantics.statements import root_label
 from metalwgsl.wgsl.semantics.values import Value
 from metalwgsl.wgsl.syntax import tree
 from metalwgsl.wgsl.types import BOOL, Array, Pointer, Struct, Type
@@ -111,7 +111,7 @@ class Expressions:
     def _element(self, element: typed.Element) -> Code:
         base = element.base
         if isinstance(base, typed.Constant) and isinstance(base.type, Array):
-            table = self.unit.constant(base.type, self.semantics.required(base), root_name(element.origin))
+            table = self.unit.constant(base.type, self.semantics.required(base), root_label(element.origin))
         else:
             table = self.value(base)
         index = self._index(element.index, base.type)

@@ -21,7 +21,7 @@ _ESCAPED = {"n": "\n", "t": "\t"}
 _HUGE_WIDTH = re.compile(r"\d{4}")
 
 
-class Field(NamedTuple):
+class FormatField(NamedTuple):
     """Fixed text, and then the value of an argument."""
 
     text: str
@@ -33,7 +33,7 @@ class Field(NamedTuple):
 class Probe:
     note: Note
     condition: str | None  # None for a print
-    fields: tuple[Field, ...]
+    fields: tuple[FormatField, ...]
     arguments: tuple[str, ...]
 
 
@@ -79,7 +79,7 @@ def _probe(source: Source, note: Note, keyword: str, start: int) -> Probe:
         raise source.error(note.start, 'write `//! print "x={}", x`, or `//! print x, y`.')
     if string is None:
         shown = () if condition else tuple(leading)
-        labels = tuple(Field(f"{', ' if i else ''}{text}=", i) for i, text in enumerate(shown))
+        labels = tuple(FormatField(f"{', ' if i else ''}{text}=", i) for i, text in enumerate(shown))
         return Probe(note, condition, labels, shown)
     arguments = _expressions(source, string.end(), note.end, after_string=True)
     try:
@@ -96,7 +96,7 @@ def _expressions(source: Source, start: int, end: int, after_string: bool = Fals
     return [source.text[each.start : each.end] for each in parser.expressions(END)]
 
 
-def _fields(template: str, arguments: list[str]) -> tuple[Field, ...]:
+def _fields(template: str, arguments: list[str]) -> tuple[FormatField, ...]:
     """A field such as `{data[i]}` adds its expression to `arguments`."""
     given, automatic, fields = len(arguments), count(), []
     for text, name, spec, conversion in Formatter().parse(template):
@@ -111,7 +111,7 @@ def _fields(template: str, arguments: list[str]) -> tuple[Field, ...]:
         else:
             argument = len(arguments)
             arguments.append(name)
-        fields.append(Field(text, argument, spec or ""))
+        fields.append(FormatField(text, argument, spec or ""))
     if not set(range(given)) <= {field.argument for field in fields}:
         raise ValueError(f"it has fewer fields than the {given} values after it. Add a {{}} for each")
     return tuple(fields)

@@ -32,7 +32,7 @@ _EXTENSIONS = ("f16", "subgroups", "clip_distances", "dual_source_blending", "pr
 _VENDOR_PREFIXES = ("wgpu_", "chromium_", "subgroups_")
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Program:
     source: Source
     module: tree.Module = field(repr=False)
@@ -44,6 +44,7 @@ class Program:
     nodes: list[tree.Node] = field(repr=False)  # every node of `declarations`, as `tree.walk` gives them
     workgroup_variables: tuple[WorkgroupVariable, ...]
     builtins: frozenset[str]  # the built-in values that the entry point takes
+    _checked: bool = field(default=False, init=False, repr=False)
 
     @property
     def functions(self) -> list[tree.Function]:
@@ -57,9 +58,11 @@ class Program:
 
     def check(self) -> None:
         """Type-check the functions that run. `analyze` leaves that to whatever compiles them."""
-        for function in self.functions:
-            self.semantics.check_function(function)
-        check_footprint(self.semantics, self.nodes)
+        if not self._checked:
+            for function in self.functions:
+                self.semantics.check_function(function)
+            check_footprint(self.semantics, self.nodes)
+            self._checked = True
 
 
 def compute_entry_points(source: Source) -> list[str]:

@@ -56,8 +56,6 @@ def _user_call(
 ) -> Typed:
     signature = semantics.meaning(function)
     assert isinstance(signature, Signature)
-    if any(function.attribute(stage) for stage in ("compute", "vertex", "fragment")):
-        raise Invalid(f"`{function.name}` is an entry point, so it cannot be called.")
     wanted = signature.parameters
     if len(arguments) != len(wanted):
         raise Invalid(

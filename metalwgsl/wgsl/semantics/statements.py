@@ -93,7 +93,7 @@ class BodyChecker:
         place = found[0]
         if place.access == "read":
             advice = " Declare it var<storage, read_write>." if place.space != "handle" else ""
-            raise Invalid(f"`{root_name(node)}` is read-only, so it cannot be assigned to.{advice}")
+            raise Invalid(f"`{root_label(node)}` is read-only, so it cannot be assigned to.{advice}")
         if isinstance(place.type, Atomic):
             message = f"{place.type} cannot be assigned to. Use atomicStore(&..., value) or atomicAdd."
             self._semantics.tolerate(node, message)
@@ -160,8 +160,6 @@ class BodyChecker:
         type_ = common_type(semantics.value(each).type for each in (statement.selector, *labels))
         if type_ is None or type_ not in INTEGERS:
             raise Invalid("a `switch` and its cases must all be i32, or all be u32.")
-        if sum(case.is_default for case in statement.cases) != 1:
-            raise Invalid("a `switch` needs exactly one `default` case.")
         semantics.expect(statement.selector, concretized(type_), "the selector")
         seen = set()
         for label in labels:
@@ -219,7 +217,7 @@ def _root(node: tree.Expression) -> tree.Expression:
     return node
 
 
-def root_name(node: tree.Expression) -> str:
+def root_label(node: tree.Expression) -> str:
     """The name at the root of `a.b[i]`, or the function whose result is there."""
     root = _root(node)
     root = root.callee if isinstance(root, tree.Call) else root

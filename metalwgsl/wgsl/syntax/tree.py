@@ -10,7 +10,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass, field, fields
 from functools import cache
-from typing import Any, TypeVar, cast, dataclass_transform
+from typing import Any, TypeVar, dataclass_transform
 
 T = TypeVar("T")
 
@@ -100,7 +100,10 @@ class Declaration(Node):
     attributes: tuple[Attribute, ...]
 
     def attribute(self, name: str) -> Attribute | None:
-        return next((attribute for attribute in self.attributes if attribute.name == name), None)
+        for attribute in self.attributes:
+            if attribute.name == name:
+                return attribute
+        return None
 
 
 @node
@@ -295,7 +298,8 @@ def _child_fields(kind: Any) -> tuple[str, ...]:
 def children(parent: Node) -> list[Node]:
     """The nodes directly inside `parent`, in source order."""
     found: list[Node] = []
-    for name in _child_fields(cast(Any, type(parent))):
+    kind: Any = type(parent)
+    for name in _child_fields(kind):
         value = getattr(parent, name)
         if type(value) is tuple:
             found += value
@@ -310,5 +314,7 @@ def walk(root: Node) -> Iterator[Node]:
     while stack:
         current = stack.pop()
         yield current
-        if type(current) is not Literal and (type(current) is not Name or current.template):
+        if type(current) is Binary:
+            stack += current.right, current.left
+        elif type(current) is not Literal and (type(current) is not Name or current.template):
             stack += reversed(children(current))

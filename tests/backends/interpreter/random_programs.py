@@ -364,6 +364,10 @@ class Generator:
         self.scope.append((counter, "u32", None))
         body, update = self.block(depth, result, "loop"), self.assignment(compound=True)
         self.scope.pop()
+        # A compiler may reuse what the last pass computed, though invocations left at different passes.
+        return f"{self.looped(kind, counter, limit, body, update)}_ = note({limit});\n"
+
+    def looped(self, kind, counter, limit, body, update):
         start = f"var {counter} = 0u;"
         if kind == "for":
             if self.random.random() < 0.3:

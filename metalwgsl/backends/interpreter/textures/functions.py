@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from metalwgsl.backends.interpreter.batch import Batch
+from metalwgsl.backends.interpreter.batch import LaneBatch
 from metalwgsl.backends.interpreter.sites import Overrun, Site
 from metalwgsl.backends.interpreter.taint import Tainted, marked, tainted
 from metalwgsl.backends.interpreter.textures.sampling import Lookup
@@ -24,7 +24,7 @@ Arguments = Mapping[str, Any]
 _ZERO = np.zeros(1, np.intp)
 
 
-def call_texture_function(call: typed.Intrinsic, site: Site, batch: Batch, arguments: Arguments) -> Value:
+def call_texture_function(call: typed.Intrinsic, site: Site, batch: LaneBatch, arguments: Arguments) -> Value:
     if call.name in QUERIES:
         return _query(call, site, batch, arguments)
     if call.name == "textureStore":
@@ -36,7 +36,7 @@ def call_texture_function(call: typed.Intrinsic, site: Site, batch: Batch, argum
     return result if marks is None else tainted(result, marked(result, marks))
 
 
-def _query(call: typed.Intrinsic, site: Site, batch: Batch, arguments: Arguments) -> Value:
+def _query(call: typed.Intrinsic, site: Site, batch: LaneBatch, arguments: Arguments) -> Value:
     texture: BoundTexture = arguments["texture"]
     if call.name == "textureNumLevels":
         return np.array([texture.levels], np.uint32)
@@ -53,7 +53,7 @@ def _query(call: typed.Intrinsic, site: Site, batch: Batch, arguments: Arguments
 class _Place:
     """The texels that integer coordinates name. A lane that is out of range is moved to the first texel."""
 
-    def __init__(self, site: Site, batch: Batch, arguments: Arguments) -> None:
+    def __init__(self, site: Site, batch: LaneBatch, arguments: Arguments) -> None:
         self.outside: Lanes = np.zeros(1, bool)
         self.marks: Lanes | None = None  # for the sanitizer, if a lane is outside
         self._site, self._batch = site, batch
@@ -90,13 +90,13 @@ class _Place:
         return np.where(outside, 0, indices).astype(np.intp)
 
 
-def _load(site: Site, batch: Batch, arguments: Arguments) -> tuple[Lanes, Lanes | None]:
+def _load(site: Site, batch: LaneBatch, arguments: Arguments) -> tuple[Lanes, Lanes | None]:
     place = _Place(site, batch, arguments)
     place.note_access()
     return np.where(place.outside, 0, arguments["texture"].fetch(place.rows)), place.marks
 
 
-def _store(site: Site, batch: Batch, arguments: Arguments) -> None:
+def _store(site: Site, batch: LaneBatch, arguments: Arguments) -> None:
     texture: BoundTexture = arguments["texture"]
     place = _Place(site, batch, arguments)
     place.note_access()

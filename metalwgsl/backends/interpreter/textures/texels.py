@@ -6,7 +6,7 @@ import math
 
 import numpy as np
 
-from metalwgsl.backends.interpreter.memory import Memory
+from metalwgsl.backends.interpreter.memory import VariableMemory
 from metalwgsl.host.texels import decode
 from metalwgsl.runtime.textures.shapes import TextureShape, TextureView
 from metalwgsl.wgsl.semantics.values import Lanes
@@ -33,8 +33,8 @@ class Texels:
         return self.contents[self.starts[level] : self.starts[level + 1]].reshape(rows, -1).view(np.uint8)
 
 
-class BoundTexture(Memory):
-    """The value of a texture variable. As a Memory it holds no bytes, only the history of accesses."""
+class BoundTexture(VariableMemory):
+    """The value of a texture variable. Its memory holds no bytes, only the history of accesses."""
 
     def __init__(self, name: str, view: TextureView, contents: Lanes) -> None:
         super().__init__(name, "texture", U32, np.empty(0, np.uint8), None)

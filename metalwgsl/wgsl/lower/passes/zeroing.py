@@ -9,8 +9,8 @@ from math import prod
 
 from metalwgsl.wgsl.lower.module import Module
 from metalwgsl.wgsl.lower.unit import Unit
+from metalwgsl.wgsl.semantics.rules import parts
 from metalwgsl.wgsl.types import Array, Atomic, Struct, Type
-from metalwgsl.wgsl.usage import component_types
 
 # Mesa 22 allows an invocation about 65,535 loop passes in all, so each pass clears several elements.
 STORES_PER_PASS = 8
@@ -62,7 +62,7 @@ def _leaves(type_: Type, path: tuple[Step, ...]) -> Iterator[tuple[tuple[Step, .
     """The parts of `type_` that one store can clear."""
     if isinstance(type_, Array):
         yield from _leaves(type_.element, (*path, type_.count or 0))
-    elif isinstance(type_, Struct) and any(isinstance(t, (Array, Atomic)) for t in component_types(type_)):
+    elif isinstance(type_, Struct) and any(isinstance(t, (Array, Atomic)) for t in parts(type_)):
         for member in type_.members:
             yield from _leaves(member.type, (*path, member.name))
     else:
