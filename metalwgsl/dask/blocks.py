@@ -36,6 +36,11 @@ class BlockTask:
     result: np.dtype[Any]  # a field for each output
     starts: tuple[tuple[int, ...], ...]  # for each axis, of each block along it
 
+    @property
+    def __name__(self) -> str:
+        """What Dask calls the tasks."""
+        return self.kernel.info.entry_point
+
     def __call__(self, *blocks: HostArray, block_id: tuple[int, ...] = ()) -> HostArray:
         start = tuple(starts[index] for starts, index in zip(self.starts, block_id, strict=True))
         block = Block(blocks[0].shape, start)

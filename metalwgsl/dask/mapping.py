@@ -83,7 +83,7 @@ def map_blocks(
         starts=tuple(_starts(sizes, depths[axis], boundaries[axis]) for axis, sizes in enumerate(chunks)),
     )
     meta = np.empty((0,) * len(chunks), task.result)
-    records = da.map_blocks(task, *inputs, meta=meta, dtype=task.result, token=info.entry_point)
+    records = da.map_blocks(task, *inputs, meta=meta, dtype=task.result)
     if any(depths.values()):
         records = overlap.trim_internal(records, depths, boundaries)
     results = {binding.name: records[binding.name] for binding in outputs}

@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, Any
 import pytest
 
 from metalwgsl.errors import GpuError
-from metalwgsl.runtime.backend import device_of
 
 if TYPE_CHECKING:
     from metalwgsl.runtime.backend import Backend
@@ -119,6 +118,8 @@ def _open(choice: str | None) -> Backend:
 
 
 def _header(config: pytest.Config) -> list[str]:
+    from metalwgsl.runtime.backend import device_of
+
     lines = []
     for choice in _choices(config) or [""]:
         try:

@@ -31,7 +31,8 @@ def test_each_worker_has_one_backend_one_pipeline_and_its_own_rank(client):
         from metalwgsl.dask.workers import host_rank
         from metalwgsl.runtime.device import Device
 
-        return host_rank(), [len(each.pipelines) for each in gc.get_objects() if type(each) is Device]
+        devices = [each for each in gc.get_objects() if type(each) is Device]
+        return host_rank(), [[each.name for each in d.pipelines.values()].count("main") for d in devices]
 
     kernel = mw.Kernel(SHIFT)
     for by, worker in enumerate(2 * list(client.nthreads())):

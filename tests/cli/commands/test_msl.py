@@ -42,6 +42,8 @@ def test_json_has_what_a_host_needs_after_overrides():
     assert found == {
         "function_name": "main_",
         "slots": {"x": 0, "y": 1},
+        "texture_slots": {},
+        "sampler_slots": {},
         "sizes": ["x", "y"],
         "sizes_slot": 30,
         "threadgroup_lengths": [32],

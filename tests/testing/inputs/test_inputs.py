@@ -96,7 +96,9 @@ def test_integer_arrays_reach_the_ends_of_their_type():
 
 
 def test_hypothesis_alone_shrinks_the_length():
-    assert len(find(kernel_inputs(kernel(DOUBLE)), lambda inputs: len(inputs["x"]) > 77)["x"]) == 78
+    """Some of its versions stop at the next length of the thinned table."""
+    shrunk = find(kernel_inputs(kernel(DOUBLE)), lambda inputs: len(inputs["x"]) > 77)
+    assert 78 <= len(shrunk["x"]) <= 83
 
 
 @pytest.mark.parametrize(
