@@ -39,6 +39,9 @@ class StagedArguments:
         on_device = []
         for binding in pipeline.used:
             argument = arguments.get(binding.name)
+            if type(argument).__module__.startswith("wgpu."):
+                way_out = "Pass gpu.wrap(...) of a buffer or a texture, or a mw.Sampler"
+                raise binding_error(binding, f"got wgpu's own {type(argument).__name__}. {way_out}.")
             if binding.space == "handle":
                 self._stage_handle(binding, argument)
             elif isinstance(argument, DeviceArray):

@@ -165,7 +165,8 @@ def prepare_indirect(
     if home.device is not device:
         raise BindingError(f"The indirect counts are on {home.backend!r}, but the kernel runs on {device!r}.")
     flush_pending()
-    home.live_block()  # It words the refusal of a released buffer.
+    if owner := home.live_block().owner:
+        owner.check("storage", "read the indirect counts")
     checker = pipeline_for(device, _checker(), trusted=True)
     counts, _ = buffer_for(grid.counts, checker.info.bindings["counts"])
     refusals, own = refusals_of(device), Memory(device, GRID_BYTES)

@@ -32,7 +32,10 @@ def as_grid(counts: Any, unit: str) -> Grid:
                 return x, y, z
     except TypeError:
         pass
-    raise DispatchError(f"A grid is one to three whole numbers of {unit}, none negative. Got {counts!r:.80}.")
+    advice = " For workgroup counts on the device, pass mw.Indirect(counts)." * hasattr(counts, "backend")
+    raise DispatchError(
+        f"A grid is one to three whole numbers of {unit}, none negative. Got {counts!r:.80}.{advice}"
+    )
 
 
 def check_grid(workgroups: Grid, workgroup_size: Grid) -> None:

@@ -81,6 +81,7 @@ FORMATS = {
         TexelFormat("rgb10a2uint", "rgba", (10, 10, 10, 2), "uint"),
         TexelFormat("rg11b10ufloat", "rgb", (11, 11, 10), "ufloat"),
         TexelFormat("rgba8unorm-srgb", "rgba", (8,) * 4, "srgb"),
+        TexelFormat("bgra8unorm-srgb", "bgra", (8,) * 4, "srgb"),
         TexelFormat("depth16unorm", "r", (16,), "unorm", depth=True),
         TexelFormat("depth32float", "r", (32,), "float", depth=True),
     )

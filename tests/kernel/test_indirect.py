@@ -101,6 +101,8 @@ def test_bad_counts_are_refused_at_once(native):
     ]:
         with pytest.raises(mw.DispatchError, match=message):
             mw.Indirect(*arguments)
+    with pytest.raises(mw.DispatchError, match=r"pass mw.Indirect\(counts\)"):
+        bound(native, (1, 1, 1), 2)[0].mark(counts)
     with pytest.raises(mw.BindingError, match="counts are on"):
         bound("interpreter", (1, 1, 1), 2)[0].mark(mw.Indirect(counts))
     step, grid = bound(native, (1, 1, 1), 2)[0], mw.Indirect(counts)

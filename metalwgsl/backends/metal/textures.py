@@ -12,7 +12,11 @@ from metalwgsl.runtime.textures.shapes import CUBE_FACES, SamplerState, TexelCop
 from metalwgsl.wgsl.texels import TexelFormat
 
 TYPES = {"1d": "1D", "2d": "2D", "2d-array": "2DArray", "3d": "3D", "cube": "Cube", "cube-array": "CubeArray"}
-_ODD_FORMATS = {"rg11b10ufloat": "RG11B10Float", "rgba8unorm-srgb": "RGBA8Unorm_sRGB"}
+_ODD_FORMATS = {
+    "rg11b10ufloat": "RG11B10Float",
+    "rgba8unorm-srgb": "RGBA8Unorm_sRGB",
+    "bgra8unorm-srgb": "BGRA8Unorm_sRGB",
+}
 # The formats that one kernel can both read and write, by the device's tier.
 _READ_WRITE = ("", "r32.*", "(r|rgba)(8unorm|[0-9]+(uint|sint|float))")
 ORIGIN = (0, 0, 0)

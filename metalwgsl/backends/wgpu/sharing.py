@@ -10,11 +10,11 @@ import wgpu
 from metalwgsl.backends.wgpu import native
 from metalwgsl.backends.wgpu.driver import BUFFER_USAGE, WgpuDriver
 from metalwgsl.backends.wgpu.textures import Image
-from metalwgsl.errors import BindingError
+from metalwgsl.errors import BindingError, UnsupportedError
 from metalwgsl.runtime.commands import WORD_BYTES, WRITTEN, Block, Owner
 from metalwgsl.runtime.device import Device
 from metalwgsl.runtime.memory import Memory
-from metalwgsl.runtime.textures.shapes import TextureShape
+from metalwgsl.runtime.textures.shapes import CUBE_FACES, TextureShape
 from metalwgsl.wgsl.layout import round_up
 from metalwgsl.wgsl.texels import FORMATS
 
@@ -38,8 +38,10 @@ class Application(Owner):
             flags, names = (
                 (wgpu.BufferUsage, _BUFFER_FLAGS) if self._is_buffer else (wgpu.TextureUsage, _TEXTURE_FLAGS)
             )
-            if not public.usage & getattr(flags, names[use]):
-                return f"{subject} lacks the usage {names[use]}. Create it with that flag too."
+            is_drawn = use == "write" and not self._is_buffer and public.format == "depth32float"
+            name = "RENDER_ATTACHMENT" if is_drawn else names[use]
+            if not public.usage & getattr(flags, name):
+                return f"{subject} lacks the usage {name}. Create it with that flag too."
         if self._is_buffer and public.map_state != "unmapped":
             return f"{subject} is mapped. Call its unmap() first."
         if not self._sharing.exists(public):
@@ -118,6 +120,8 @@ class Sharing:
             )
         if isinstance(public, wgpu.GPUTexture):
             shape = _shape_of(public)
+            if problem := self.driver.texture_problem(shape):
+                raise UnsupportedError(f"Cannot wrap this: {self._device.capabilities.adapter} {problem}")
             block = Block(Image(public, shape), shape.nbytes)
         else:
             _check_bindable(public)
@@ -137,11 +141,13 @@ def _check_bindable(buffer: Any) -> None:
 
 
 def _shape_of(texture: Any) -> TextureShape:
-    if texture.format not in FORMATS or texture.sample_count != 1:
-        raise BindingError(
-            f"Cannot wrap {texture.format} with {texture.sample_count} samples a texel. Kernels take "
-            f"one sample, in the formats {', '.join(FORMATS)}."
-        )
-    layered = texture.dimension == "2d" and texture.size[2] > 1
-    dimension = "2d-array" if layered else texture.dimension
-    return TextureShape(FORMATS[texture.format], dimension, tuple(texture.size), texture.mip_level_count)
+    if texture.sample_count != 1:
+        raise BindingError("Cannot wrap a multisampled texture. Resolve it into one with one sample a texel.")
+    if texture.format not in FORMATS:
+        raise BindingError(f"Cannot wrap {texture.format}. Kernels take the formats {', '.join(FORMATS)}.")
+    (width, height, layers), dimension = texture.size, texture.dimension
+    if dimension == "2d" and layers > 1:
+        # Only a view says whether the layers are a cube's faces, and a cube suits both kinds of binding.
+        cubes = "cube" if layers == CUBE_FACES else "cube-array"
+        dimension = cubes if width == height and layers % CUBE_FACES == 0 else "2d-array"
+    return TextureShape(FORMATS[texture.format], dimension, (width, height, layers), texture.mip_level_count)

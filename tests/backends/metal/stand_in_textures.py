@@ -21,6 +21,7 @@ PIXEL_FORMATS = {
         if int(layout.lstrip("RGBA")) in widths
     },
     "RGBA8Unorm_sRGB": 71,
+    "BGRA8Unorm_sRGB": 81,
     "BGRA8Unorm": 80,
     "RGB10A2Unorm": 90,
     "RGB10A2Uint": 91,

@@ -117,10 +117,27 @@ def test_textures_are_shared_both_ways(device, shared, module):
             use()
 
 
+def test_six_square_layers_are_wrapped_as_a_cube(device, shared):
+    faces = device.create_texture(size=(1, 1, 6), format="r32float", usage="TEXTURE_BINDING|COPY_DST")
+    device.queue.write_texture(
+        {"texture": faces}, np.arange(6, dtype="f"), {"bytes_per_row": 4, "rows_per_image": 1}, (1, 1, 6)
+    )
+    look_down = mw.Kernel("""
+        @group(0) @binding(0) var sky: texture_cube<f32>;
+        @group(0) @binding(1) var how: sampler;
+        @group(0) @binding(2) var<storage, read_write> seen: f32;
+        @compute @workgroup_size(1) fn main() { seen = textureSampleLevel(sky, how, vec3(0, -1, 0), 0).r; }
+    """)
+    seen = np.zeros((), np.float32)
+    look_down(1, sky=shared.wrap(faces), how=mw.Sampler("nearest"), seen=seen)
+    assert seen == 3
+
+
 def test_a_missing_usage_is_named(device, shared, module):
     with pytest.raises(mw.BindingError, match="STORAGE"):
         shared.wrap(theirs(device, [1], USAGE.VERTEX), np.float32)
     storage, uniform = (shared.wrap(theirs(device, [2], each)) for each in (USAGE.STORAGE, USAGE.UNIFORM))
+    depths = device.create_texture(size=(1, 1, 1), format="depth32float", usage="TEXTURE_BINDING|COPY_DST")
     out = np.zeros(1, np.float32)
     module.mix(x=out, y=storage, gain=uniform)
     assert out[0] == 4
@@ -129,6 +146,11 @@ def test_a_missing_usage_is_named(device, shared, module):
         (lambda: module.mix(x=out, y=storage, gain=storage), "`gain` .* UNIFORM"),
         (lambda: shared.read_buffer(storage), "COPY_SRC"),
         (lambda: shared.write_buffer(storage, bytes(4)), "COPY_DST"),
+        (
+            lambda: module.bump(mw.Indirect(shared.wrap(theirs(device, [0] * 3, USAGE.UNIFORM))), x=storage),
+            "indirect counts.* STORAGE",
+        ),
+        (lambda: shared.wrap(depths).write([[0.5]]), "RENDER_ATTACHMENT"),
     ]:
         with pytest.raises(mw.BindingError, match=flag):
             use()
@@ -168,6 +190,7 @@ def test_what_cannot_be_shared_is_refused(device, shared, module):
     buffer = theirs(device, [1, 2])
     for use, message in [
         (lambda: shared.wrap(np.zeros(3)), "not ndarray"),
+        (lambda: module.bump(x=buffer), "`x` got wgpu's own GPUBuffer. Pass gpu.wrap"),
         (lambda: mw.init("wgpu").wrap(buffer), "another device"),
         (lambda: shared.wrap(device.create_buffer(size=4, usage=ALL, mapped_at_creation=True)), "mapped"),
         (lambda: shared.wrap(device.create_buffer(size=0, usage=ALL)), "0 bytes"),
