@@ -1,8 +1,13 @@
 """The exceptions and the warning that metalwgsl raises."""
 
+import functools
 import traceback
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import ParamSpec, TypeVar
+
+Parameters = ParamSpec("Parameters")
+Result = TypeVar("Result")
 
 # The packages whose frames tell a notebook's user nothing.
 _HIDDEN_PACKAGES = ("metalwgsl", "IPython", "contextlib", "functools")
@@ -51,7 +56,11 @@ class BindingError(GpuError):
 
 
 class AllocationError(GpuError):
-    """Device memory ran out, or a buffer is larger than the adapter allows."""
+    """Memory ran out, or a buffer is larger than the adapter allows."""
+
+
+class HostMemoryError(AllocationError, MemoryError):
+    """The host has no room for its copy of some data."""
 
 
 class DispatchError(GpuError):
@@ -92,6 +101,24 @@ class DTypeError(GpuError, TypeError):
 
 class GpuWarning(UserWarning):
     """The work goes ahead, but may be slow or wrong for a stated reason."""
+
+
+def needs_host_memory(function: Callable[Parameters, Result]) -> Callable[Parameters, Result]:
+    """For a function that copies data on the host, on its way to or from a device."""
+
+    @functools.wraps(function)
+    def guarded(*args: Parameters.args, **kwargs: Parameters.kwargs) -> Result:
+        try:
+            return function(*args, **kwargs)
+        except MemoryError as error:
+            if isinstance(error, GpuError):
+                raise
+            detail = f" ({error})" if str(error) else ""
+            raise HostMemoryError(
+                f"Out of memory on the host{detail}. Existing buffers are intact; move the data in parts."
+            ) from None
+
+    return guarded
 
 
 @contextmanager

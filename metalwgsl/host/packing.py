@@ -17,6 +17,7 @@ from metalwgsl.wgsl.types import Array, Matrix, Struct, Type, Vector
 
 Shape = tuple[int, ...]
 BYTES_TYPES = (bytes, bytearray)
+MAX_PACKED_BYTES = (1 << 31) - 1  # NumPy has no larger dtype.
 
 
 class HostLayout:
@@ -31,6 +32,11 @@ class HostLayout:
         if isinstance(value, BYTES_TYPES):
             return np.frombuffer(value, np.uint8), self.length_in(len(value))
         length = self._length_of(value)
+        if self._tail and (nbytes := self._tail[0] + length * stride_of(self._tail[1])) > MAX_PACKED_BYTES:
+            raise Mismatch(
+                f"got {nbytes:,} bytes of host data, which is too large: packing ends at 2 GiB. "
+                "Launch over parts of the data."
+            )
         dtype = dtype_of(self.type, length)
         if type(value) is np.ndarray and value.dtype == dtype.base and value.shape == dtype.shape:
             return as_bytes(np.ascontiguousarray(value)), length

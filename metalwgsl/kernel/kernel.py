@@ -10,7 +10,7 @@ from types import MappingProxyType
 from typing import Any, Never, TypeVar
 
 from metalwgsl.backends.selection import BackendChoice, resolve_device
-from metalwgsl.errors import BindingError, CompileError
+from metalwgsl.errors import BindingError, CompileError, needs_host_memory
 from metalwgsl.kernel.arguments import StagedArguments
 from metalwgsl.kernel.definition import Definition, PathArgument, define
 from metalwgsl.kernel.grids import GridArgument, prepare_launch
@@ -121,6 +121,7 @@ class Kernel:
         else:
             self._check_and_launch(grid, arguments, key)
 
+    @needs_host_memory
     def buffer(self, name: str, data: object = None) -> Buffer:
         """Pack data in the layout of a binding, and keep it on the device.
 
@@ -187,6 +188,7 @@ class Kernel:
         else:
             self._check_and_launch(grid, arguments, key)
 
+    @needs_host_memory
     def _check_and_launch(
         self, grid: GridArgument, arguments: Mapping[str, object], key: tuple[Any, ...]
     ) -> None:

@@ -10,7 +10,14 @@ from typing import Any, NoReturn, Self
 import numpy as np
 from numpy.typing import DTypeLike
 
-from metalwgsl.errors import BindingError, CompileError, DispatchError, UnsupportedError, compiling
+from metalwgsl.errors import (
+    BindingError,
+    CompileError,
+    DispatchError,
+    UnsupportedError,
+    compiling,
+    needs_host_memory,
+)
 from metalwgsl.host.conversion import HostArray, as_device_dtype
 from metalwgsl.host.packing import as_bytes
 from metalwgsl.runtime.buffer import Buffer, read_bytes
@@ -72,6 +79,7 @@ class Backend(ABC):
         pipeline = compiled.public = compiled.public or Pipeline(compiled)
         return pipeline
 
+    @needs_host_memory
     def create_buffer(self, data: object) -> Buffer:
         array = as_device_array(data)
         memory = uploaded(self._device, as_bytes(array))
@@ -95,6 +103,7 @@ class Backend(ABC):
             checked.append(check_dispatch(self._device, *spec))
         self._device.queue.enqueue_together(checked)
 
+    @needs_host_memory
     def read_buffer(self, buffer: Buffer) -> HostArray:
         self._check_own(buffer, "read_buffer")
         if buffer._layout is not None:
@@ -103,6 +112,7 @@ class Backend(ABC):
         buffer._memory.read(buffer._offset, as_bytes(result))
         return result
 
+    @needs_host_memory
     def write_buffer(self, buffer: Buffer, data: object) -> None:
         self._check_own(buffer, "write_buffer")
         buffer._memory.write(buffer._offset, replacement_bytes(buffer, data))

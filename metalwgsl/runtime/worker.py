@@ -80,14 +80,9 @@ class Worker:
         """Run every job. If one fails, raise its error and leave the later ones queued."""
         while self.jobs and not self._errors:
             self.start()
-            if self.jobs and not self._errors:
-                try:
-                    self._rested.get(timeout=POLL_SECONDS)
-                except Empty:
-                    if self._stopped_collector and gc.get_count()[0] > COLLECTED_OBJECTS:
-                        gc.collect(1)
-                else:
-                    continue
+            if self.jobs and not self._errors and not self._rested.acquire(timeout=POLL_SECONDS):
+                if self._stopped_collector and gc.get_count()[0] > COLLECTED_OBJECTS:
+                    gc.collect(1)
                 check_time_limit()
         if self._errors:
             raise self._errors.pop()
@@ -103,7 +98,8 @@ class Worker:
         self._process = os.getpid()
         self._running = _thread.allocate_lock()
         self._wake: SimpleQueue[None] = SimpleQueue()
-        self._rested: SimpleQueue[None] = SimpleQueue()
+        # Not a SimpleQueue, whose `get` waits for ever if a signal handler outlasts its timeout.
+        self._rested = _thread.allocate_lock()
 
     def _start_thread(self) -> bool:
         restore = partial(_thread.stack_size, _thread.stack_size())  # Asking also resets it.
@@ -130,11 +126,15 @@ class Worker:
         with suppress(Empty):
             while True:
                 self._run_jobs()
-                self._rested.put(None)
+                self._tell_waiter()
                 self._wake.get(timeout=self._idle_seconds)
         self._running.release()
         if self.jobs:
-            self._rested.put(None)  # The caller may have counted on this thread.
+            self._tell_waiter()  # The caller may have counted on this thread.
+
+    def _tell_waiter(self) -> None:
+        with suppress(RuntimeError):  # It has yet to hear the last time.
+            self._rested.release()
 
     def _run_jobs(self) -> None:
         while self.jobs and not self._errors:

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from metalwgsl.backends.selection import BackendChoice, resolve
-from metalwgsl.errors import DTypeError, ShapeError
+from metalwgsl.errors import DTypeError, ShapeError, needs_host_memory
 from metalwgsl.host.conversion import BadNumber, HostArray, Mismatch, as_numbers, convert
 from metalwgsl.host.packing import as_bytes
 from metalwgsl.kernel.textures.arrays import namespace_of, read_array
@@ -38,6 +38,7 @@ from metalwgsl.tensor.tensor import Tensor, contiguous
 __all__ = ["array", "asarray", "ascontiguousarray", "copy", "from_dlpack"]
 
 
+@needs_host_memory
 def asarray(
     obj: Any,
     /,

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from metalwgsl.errors import DTypeError, ShapeError
+from metalwgsl.errors import DTypeError, ShapeError, needs_host_memory
 from metalwgsl.host.conversion import HostArray
 from metalwgsl.host.packing import as_bytes
 from metalwgsl.pickling import restored_by
@@ -162,6 +162,7 @@ class Tensor(Operators, Methods, DeviceArray):
         result: Tensor = operations.convert("copy", self, self._layout.dtype)
         return result
 
+    @needs_host_memory
     def numpy(self) -> HostArray:
         """Wait for the values, and give them as a new array."""
         if not self._layout.contiguous and not is_capturing():

@@ -1,6 +1,7 @@
 import gc
 
 import numpy as np
+import pytest
 from numpy.testing import assert_array_equal
 
 import metalwgsl as mw
@@ -95,3 +96,14 @@ def test_values_stay_apart_when_the_arena_wraps_round(driver):
     for step in range(1500):
         kernel(1, y=y, step=np.full(1024, step, np.uint32).tobytes())
     assert driver.read_buffer(y) == sum(range(1500))
+
+
+def test_an_impossibly_large_shape_is_refused_at_once(native):
+    side, endless = 1 << 40, np.broadcast_to(np.float32(1), 1 << 40)
+    with pytest.raises(mw.AllocationError):
+        native.create_buffer_uninit((side, side))
+    with pytest.raises(mw.AllocationError):
+        mw.broadcast_to(mw.ones(1), (side, side)).sum()
+    for data in (endless, side):
+        with pytest.raises(mw.BindingError, match="too large"):
+            mw.Kernel(DOUBLE).buffer("x", data)

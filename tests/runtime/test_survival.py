@@ -129,20 +129,77 @@ def test_an_endless_kernel_yields_to_a_timeout_and_to_ctrl_c_and_the_process_exi
     )
 
 
-def test_ctrl_c_during_a_read_loses_nothing(survive):
-    survive("""
-        import signal, time
-        from metalwgsl.runtime import waiting
-        increment, y = mw.Kernel(INCREMENT), gpu.create_buffer(np.zeros(1 << 22, np.uint32))
-        for _ in range(20):
-            increment(y=y)
-        check, waiting.check_time_limit = waiting.check_time_limit, lambda: signal.raise_signal(signal.SIGINT)
-        try:
-            gpu.read_buffer(y)
-        except KeyboardInterrupt:
-            pass
-        waiting.check_time_limit = check
-        assert (gpu.read_buffer(y) == 20).all()
+@linux_only
+@pytest.mark.parametrize("target", TARGETS)
+def test_real_signals_neither_lose_nor_repeat_a_launch(target):
+    """A signal also lands between a line's instructions, and in the libraries that the package calls."""
+    run_python(f"""
+        import random, signal
+        from tests.targets import open_target
+        gpu = open_target({target!r})
+        x, data = mw.zeros(4, mw.int32, backend=gpu), np.arange(1 << 20, dtype=np.int32)
+        large, returned = gpu.create_buffer(data), 0
+
+        def count(times):
+            global x, returned
+            for _ in range(times):
+                x += 1
+                returned += 1
+                gpu.submit()
+            return x.tolist()[0]
+
+        def transfer():
+            gpu.write_buffer(large, data)
+            return gpu.read_buffer(large)
+
+        count(2)
+        random.seed(0)
+        signal.signal(signal.SIGALRM, signal.default_int_handler)
+        for action in [lambda: count(5), transfer] * 25:
+            with pytest.raises(KeyboardInterrupt):
+                signal.setitimer(signal.ITIMER_REAL, random.uniform(1e-4, 3e-3))
+                for _ in range(1000):
+                    action()
+            gpu.synchronize(timeout=60)
+            assert count(0) - returned in (0, 1)
+            returned = count(0)
+        assert (transfer() == data).all()
+
+        def report(*_):
+            x.numpy()
+            signal.setitimer(signal.ITIMER_REAL, 0.001)
+
+        signal.signal(signal.SIGALRM, report)
+        report()
+        for _ in range(40):
+            count(5)
+        signal.signal(signal.SIGALRM, signal.SIG_IGN)
+        assert count(0) == returned
+    """)
+
+
+@linux_only
+def test_a_host_that_runs_out_of_memory_gives_an_allocation_error():
+    run_python("""
+        import resource
+        gpu, count = mw.init("interpreter"), 30 << 20
+        double, host = mw.Kernel(DOUBLE, backend=gpu), np.zeros(count)
+        buffer, x = gpu.create_buffer_uninit(count), mw.ones(1, backend=gpu)
+        limit = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize() + (100 << 20)
+        resource.setrlimit(resource.RLIMIT_AS, (limit, limit))
+        for action in (
+            lambda: gpu.read_buffer(buffer),
+            lambda: gpu.write_buffer(buffer, host),
+            lambda: gpu.create_buffer(host[::2]),
+            lambda: gpu.create_buffer_uninit(count),
+            lambda: double(x=host, y=buffer),
+            lambda: double.buffer("x", host),
+            lambda: mw.asarray(host, mw.float32, backend=gpu),
+            mw.broadcast_to(x, (count,)).numpy,
+        ):
+            with pytest.raises(mw.AllocationError, match="Out of memory"):
+                action()
+        assert x.tolist() == [1]
     """)
 
 
@@ -203,3 +260,17 @@ def test_reads_of_any_size_work_while_python_shuts_down(target):
         threading.Thread(target=lambda: (threading.main_thread().join(), report("thread"))).start()
     """)
     assert output.stdout == "thread 2097152 6, atexit 2097152 6, finalizer 2097152 6, ", output.stderr
+
+
+def test_a_result_that_is_still_pending_at_exit_can_be_read_by_a_finalizer():
+    output = run_python("""
+        import os
+
+        class Late:
+            def __del__(self, write=os.write):
+                write(1, b"%d %d" % (self.x.tolist()[2], self.x.max().item()))
+
+        late = Late()
+        late.x = mw.arange(3) * 2
+    """)
+    assert output.stdout == "4 4", output.stderr

@@ -121,8 +121,10 @@ class PendingQueue:
         for _ in range(routine.scratch_count):
             every_memory.append(Memory(self.device))
         after = Progress({0: every_memory}, routine.turns, [*chain.from_iterable(numbers)], listeners[0])
-        if self._progress is before:  # Otherwise a signal handler has launched them meanwhile.
-            self._progress, self.records[: routine.covered] = after, ()
+        # A signal handler or a finalizer may have launched them meanwhile. Neither can come into a line that
+        # has no call and makes no object.
+        covered = slice(routine.covered)
+        if self._progress is before: self._progress, self.records[covered] = after, ()  # noqa: E701  # fmt: skip
 
     def _take_turns(self, progress: Progress) -> None:
         """Queue the next launches, and let go of the memories that they finish."""
