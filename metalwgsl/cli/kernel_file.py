@@ -65,7 +65,7 @@ class KernelFile:
         module = parse(self.source)
         if not self.entry_points:
             return choose_entry(self.source, module, None).name  # It words the refusal.
-        with blamed_on_input("Choose with --entry NAME, or run several with --pass."):
+        with blamed_on_input("Choose with --entry NAME. `metalwgsl run` also takes several, with --pass."):
             return choose_entry(self.source, module, self.defaults.entry).name
 
     @cached_property

@@ -47,6 +47,10 @@ class Output:
     def is_animation(self) -> bool:
         return self.file is not None and self.file.kind in ANIMATION_KINDS
 
+    def as_json(self, value: HostArray) -> object:
+        """A buffer is a flat list. A texture keeps its axes, since they give its size when it is read."""
+        return jsonable(_shaped(value, self.shape if self.part.binding.dimension else None))
+
 
 def wants_standard_output(flags: Sequence[str]) -> bool:
     return any(_file_name(flag.partition("=")[2]).path is None for flag in flags)
@@ -123,7 +127,7 @@ def _plan(flag: str, job: Job, style: PictureFlags) -> Output:
     if part.binding.name not in job.values:
         raise InputError(f"--out {flag}: `{job.info.entry_point}` does not use `{part.binding.name}`.")
     if not equals:
-        return Output(part)
+        return Output(part, shape=job.shapes.get(part.binding.name))
     file, origin = _file_name(text), f"--out {flag}"
     if file.path is not None:
         _check_writable(file.path, origin)
@@ -140,6 +144,8 @@ def _plan(flag: str, job: Job, style: PictureFlags) -> Output:
             f"one field, as in --out {part.leaves[-1].name}={text}."
         )
     leaf, whole = part.leaves[0], job.values[part.binding.name]
+    if file.kind in SEPARATORS and part.binding.dimension and (part.binding.dimension != "2d" or leaf.inner):
+        raise InputError(f"{origin}: a table holds only a 2-D texture of one channel. Use .npy or .json.")
     rows = None if part.rows is None or not part.is_table else len(leaf.within(whole))
     shape = job.shapes.get(part.binding.name)
     shape = shape if shape is not None and math.prod(shape) == rows else None
@@ -199,7 +205,7 @@ def _encode(sharing: list[Output], states: States, style: PictureFlags, notes: l
                 {each.label: _shaped(values[each.part.name], each.shape) for each in sharing}
             )
         case "json":
-            named = {each.part.name: jsonable(values[each.part.name]) for each in sharing}
+            named = {each.part.name: each.as_json(values[each.part.name]) for each in sharing}
             return f"{json.dumps(named if len(named) > 1 else named[part.name])}\n".encode()
         case "bin":
             return arrays.raw_bytes(value, part)

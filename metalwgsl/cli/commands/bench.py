@@ -30,7 +30,8 @@ from metalwgsl.cli.commands import run
 def command(watch: bool, **flags: Any) -> None:
     """Time a kernel on the device, beside the adapter's measured bandwidth.
 
-    It takes the flags of `run`. With --out, --sanitize or --debug, it first runs the kernel as `run` does.
+    It takes the flags of `run`, except --pass. With --out, --sanitize or --debug, it first runs the kernel
+    as `run` does.
     """
     from metalwgsl.cli.commands.benching import Bench
     from metalwgsl.cli.commands.watching import watch_files
@@ -41,5 +42,5 @@ def command(watch: bool, **flags: Any) -> None:
 
 # The flags above reach the function as records. The rest of those of `run` reach it as they are.
 command.params += [
-    flag for flag in run.command.params if flag.name not in {own.name for own in command.params}
+    flag for flag in run.command.params if flag.name not in {"passes", *(own.name for own in command.params)}
 ]

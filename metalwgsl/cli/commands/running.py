@@ -16,7 +16,6 @@ from metalwgsl.cli.console import counted, format_seconds, print_json, say
 from metalwgsl.cli.display import show
 from metalwgsl.cli.failures import KERNEL_FAULT, InputError
 from metalwgsl.cli.formats.contents import ReadContext
-from metalwgsl.cli.formats.json_text import jsonable
 from metalwgsl.cli.job import Job, prepare
 from metalwgsl.cli.kernel_file import KernelFile
 from metalwgsl.cli.options import DeviceFlags, LaunchFlags, PictureFlags, SourceFlags
@@ -91,7 +90,7 @@ class Run:
 
         report: dict[str, Any] = {"backend": job.gpu.name, "adapter": job.gpu.capabilities.adapter}
         if self.as_json:
-            report["outputs"] = {name: jsonable(value) for name, value in values.items()}
+            report["outputs"] = {each.part.name: each.as_json(values[each.part.name]) for each in outputs}
         else:
             _say_outputs(outputs, values, saved=not findings)
             say(_summary(job, steps, clock), dim=True)

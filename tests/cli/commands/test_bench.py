@@ -31,8 +31,8 @@ def report_of(*arguments):
     return strict_json(result.stdout)
 
 
-def test_it_takes_every_flag_of_run():
-    assert {flag.name for flag in bench.command.params} == {
+def test_it_takes_every_flag_of_run_for_one_entry_point():
+    assert {"passes", *(flag.name for flag in bench.command.params)} == {
         "tunings",
         *(flag.name for flag in run.command.params),
     }

@@ -23,9 +23,16 @@ def test_a_picture_fills_a_texture_and_the_output_and_the_grid_take_its_size():
     np.testing.assert_allclose(np.load("out.npy"), 1 - picture(19, 37) / 255, atol=1e-6)
 
 
+@pytest.mark.parametrize("name", ["out.json", "out.npz", "out.png"])
+def test_a_saved_texture_is_read_back_as_it_was(name):
+    outputs("invert.wgsl", "--in=src=photo.png", f"--out=dst={name}")
+    twice = outputs("invert.wgsl", f"--in=src={name}")["dst"]
+    np.testing.assert_allclose(twice, picture(19, 37) / 255, atol=1e-6)
+
+
 def test_a_grey_picture_fills_red_green_and_blue():
     Image.fromarray(np.full((1, 1), 51, np.uint8)).save("grey.png")
-    np.testing.assert_allclose(outputs("invert.wgsl", "--in=src=grey.png")["dst"], [[0.8, 0.8, 0.8, 0]])
+    np.testing.assert_allclose(outputs("invert.wgsl", "--in=src=grey.png")["dst"], [[[0.8, 0.8, 0.8, 0]]])
 
 
 @pytest.mark.parametrize("name", ["row.npy", "row.csv", "row.json"])
@@ -39,7 +46,7 @@ def test_an_array_fills_a_texture_and_a_flag_sets_the_sampler(name):
         (["--sampler=repeat", "--sampler=how=nearest,clamp"], [0, 0, 1, 1]),
     ]:
         result = outputs("resize.wgsl", f"--in=src={name}", "--in=dst=zeros:4x1", *flags)
-        np.testing.assert_allclose(result["dst"], expected, atol=0.01)
+        np.testing.assert_allclose(result["dst"], [expected], atol=0.01)
 
 
 def test_a_uniform_and_a_buffer_take_their_sizes_from_a_texture():
@@ -60,7 +67,7 @@ def test_swapped_textures_share_the_storage_format_and_make_an_animation():
     Path("k.wgsl").write_text(source(body, src="texture_2d<f32>", dst="texture_storage_2d<r32float, write>"))
     flags = "k.wgsl", "--threads=3,2", "--in=src=zeros", "--steps=3", "--swap=src,dst"
     result = outputs(*flags, "--out=dst=k.gif", "--out=src")
-    assert (result["dst"], result["src"]) == ([0.75] * 6, [[0.5, 0, 0, 1]] * 6)
+    assert (result["dst"], result["src"]) == ([[0.75] * 3] * 2, [[[0.5, 0, 0, 1]] * 3] * 2)
     assert Image.open("k.gif").n_frames == 3
     assert "differ in size" in refusal(*flags, "--in=dst=zeros:4x4", "--in=src=ones:2x2")
 
@@ -84,6 +91,7 @@ def test_the_sanitizer_and_bench_take_textures():
         (["--in=src=rand:90000x90000"], "too large"),
         (["--in=src=line.npy"], "takes 2 axes"),
         (["--in=src=rand:2x2", "--in=dst=photo.png", "--in=how=linear"], "--sampler how="),
+        (["--in=src=photo.png", "--out=src=out.csv"], "a 2-D texture of one channel"),
         (["--in=src=photo.png", "--sampler=wrap"], "mirror-repeat"),
         (["--in=src=photo.png", "--sampler=hw=linear"], "samplers are: how"),
         (["--in=src=photo.png", "--sampler=less"], "with no `compare`"),
