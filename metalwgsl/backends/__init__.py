@@ -1,1 +1,1 @@
-"""The `GpuBackend` protocol, the checks that all backends share, and the backends themselves."""
+"""The `GpuBackend` protocol, choosing a backend, and each one's driver."""
