@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Hashable, Sequence
+from operator import or_
 
 from metalwgsl.tensor.fusion.dataflow import Task
 from metalwgsl.tensor.fusion.folding import Load, loads_of
@@ -35,6 +37,11 @@ class Grouping:
                     self._consumers[read.writer].add(task)
                 if read.overwriter:
                     self._before[read.overwriter].add(task)
+        # By its first task, a bit for each cluster that must run before it, however indirectly.
+        self._ancestors: dict[Task, int] = {}
+        for task in self._tasks:
+            earlier = (self._ancestors[each] | _bit((each,)) for each in self._before[task] - {task})
+            self._ancestors[task] = functools.reduce(or_, earlier, 0)
         self._merge_all(tasks)
 
     def clusters(self) -> list[Cluster]:
@@ -87,10 +94,17 @@ class Grouping:
 
     def _try_merge(self, one: Task, other: Task) -> None:
         first, second = self._cluster[one], self._cluster[other]
-        if first is not second:
-            merged = tuple(sorted(first + second, key=lambda task: task.position))
-            if self._is_one_kernel(merged) and not self._has_detour(first, second):
-                self._cluster.update(dict.fromkeys(merged, merged))
+        if first is second or self._has_detour(first, second):
+            return
+        merged = tuple(sorted(first + second, key=lambda task: task.position))
+        if self._is_one_kernel(merged):
+            self._cluster.update(dict.fromkeys(merged, merged))
+            ancestors, either = self._ancestors, _bit(first) | _bit(second)
+            joint = (ancestors.pop(first[0]) | ancestors.pop(second[0])) & ~either
+            for task, bits in ancestors.items():
+                if bits & either:
+                    ancestors[task] = bits | joint | _bit(merged)
+            ancestors[merged[0]] = joint
 
     def _needs(self, cluster: Cluster) -> list[Cluster]:
         found = {id(c): c for task in cluster for each in self._before[task] for c in [self._cluster[each]]}
@@ -98,16 +112,12 @@ class Grouping:
 
     def _has_detour(self, first: Cluster, second: Cluster) -> bool:
         """Whether a third kernel has to run between the two."""
-        waiting = [c for c in self._needs(first) + self._needs(second) if c is not first and c is not second]
-        seen = set()
-        while waiting:
-            cluster = waiting.pop()
-            if cluster is first or cluster is second:
-                return True
-            if cluster[0] not in seen:
-                seen.add(cluster[0])
-                waiting += self._needs(cluster)
-        return False
+        either = _bit(first) | _bit(second)
+        return any(
+            self._ancestors[each[0]] & either
+            for each in self._needs(first) + self._needs(second)
+            if each is not first and each is not second
+        )
 
     def _is_one_kernel(self, cluster: Cluster) -> bool:
         leaders = [task for task in cluster if not task.is_elementwise]
@@ -182,6 +192,10 @@ class Grouping:
             and sum(form.cost for form in forms) <= MAX_COST
             and sum(len(form.numbers) for form in forms) <= MAX_NUMBERS
         )
+
+
+def _bit(cluster: Cluster) -> int:
+    return 1 << cluster[0].position
 
 
 def _with_folded(cluster: Cluster) -> list[Task]:

@@ -14,7 +14,7 @@ import numpy as np
 import metalwgsl as mw
 
 SHAPES = [(4, 6), (6, 4), (6, 6), (6,), (4,), (2, 4, 6), (4, 1), (), (20, 17)]
-MAX_ELEMENTS = 3000
+MAX_ELEMENTS = 25_000
 SCRAMBLE = """
 @group(0) @binding(0) var<storage, read_write> x: array<i32>;
 @compute @workgroup_size(64)

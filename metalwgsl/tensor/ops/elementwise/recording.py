@@ -24,7 +24,7 @@ from metalwgsl.tensor.layout import Layout, Shape, broadcast, broadcast_shapes, 
 from metalwgsl.tensor.ops.elementwise.catalogue import OPERATIONS, cost_of
 from metalwgsl.tensor.ops.elementwise.expression import cast, combine, number_leaf
 from metalwgsl.tensor.ops.elementwise.plans import plan_elementwise
-from metalwgsl.tensor.ops.elementwise.storage import STORAGE
+from metalwgsl.tensor.ops.elementwise.storage import storage_of
 from metalwgsl.tensor.ops.products.problem import converts_on_load
 from metalwgsl.tensor.scheduling.running import check_out, common_device
 from metalwgsl.tensor.tensor import Tensor
@@ -158,7 +158,7 @@ def form_of(name: str, expression: Node, **details: Any) -> Form:
     """An operation's form, with its numbers and its cost read from its expression."""
     nodes = in_order([expression])
     numbers = sorted((each for each in nodes if each.name == "number"), key=lambda each: each.slot)
-    packers: tuple[Callable[[Any], bytes], ...] = tuple(STORAGE[each.dtype.name].pack for each in numbers)
+    packers: tuple[Callable[[Any], bytes], ...] = tuple(storage_of(each.dtype).pack for each in numbers)
     dtypes = tuple(each.dtype for each in numbers)
     return Form(
         name, expression=expression, numbers=dtypes, packers=packers, cost=sum(map(cost_of, nodes)), **details
@@ -216,7 +216,7 @@ def _as_operand(name: str, value: Any, operands: Sequence[Any], out: Any) -> Ten
 
 def _fits(number: Number, dtype: DType) -> bool:
     try:
-        STORAGE[dtype.name].pack(number)
+        storage_of(dtype).pack(number)
     except (struct.error, OverflowError):
         return False
     return True

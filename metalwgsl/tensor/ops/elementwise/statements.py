@@ -14,7 +14,8 @@ from metalwgsl.tensor.ops.elementwise.storage import (
     COMPLEX_BITS,
     INTEGER_FROM_BITS,
     INTEGER_TO_BITS,
-    STORAGE,
+    name_of,
+    storage_of,
 )
 from metalwgsl.tensor.scheduling.schedule import Schedule
 
@@ -36,7 +37,7 @@ class Dialect(NamedTuple):
 
     def value_type(self, dtype: DType) -> str:
         lacks = dtype.itemsize > WORD_BYTES and dtype in FEATURES and FEATURES[dtype][0] not in self.features
-        return (COMPLEX_BITS if dtype.kind == "c" else BITS) if lacks else STORAGE[dtype.name].value
+        return (COMPLEX_BITS if dtype.kind == "c" else BITS) if lacks else storage_of(dtype).value
 
 
 class Statements:
@@ -109,12 +110,12 @@ class Statements:
             defines[f"VALUE{index}"] = value_type(dtype)
             defines[f"READ{index}"] = slot in self._loaded
             if dtype.itemsize < WORD_BYTES:
-                defines[f"DECODE{index}"] = STORAGE[dtype.name].decode.format("bits")
-                defines[f"ENCODE{index}"] = STORAGE[dtype.name].encode.format("value")
+                defines[f"DECODE{index}"] = storage_of(dtype).decode.format("bits")
+                defines[f"ENCODE{index}"] = storage_of(dtype).encode.format("value")
         return defines
 
     def _value(self, node: Node) -> str:
-        storage = STORAGE[node.dtype.name]
+        storage = storage_of(node.dtype)
         if node.name == "number":
             return storage.decode.format(f"params.number{node.slot}")
         text = self._astype(node) if node.name == "astype" else self._operation(node)
@@ -170,14 +171,14 @@ class Statements:
             return (
                 f"integer_bits_from_f64({name})"
                 if source_type == "f64"
-                else f"f64_from_{source.name}({name})"
+                else f"f64_from_{name_of(source)}({name})"
             )
         if source.itemsize > WORD_BYTES:
             bits = name if source_type == BITS else INTEGER_TO_BITS.format(name)
-            exact = f"exact_from_{source.name}({bits})"
+            exact = f"exact_from_{name_of(source)}({bits})"
         else:
             exact = f"exact_from_{source_type}({name})"
-        text = STORAGE[target.name].from_exact.format(exact)
+        text = storage_of(target).from_exact.format(exact)
         return (
             INTEGER_FROM_BITS.format(text, T=target_type)
             if target.itemsize > WORD_BYTES and target_type != BITS

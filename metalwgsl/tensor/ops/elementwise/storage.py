@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from metalwgsl.tensor.dtypes import bfloat16
+from metalwgsl.tensor.dtypes import DType, bfloat16
 
 
 class Storage(NamedTuple):
@@ -47,8 +47,8 @@ def _short(code: str) -> Storage:
     )
 
 
-# By the dtype's name.
-STORAGE: dict[str, Storage] = {
+_KINDS = {"i": "int", "u": "uint", "f": "float", "V": "bfloat", "c": "complex"}
+_STORAGE: dict[str, Storage] = {
     "bool": Storage(
         "bool", _packer("?3x"), "any({0}.digits != vec2u())", "(({0} & 0xffu) != 0u)", "u32({0})"
     ),
@@ -90,3 +90,12 @@ COMPLEX_BITS = "vec4u"
 # Between the two forms of one 64-bit type, where the adapter has it and lacks the other.
 INTEGER_TO_BITS = "vec2u(u32({0}), u32({0} >> 32u))"
 INTEGER_FROM_BITS = "(({T}({0}.y) << 32u) | {T}({0}.x))"
+
+
+def name_of(dtype: DType) -> str:
+    """As `dtype.name`, which imports a module, and so fails while Python shuts down."""
+    return "bool" if dtype.kind == "b" else f"{_KINDS[dtype.kind]}{8 * dtype.itemsize}"
+
+
+def storage_of(dtype: DType) -> Storage:
+    return _STORAGE[name_of(dtype)]

@@ -19,7 +19,7 @@ from metalwgsl.tensor.ops.elementwise.operands import (
     has_vectors,
 )
 from metalwgsl.tensor.ops.elementwise.statements import Dialect
-from metalwgsl.tensor.ops.elementwise.storage import STORAGE
+from metalwgsl.tensor.ops.elementwise.storage import storage_of
 from metalwgsl.tensor.ops.products.kernels import MatmulPlan, plan_matmul
 from metalwgsl.tensor.ops.products.problem import Problem, describe
 from metalwgsl.tensor.ops.reductions.phases import Results
@@ -153,7 +153,7 @@ def _launch(
         if stored.itemsize == 2 and not (stored == FLOAT16 and "f16" in schedule.capabilities.features):
             defines[f"T{number}"], defines[f"UNPACK{number}"] = (
                 "f32",
-                STORAGE[stored.name].decode.format("bits"),
+                storage_of(stored).decode.format("bits"),
             )
         else:
             defines[f"T{number}"] = WGSL_TYPES[stored]
