@@ -180,10 +180,8 @@ class CommandQueue:
         """For a forked child, where the lock's holder does not exist."""
         self._lock = threading.RLock()
 
-    def _launch_shared(self, launch: Launch, values: Values, done: Callable[[], object] | None) -> None:
-        for block, _ in launch.serials:
-            if block.owner is not None:
-                block.owner.check(None, f"launch `{launch.name}`")
+    def _launch_shared(self, launch: SharedLaunch, values: Values, done: Callable[[], object] | None) -> None:
+        launch.check_owners()
         for block in launch.outputs:
             block.contents = WRITTEN
         atomically(*filter(None, [done]), partial(self._waiting.append, (launch, values)))

@@ -99,6 +99,11 @@ class SharedLaunch(Launch):
 
     __slots__ = ()
 
+    def check_owners(self) -> None:
+        for block, _ in self.serials:
+            if block.owner is not None:
+                block.owner.check(None, f"launch `{self.name}`")
+
 
 class Write(NamedTuple):
     """Copy bytes to the device, at a whole word. A last part word is filled with zeros."""

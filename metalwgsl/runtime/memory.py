@@ -42,11 +42,11 @@ class Memory:
         """Lease a block, unless it has had one, or share that of a `donor` which nothing will use again."""
         if donor is not None and (block := donor.block) is not None and block.capacity >= nbytes:
             ticket = donor._ticket
-        elif self.block is None:
+        else:
             ticket = _new_ticket()
             block = self.device.pool.lease(nbytes, ticket)
-        if self.block is None and not hasattr(self, "_ticket"):
-            self._ticket, self.block = ticket, block
+        # It is one line, so that a signal handler cannot allocate between the test and the assignment.
+        if not hasattr(self, "_ticket") and self.block is None: self._ticket, self.block = ticket, block  # noqa: E701  # fmt: skip
 
     def fail(self, failure: GpuError) -> None:
         """Give up on a result that could not be computed. Using it raises `failure`."""

@@ -19,7 +19,7 @@ from typing import Any, NamedTuple
 from metalwgsl.errors import DeviceLostError, GpuError
 from metalwgsl.runtime.backlog import Entry
 from metalwgsl.runtime.bounded_cache import BoundedCache
-from metalwgsl.runtime.commands import Launch
+from metalwgsl.runtime.commands import SharedLaunch
 from metalwgsl.runtime.device import Device
 from metalwgsl.runtime.listening import LISTENERS, Listener
 from metalwgsl.runtime.memory import Memory
@@ -143,7 +143,7 @@ class PendingQueue:
                     else:
                         end += 1
                     break
-                is_plain = type(entry[0]) is Launch
+                is_plain = type(entry[0]) is not SharedLaunch
                 if is_plain or not entries:
                     entries.append(entry)
                     end += 1
@@ -183,6 +183,8 @@ def _entry(turn: Turn, memories: Sequence[Any], numbers: Sequence[bytes]) -> Ent
         memories[memory].allocate(nbytes, memories[donor])
     launcher, _, windows, workgroups, work, numbers_bytes, params = planned
     launch = launcher.launch_on(pick_memories(memories), windows, workgroups, work)
+    if type(launch) is SharedLaunch:
+        launch.check_owners()
     if params is None:
         return launch, launch.hidden_values
     if pick_numbers is not None:
