@@ -162,7 +162,7 @@ def read_source(path: str | os.PathLike[str]) -> str:
     name = os.fspath(path)
     most = MAX_SOURCE_CHARACTERS * MAX_BYTES_PER_CHARACTER
     try:
-        with open(path, "rb") as file:
+        with Path(path).open("rb") as file:  # The built-in `open` is gone while Python shuts down.
             data = file.read(most + 1)
     except (OSError, ValueError) as error:
         reason = getattr(error, "strerror", None) or error
