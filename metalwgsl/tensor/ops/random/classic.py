@@ -6,14 +6,16 @@ import functools
 from collections.abc import Callable
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
+import numpy as np
 from numpy.typing import DTypeLike
 
 from metalwgsl.backends.selection import resolve
 from metalwgsl.pickling import pickled
 from metalwgsl.runtime.backend import Backend
 from metalwgsl.tensor.ops.elementwise.recording import home_of
-from metalwgsl.tensor.ops.random.generator import Generator
+from metalwgsl.tensor.ops.random.generator import ON_HOST, Generator
 from metalwgsl.tensor.tensor import Tensor
+from metalwgsl.wgsl.suggestions import did_you_mean
 
 __all__ = [
     "RandomState", "beta", "binomial", "chisquare", "choice", "dirichlet", "exponential", "gamma",
@@ -64,6 +66,16 @@ class RandomState(Generator):
 @functools.cache
 def _hidden(backend: Backend) -> RandomState:
     return RandomState(backend=backend)
+
+
+def missing_name(name: str) -> Any:
+    """The `__getattr__` of `mw.random`. NumPy's own functions are not lent, since they ignore `seed`."""
+    if name in ON_HOST:
+        return getattr(_hidden(resolve(None)), name)
+    if name == "SeedSequence":
+        return np.random.SeedSequence
+    advice = did_you_mean(name, [*__all__, "default_rng"])
+    raise AttributeError(f"module 'metalwgsl.random' has no attribute {name!r}.{advice}", name=None)
 
 
 def _on_hidden(method: Callable[Concatenate[RandomState, Arguments], Result]) -> Callable[Arguments, Result]:

@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from metalwgsl.backends.selection import BackendChoice
-from metalwgsl.errors import ShapeError
+from metalwgsl.errors import GpuWarning, ShapeError
 from metalwgsl.pickling import pickled
 from metalwgsl.runtime.buffer import DeviceArray
-from metalwgsl.tensor.dtypes import FLOAT32, INT32, DType
+from metalwgsl.tensor.dtypes import FLOAT32, INT32, UINT32, DType
 from metalwgsl.tensor.layout import Shape
 from metalwgsl.tensor.ops.elementwise.functions import add, ceil, clip, exp, log, log1p, multiply, sqrt
 from metalwgsl.tensor.ops.manipulation.functions import broadcast_to, stack
@@ -21,6 +22,7 @@ from metalwgsl.tensor.ops.reductions.softmax import softmax
 from metalwgsl.tensor.ops.scans.functions import cumulative_sum
 from metalwgsl.tensor.scheduling.running import run
 from metalwgsl.tensor.tensor import Tensor
+from metalwgsl.wgsl.suggestions import did_you_mean
 
 __all__ = ["Generator", "default_rng"]
 
@@ -33,6 +35,12 @@ RULES: dict[str, tuple[str, Callable[[Any], Any]]] = {
     **dict.fromkeys(("scale", "sigma", "shape", "alpha"), ("at least 0", lambda value: value >= 0)),
     **dict.fromkeys(("a", "b", "df"), ("above 0", lambda value: value > 0)),
 }
+# NumPy's other distributions. It draws them from a seed that the generator gives.
+ON_HOST = {
+    "f", "hypergeometric", "logistic", "logseries", "negative_binomial", "noncentral_chisquare",
+    "noncentral_f", "pareto", "power", "rayleigh", "standard_cauchy", "standard_gamma", "triangular",
+    "vonmises", "wald", "weibull", "zipf",
+}  # fmt: skip
 
 
 @pickled
@@ -220,6 +228,20 @@ class Generator(Stream):
         return (
             self.standard_normal((*self._shape("multivariate_normal", size), len(spread))) @ factor + centre
         )
+
+    def __getattr__(self, name: str) -> Callable[..., Tensor]:
+        if name not in ON_HOST:
+            known = [each for each in dir(self) if not each.startswith("_")]
+            raise AttributeError(f"A generator has no {name!r}.{did_you_mean(name, known)}", name=None)
+
+        def draw(*arguments: Any, **options: Any) -> Tensor:
+            warnings.warn(f"{name} has no counterpart on the device, so NumPy draws it.", GpuWarning, 2)
+            source = np.random.default_rng(self._draw((4,), UINT32, "bits").numpy())
+            values = np.asarray(getattr(source, name)(*arguments, **options))
+            narrow = INT32 if values.max(initial=0) <= MAX_COUNT else None
+            return self._operand(values, FLOAT32 if values.dtype.kind == "f" else narrow)
+
+        return draw
 
     def _parameters(self, operation: str, size: Any, **given: Any) -> tuple[Shape, list[Any]]:
         """The result's shape, and each parameter as a number or a float32 tensor. Host ones are checked."""

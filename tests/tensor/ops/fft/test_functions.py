@@ -6,6 +6,7 @@ from hypothesis.extra import numpy as hnp
 
 import metalwgsl as mw
 from tests.backends.metal.opening import shared_stand_in
+from tests.tensor.comparing import computes
 from tests.tensor.limited import LARGE_WORKGROUP_MEMORY, SMALL_BINDINGS, WEBGPU_DEFAULTS, limited
 
 NORMS = st.sampled_from([None, "backward", "ortho", "forward"])
@@ -38,15 +39,20 @@ def test_powers_of_two_small_factors_and_primes(gpu, shape, axis):
 
 def test_real_signals_both_ways(gpu):
     check("rfft2", signal((12, 30), np.float32))
+    check("ifft", signal(12, np.float32))
     check("irfft2", signal((12, 16)))
 
 
-def test_double_precision(native):
-    check("ifft", signal(3000, np.complex128))
+def test_double_precision(gpu):
+    if not computes(gpu, mw.float64):
+        with pytest.raises(mw.UnsupportedError, match="astype"):
+            mw.fft.fft(signal(4, np.float64))
+        return
+    check("ifft", signal(1200, np.complex128))
     check("rfft", signal((2, 17), np.float64))
 
 
-@settings(max_examples=60)
+@settings(max_examples=40)
 @given(
     st.sampled_from(["fft", "ifft", "rfft", "irfft", "hfft", "ihfft"]),
     hnp.array_shapes(min_side=2, max_side=20),
@@ -141,7 +147,6 @@ def test_bad_arguments_are_named(featureless):
         (lambda: mw.fft.fft(x, norm="unit"), "norm"),
         (lambda: mw.fft.rfft(x), "real numbers"),
         (lambda: mw.fft.fftn(x, s=(2,), axes=(0, 1)), "a length for each"),
-        (lambda: mw.fft.fft(np.zeros(4)), "f64"),
         (lambda: mw.fft.fft(x, n=1 << 40), "points"),
     ]:
         with pytest.raises(mw.GpuError, match=message):

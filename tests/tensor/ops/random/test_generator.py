@@ -171,6 +171,19 @@ def test_the_classic_functions_follow_their_seed(native):
     assert first == classic(mw.random) == classic(mw.random.RandomState(4))
 
 
+def test_numpys_other_distributions_follow_the_seed_and_warn(interpreter):
+    mw.random.seed(4)
+    with pytest.warns(mw.GpuWarning, match="NumPy draws it"):
+        first, second, again = (
+            source.weibull(mw.asarray(2), 2000) for source in (mw.random, mw.random, mw.random.default_rng(4))
+        )
+    assert first.tolist() == again.tolist() != second.tolist()
+    assert stats.kstest(first.numpy(), stats.weibull_min(2).cdf).pvalue > LEVEL
+    for source in (mw.random, mw.random.default_rng(0)):
+        with pytest.raises(AttributeError, match="Did you mean `normal`"):
+            source.nromal()
+
+
 def test_small_bindings_give_the_same_numbers_and_no_finding():
     def long_draws(rng):
         return [rng.integers(100, size=11_001).tolist(), rng.poisson(18, 10_001).tolist()]
