@@ -1,8 +1,7 @@
 import pytest
 
 import metalwgsl as mw
-
-COMPLETE = (("software", "Vulkan"), ("software", "NumPy"))
+from tests.targets import is_on_a_cpu
 
 
 @pytest.hookimpl(wrapper=True)
@@ -13,7 +12,7 @@ def pytest_runtest_call(item):
         return (yield)
     except (mw.UnsupportedError, mw.BindingError) as error:
         # Mesa's Vulkan driver and the interpreter have everything that these tests use.
-        complete = gpu is None or (gpu.capabilities.device_type, gpu.capabilities.api) in COMPLETE
+        complete = gpu is None or (is_on_a_cpu(gpu) and gpu.capabilities.api != "OpenGL")
         if complete or gpu.capabilities.adapter not in str(error):
             raise
         pytest.skip(str(error))
