@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import deque
 from collections.abc import Sequence
 from typing import Any
 
@@ -77,6 +78,8 @@ def asarray(
             return obj.astype(obj.dtype if wanted is None else wanted)
     if copy is False:
         raise ValueError("asarray: this data must be copied or converted, so copy=False cannot be honoured.")
+    if isinstance(obj, deque):
+        obj = list(obj)
     if holds_tensors(obj):
         return asarray(_stacked(obj, wanted), backend=backend)
     values = host_values(obj, wanted)
@@ -98,7 +101,7 @@ def array(
     """`asarray`, but a copy by default.
 
     Args:
-        obj: An array, a nested list or a number.
+        obj: An array, a nested list or a number. With a `dtype`, a list's numbers may be text.
         dtype: The result's type.
         copy: None shares a tensor where it can, and False raises where it cannot.
         ndmin: Leading axes of length 1 are added to make this many.
@@ -108,6 +111,8 @@ def array(
     Returns:
         The tensor.
     """
+    if dtype is not None and _starts_with_text(obj):
+        obj = np.array(obj, as_dtype(dtype))
     tensor = asarray(obj, dtype, copy=copy, backend=backend or device)
     return tensor[(None,) * (ndmin - tensor.ndim)] if ndmin > tensor.ndim else tensor
 
@@ -234,6 +239,12 @@ def _default_dtype(data: Any, values: HostArray) -> DType:
         return FLOAT32
     limits = np.iinfo(INT32)
     return INT32 if limits.min <= values.min() and values.max() <= limits.max else INT64
+
+
+def _starts_with_text(data: Any) -> bool:
+    return isinstance(data, list | tuple) and any(
+        isinstance(first, str) or _starts_with_text(first) for first in data[:1]
+    )
 
 
 def _has_float(data: Any) -> bool:

@@ -6,7 +6,9 @@ from typing import Any, Self, cast
 
 import numpy as np
 
+from metalwgsl.errors import DTypeError, ShapeError
 from metalwgsl.runtime.buffer import DeviceArray
+from metalwgsl.runtime.listening import is_capturing
 from metalwgsl.tensor.methods import Method
 from metalwgsl.tensor.registry import PUBLIC, operations
 
@@ -34,7 +36,13 @@ def _arithmetic(name: str) -> tuple[Method, Method, Method]:
     def in_place(self: Any, other: Any) -> Any:
         if not isinstance(other, OPERANDS):
             return NotImplemented
-        return PUBLIC[name](self, other, out=self)
+        try:
+            return PUBLIC[name](self, other, out=self)
+        except (DTypeError, ShapeError):
+            if self.ndim or is_capturing():
+                raise
+        # It stands for a NumPy scalar, and `count /= 2` gives the name a new one.
+        return PUBLIC[name](self, other)
 
     return _binary(name), cast(Method, reflected), cast(Method, in_place)
 

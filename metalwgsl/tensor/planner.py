@@ -1,4 +1,4 @@
-"""The planner's public face: users' shapes and arrays in, the plans that the operations follow out."""
+"""The planner's public face: users' shapes and arrays in, suggestions for their own kernels out."""
 
 from __future__ import annotations
 
@@ -40,7 +40,7 @@ def plan_dispatch(shape: Any, *, elements_per_thread: int = 1, limits: Limits | 
 
 
 def plan_access(*shapes: Any, limits: Limits | None = None) -> AccessPlan:
-    """How an elementwise operation would walk these operands, to write a new contiguous result.
+    """How a kernel might walk these operands, to write a new contiguous result.
 
     Args:
         *shapes: The operands. A shape stands for a contiguous array. Of a Tensor or an ndarray, the strides

@@ -3,6 +3,7 @@
 
 import io
 import pickle
+from collections import deque
 
 import numpy as np
 import pytest
@@ -22,6 +23,7 @@ WITH_NO_DOWNLOAD = """
     np.lib.stride_tricks.sliding_window_view(m.T, (2, 2)), m.T.flat[1:4], list(m.T.flat), len(m.flat)
     m.item(4), m.item(1, 2), m.item((0, 1)), {i[1]: 5}[18], len({*(i % 2)}), list(m.T.tobytes())
     np.diag_indices(2), np.fromiter(range(3), int), np.kaiser(4, 2), np.eye(N=2, M=3), np.loadtxt(io.StringIO("1 2"))
+    np.array([["1", "2.5"]], float), np.mean(deque([0.5, i[0]])), np.logspace(0, 2, 3, dtype=int), np.geomspace(-1, -4, 3)
 """
 THROUGH_THE_HOST = [
     "np.block([[m, m]])",
@@ -36,12 +38,20 @@ THROUGH_THE_HOST = [
     "np.linalg.tensorinv(m[:, 1:], 1)",
     "np.max(m, 1, initial=5)",
     "np.cov(m, aweights=i)",
+    "np.pad(m, 1, 'mean')",
+    "np.insert(i, [0, 2], 5)",
 ]
 
 
 def evaluate(line, library):
     return eval(
-        line, {"np": library, "io": io, **{name: library.array(each) for name, each in ARRAYS.items()}}
+        line,
+        {
+            "np": library,
+            "io": io,
+            "deque": deque,
+            **{name: library.array(each) for name, each in ARRAYS.items()},
+        },
     )
 
 
@@ -82,6 +92,16 @@ def test_flat_assigns_through_any_view(interpreter):
         each.flat[::4] += 1
         each.T.flat[1] = 7
     assert_equal(x, expected)
+
+
+def test_a_single_number_changes_its_type_where_numpys_scalar_would(interpreter):
+    counts = mw.asarray([1, 2])
+    share = counts.sum()
+    share /= 2
+    share += counts
+    assert share.tolist() == [2.5, 3.5]
+    with pytest.raises(mw.DTypeError):
+        counts[0] /= 2
 
 
 def test_what_is_saved_loads_with_its_dtype(interpreter, tmp_path):

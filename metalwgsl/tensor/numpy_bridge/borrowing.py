@@ -9,6 +9,7 @@ from typing import Any, TypeVar, cast
 
 import numpy as np
 
+from metalwgsl.errors import UnsupportedError
 from metalwgsl.tensor.dtypes import WGSL_TYPES
 from metalwgsl.tensor.intake import asarray
 from metalwgsl.tensor.numpy_bridge.arguments import translated
@@ -19,6 +20,8 @@ from metalwgsl.wgsl.suggestions import did_you_mean
 Loader = TypeVar("Loader", bound=Function)
 
 UFUNC_METHODS = ("accumulate", "reduce", "reduceat")
+# These have only the usual ones of NumPy's modes and forms.
+IN_PART = {"fill_diagonal", "geomspace", "insert", "logspace", "pad", "percentile", "quantile"}
 
 
 class Borrowed:
@@ -87,6 +90,10 @@ def _widened(ours: Function, theirs: Function, name: str) -> Function:
                 call = translated(ours, theirs, arguments, options)
             except (TypeError, IndexError):  # Nor does NumPy's.
                 raise error from None
+        except UnsupportedError as error:
+            if ours.__name__ not in IN_PART:
+                raise
+            call = f"cannot run on the device ({error})"
         if isinstance(call, str):
             return on_host(theirs, arguments, options, f"{name} {call}", upload=True)
         return call()

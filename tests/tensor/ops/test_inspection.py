@@ -72,7 +72,6 @@ def test_linear_algebra_on_the_host_shows_in_a_profile(native):
         (lambda x: mw.split(x, 2, axis=1), mw.ShapeError, "array_split"),
         (lambda x: mw.moveaxis(x, (0, 1), 0), mw.ShapeError, "as many places"),
         (lambda x: mw.pad(x, -1), mw.ShapeError, "none negative"),
-        (lambda x: mw.pad(x, 1, "median"), mw.UnsupportedError, "Choose from constant, edge"),
         (lambda x: mw.percentile(x, 101), ValueError, "from 0 to 100"),
         (lambda x: mw.median(x[:0]), mw.ShapeError, "no elements"),
         (lambda x: mw.convolve(x, x), mw.ShapeError, "two vectors"),

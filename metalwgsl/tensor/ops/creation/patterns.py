@@ -93,6 +93,8 @@ def logspace(
     Returns:
         The powers.
     """
+    if options.get("dtype") is not None and as_dtype(options["dtype"]).kind in "biu":
+        raise UnsupportedError("A power that is a little too small would be rounded down. Ask for floats.")
     exponents: Tensor = linspace(start, stop, num, endpoint, **options)
     return base**exponents
 
@@ -110,6 +112,8 @@ def geomspace(start: Any, stop: Any, /, num: int = 50, endpoint: bool = True, **
     Returns:
         The values.
     """
+    if any(np.isscalar(end) and not end > 0 for end in (start, stop)):  # type: ignore[operator]
+        raise UnsupportedError(f"geomspace takes positive ends, but got {start} and {stop}.")
     first, last = (math.log10(end) if np.isscalar(end) else log10(end) for end in (start, stop))  # type: ignore[arg-type]
     return logspace(first, last, num, endpoint, **options)
 

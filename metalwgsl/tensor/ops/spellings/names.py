@@ -14,6 +14,7 @@ from numpy import (
     integer,
     isscalar,
     issubdtype,
+    iterable,
     ndindex,
     number,
     printoptions,
@@ -38,10 +39,10 @@ __all__ = [
     "around", "asanyarray", "bitwise_not", "bool", "bool_", "complex64", "complex128", "complexfloating",
     "concatenate", "conjugate", "degrees", "double", "dtype", "e", "errstate", "euler_gamma", "fabs", "fix",
     "float16", "float32", "float64", "floating", "generic", "get_printoptions", "inexact", "inf", "int8",
-    "int16", "int32", "int64", "int_", "integer", "intp", "invert", "isscalar", "issubdtype", "left_shift",
-    "mod", "nan", "ndarray", "ndindex", "newaxis", "number", "pi", "power", "printoptions", "promote_types",
-    "radians", "right_shift", "rint", "s_", "set_printoptions", "seterr", "signedinteger", "true_divide",
-    "uint8", "uint16", "uint32", "uint64", "unsignedinteger",
+    "int16", "int32", "int64", "int_", "integer", "intp", "invert", "isscalar", "issubdtype", "iterable",
+    "left_shift", "mod", "nan", "ndarray", "ndindex", "newaxis", "number", "pi", "power", "printoptions",
+    "promote_types", "radians", "right_shift", "rint", "s_", "set_printoptions", "seterr", "signedinteger",
+    "true_divide", "uint8", "uint16", "uint32", "uint64", "unsignedinteger",
 ]  # fmt: skip
 
 newaxis = None
