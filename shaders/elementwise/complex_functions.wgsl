@@ -42,7 +42,8 @@ fn complex_expm1_{{F}}(z: C) -> C {
     let half_sine = sine_{{F}}(0u, 0.5 * z.y);
     let drop = 2 * half_sine * half_sine;
     let is_near = complex_isfinite_{{F}}(z) & all(abs(z) < C(1));
-    return C(select(whole.x - 1, expm1_{{F}}(z.x) * (1 - drop) - drop + 0, is_near), whole.y);
+    let real = select(whole.x - 1, expm1_{{F}}(z.x) * (1 - drop) - drop, is_near);
+    return C(select(real, 0, all(z == C(0))), whole.y);
 }
 
 fn complex_sinh_{{F}}(z: C) -> C { return turned_{{F}}(sinh_{{F}}(z.x), cosh_{{F}}(z.x), z); }

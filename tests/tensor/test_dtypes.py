@@ -150,6 +150,11 @@ def test_nothing_narrows_silently(interpreter, mistake, message):
         mistake()
 
 
+def test_a_number_out_of_range_is_an_overflow_as_in_numpy(interpreter):
+    with pytest.raises(OverflowError):
+        mw.ones(3, mw.uint8) + 300
+
+
 def test_a_whole_float_is_assigned_to_integers_alone_or_in_a_list(interpreter):
     tensor = mw.full(3, 2.0, mw.int32)
     tensor[1:] = [3.0, -4.0]

@@ -32,6 +32,10 @@ from metalwgsl.tensor.tensor import Tensor
 Number = bool | int | float | complex
 
 
+class NumberRangeError(DTypeError, OverflowError):
+    """A number does not fit the dtype that it must take, which NumPy calls an overflow."""
+
+
 def apply(name: str, operands: Sequence[Any], out: Any = None) -> Tensor:
     """An operation of the catalogue, on tensors, arrays and numbers."""
     tensors: list[Tensor] = []
@@ -130,8 +134,8 @@ def packed(call: Call, numbers: Sequence[Number]) -> tuple[bytes, ...]:
     except (struct.error, OverflowError):
         pairs = zip(numbers, call.form.numbers, strict=True)
         number, dtype = next(pair for pair in pairs if not _fits(*pair))
-        raise DTypeError(
-            f"{call.form.name}: the number {number!r:.40} is out of range for {dtype}. "
+        raise NumberRangeError(
+            f"{call.form.name}: the number {number!r:.60} is out of range for {dtype}. "
             "Use a number that fits, or convert the tensor to a wider type with .astype."
         ) from None
 

@@ -125,6 +125,7 @@ def test_running_out_of_memory_frees_the_pool_and_retries_before_it_raises(monke
         x = mw.arange(2048)
         mw.zeros(6000)  # Its block stays in the pool, and leaves no room for the next.
         y = x + mw.asarray([[0], [1]])
+        device.backend.synchronize()
         with pytest.raises(mw.AllocationError, match=r"multiply.*Out of memory"):
             (y * 2).numpy()
         assert_equal(y, np.int32([range(2048), range(1, 2049)]))

@@ -54,6 +54,7 @@ def test_expm1_and_log1p_are_accurate_near_zero(native):
     exact = small.astype(complex)
     np.testing.assert_allclose(mw.expm1(small).numpy(), exact + exact**2 / 2, rtol=1e-6)
     np.testing.assert_allclose(mw.log1p(small).numpy(), exact - exact**2 / 2, rtol=1e-6)
+    assert not mw.signbit(mw.expm1(np.complex64([complex(-0.0, 0)])).real)
 
 
 @pytest.mark.parametrize("dtype", [mw.complex64, mw.complex128], ids=str)
