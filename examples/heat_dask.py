@@ -27,6 +27,6 @@ if __name__ == "__main__":
     start = np.zeros((1024, 1024), np.float32)
     start[500:524, 500:524] = 100  # a hot square where four blocks meet
     with Client(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None):
-        end = diffuse(da.from_array(start, chunks=512), steps=50).compute()
+        end = diffuse(da.from_array(start, chunks=512), steps=8).compute()
     print(f"Total heat: {start.sum():.0f} before, {end.sum():.0f} after.")
     print(f"Cells over 1 degree: {(start > 1).sum()} before, {(end > 1).sum()} after.")

@@ -59,7 +59,7 @@ def test_heat_on_a_dask_cluster():
     result = subprocess.run([sys.executable, EXAMPLES / "heat_dask.py"], capture_output=True, text=True)
     assert result.returncode == 0, result.stderr
     # Heat moves one cell a step, so the rest of the plate stays cold.
-    end = diffused(np.pad(np.full((24, 24), 100), 51), steps=50)
+    end = diffused(np.pad(np.full((24, 24), 100), 9), steps=8)
     assert result.stdout.splitlines() == [
         "Total heat: 57600 before, 57600 after.",
         f"Cells over 1 degree: 576 before, {(end > 1).sum()} after.",
