@@ -22,6 +22,7 @@ WITH_NO_DOWNLOAD = """
     np.full((2, 3), [1, 2, 3]), np.full_like(m, m[0]), m.flatten("F"), m.reshape(3, 2, order="F"), np.asanyarray(m)
     np.lib.stride_tricks.sliding_window_view(m.T, (2, 2)), m.T.flat[1:4], list(m.T.flat), len(m.flat)
     m.item(4), m.item(1, 2), m.item((0, 1)), {i[1]: 5}[18], len({*(i % 2)}), list(m.T.tobytes())
+    [np.shares_memory(m[:, ::2], other) for other in (m[::-1, 1], m.T[2], m[1, 0, ...], m.copy(), [1])], np.may_share_memory(m, m[0])
     np.diag_indices(2), np.fromiter(range(3), int), np.kaiser(4, 2), np.eye(N=2, M=3), np.loadtxt(io.StringIO("1 2"))
     np.array([["1", "2.5"]], float), np.mean(deque([0.5, i[0]])), np.logspace(0, 2, 3, dtype=int), np.geomspace(-1, -4, 3)
 """
@@ -120,6 +121,8 @@ def test_a_mistake_is_not_taken_to_the_host(interpreter):
         mw.sum(mw.ones(2), axes=0)
     with pytest.raises(mw.DTypeError):
         mw.floor(mw.ones(2, mw.complex64))
+    with pytest.raises(TypeError, match="Cannot cast"):
+        mw.add(1.5, 0.5, dtype=int)
     with pytest.raises(TypeError, match="unhashable"):
         hash(mw.ones(1))
 

@@ -11,6 +11,7 @@ import numpy as np
 
 from metalwgsl.tensor.intake import asarray
 from metalwgsl.tensor.numpy_bridge.host import Function, Options
+from metalwgsl.tensor.ops.inspection.functions import can_cast, result_type
 from metalwgsl.tensor.ops.mathematics.elementary import copyto
 from metalwgsl.tensor.tensor import Tensor
 
@@ -40,7 +41,7 @@ def translated(
     for name in [name for name in named if name not in signature.parameters]:
         if isinstance(named[name], str | bool) and named[name] in HARMLESS.get(name, ()):
             del named[name]
-    if is_ufunc and named.get("dtype", bool) not in (bool, np.bool_):
+    if is_ufunc and "dtype" in named and can_cast(result_type(*given), named["dtype"], "same_kind"):
         dtype = named.pop("dtype")
         given = [asarray(each, dtype) for each in given]
     mask = named.pop("where", True) if is_ufunc else True

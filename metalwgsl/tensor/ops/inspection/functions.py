@@ -16,8 +16,8 @@ from metalwgsl.tensor.layout import Shape, as_axis
 from metalwgsl.tensor.tensor import Tensor
 
 __all__ = [
-    "can_cast", "finfo", "iinfo", "iscomplexobj", "isdtype", "isrealobj", "ndim", "result_type", "shape",
-    "size",
+    "can_cast", "finfo", "iinfo", "iscomplexobj", "isdtype", "isrealobj", "may_share_memory", "ndim",
+    "result_type", "shape", "shares_memory", "size",
 ]  # fmt: skip
 
 KINDS = {
@@ -103,6 +103,38 @@ def isrealobj(x: Any, /) -> bool:
         Whether it has one.
     """
     return not iscomplexobj(x)
+
+
+def shares_memory(a: Any, b: Any, /) -> bool:
+    """Test whether writing to one tensor can change another. It is `may_share_memory` too.
+
+    Args:
+        a: A tensor or an array.
+        b: Another.
+
+    Returns:
+        Whether they have an element in common.
+    """
+    if not isinstance(a, Tensor) and not isinstance(b, Tensor):
+        return np.shares_memory(a, b)
+    if getattr(a, "_memory", None) is not getattr(b, "_memory", None) or not a.size or not b.size:
+        return False
+    # NumPy solves it for arrays that are laid out the same, whose memory is never touched.
+    room = np.empty(max(x._layout.span[1] * x.itemsize for x in (a, b)), np.uint8)
+    first, second = (
+        np.ndarray(
+            x.shape,
+            x.dtype,
+            room,
+            x._layout.offset * x.itemsize,
+            [step * x.itemsize for step in x._layout.strides],
+        )
+        for x in (a, b)
+    )
+    return np.shares_memory(first, second)
+
+
+may_share_memory = shares_memory
 
 
 def result_type(*arrays_and_dtypes: Any) -> DType:
