@@ -19,6 +19,10 @@ MAX_CACHED_LAYOUTS = 1 << 14
 MAX_DIMENSIONS = 64  # NumPy's limit, so that every tensor can be read
 
 
+class AxisRangeError(ShapeError, IndexError):
+    """An axis that the tensor lacks. To NumPy and the standard that is an IndexError too."""
+
+
 class Layout:
     """Counts are in elements, and strides may be zero or negative.
 
@@ -110,7 +114,7 @@ def as_axis(axis: Any, shape: Shape, operation: str, ndim: int | None = None) ->
     index = operator.index(axis)
     if not -ndim <= index < ndim:
         advice = f"Pass one from {-ndim} to {ndim - 1}." if ndim else "It has no axes."
-        raise ShapeError(f"{operation}: axis {index} is out of range for shape {shape}. {advice}")
+        raise AxisRangeError(f"{operation}: axis {index} is out of range for shape {shape}. {advice}")
     return index % ndim
 
 

@@ -76,6 +76,7 @@ def test_linear_algebra_on_the_host_shows_in_a_profile(native):
         (lambda x: mw.median(x[:0]), mw.ShapeError, "no elements"),
         (lambda x: mw.convolve(x, x), mw.ShapeError, "two vectors"),
         (lambda x: mw.average(x, 0, [1, 2, 3]), mw.ShapeError, "weights of shape"),
+        (lambda x: mw.expand_dims(x, 9), IndexError, "axis 9 is out of range"),
         (lambda x: mw.linalg.inv(x.T @ x), mw.linalg.LinAlgError, "Singular"),
     ],
 )
