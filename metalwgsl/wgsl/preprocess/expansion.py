@@ -14,7 +14,7 @@ from metalwgsl.wgsl.preprocess.conditions import PreprocessorError
 from metalwgsl.wgsl.preprocess.directives import Directive, Item, Text, split
 from metalwgsl.wgsl.preprocess.imports import Import, read_imports
 from metalwgsl.wgsl.preprocess.includes import imports_a_module, included_file
-from metalwgsl.wgsl.preprocess.macros import Macro, Macros
+from metalwgsl.wgsl.preprocess.macros import Macro, Macros, needs_expanding
 from metalwgsl.wgsl.preprocess.own_names import own_names
 from metalwgsl.wgsl.source import Source, SourceBuilder, read_user_source
 
@@ -40,7 +40,7 @@ def expand(
     whole_files: bool = False,
 ) -> Expansion:
     """`root` is the text of `path`, if it has one. `whole_files` makes each `#import` an `#include`."""
-    if not prelude and not macros.table and not any(mark in root.text for mark in ("#", "{{", "${")):
+    if not prelude and not macros.table and not needs_expanding(root.text):
         return Expansion(Source(root.text, root.name, () if path is None else (path,)), [], None)
     run = _Run(macros, include_dirs, whole_files)
     for first in prelude:

@@ -28,9 +28,11 @@ _PLACEHOLDER = re.compile(rf"\{{\{{({_INSIDE})\}}\}}|[#$]\{{({_INSIDE})\}}")
 _PASTED = rf"(?:\w*+(?:\{{\{{{_INSIDE}\}}\}}|[#$]\{{{_INSIDE}\}}))++\w*+"
 # `##NAME##`, and naga_oil's `#NAME`. A directive in the middle of a line is left for the lexer to report.
 _MARKED = r"##[A-Z]\w*+##|(?<!#)#(?!(?:if|ifn?def|else|endif|define|include|import)\b)[^\W\d]\w*+"
+# `{NAME}`, where no block can open.
+_BRACED = r"\{(?:(?<=[<(=,]\{)|(?<=[<(=,] \{))[A-Z]\w*+\}"
 _LEXEME = re.compile(
     rf'(?P<note>//![ \t]*+(?:print|assert)\b)|{LINE_COMMENT_PATTERN}|/\*|"(?:[^"\\\n]|\\.)*+"'
-    rf"|(?P<pasted>{_PASTED})|(?P<marked>{_MARKED})|{NUMBER_PATTERN}|(?P<word>\w++)"
+    rf"|(?P<pasted>{_PASTED})|(?P<marked>{_MARKED}|{_BRACED})|{NUMBER_PATTERN}|(?P<word>\w++)"
 )
 _CALL_OPENING = re.compile(r"\s*+\(")
 _ARGUMENT_MARK = re.compile(rf"{LINE_COMMENT_PATTERN}|/\*|[()\[\],]")
@@ -138,7 +140,7 @@ class Macros:
                 continue
             if top:
                 self.place = match.start()
-            result = self._value(lexeme.strip("#"), lexeme) if is_marked else self.fill(lexeme)
+            result = self._value(lexeme.strip("#{}"), lexeme) if is_marked else self.fill(lexeme)
             macro = self.table.get(result)
             if macro and result not in self._active and (everywhere or result not in self.own_names):
                 if macro.parameters is None:
@@ -212,6 +214,11 @@ class Macros:
             return self._placeholder(match) if known else match[0]
 
         return fill
+
+
+def needs_expanding(text: str) -> bool:
+    """False for most text with no directive or placeholder, and quickly."""
+    return any(mark in text for mark in ("#", "{{", "${")) or re.search(_BRACED, text) is not None
 
 
 def is_define_name(text: str) -> bool:

@@ -10,7 +10,7 @@ from metalwgsl.wgsl.syntax.lexer import without_comments
 _DECLARATION = r"\b(?:const|let|var(?:<[^>]{0,40}>)?|override|alias|fn|struct)\s+(\w+)"
 # `const N = {{N}};`, with any spelling of the placeholder
 _DECLARED_FROM_PLACEHOLDER = re.compile(
-    r"\b(?:const|let|var|override|alias)\s+(\w+)\b[^;]{0,200}?(?:\{\{|[#$]\{|#)[ \t]*\1(?:[ \t]*\}|[);#])"
+    r"\b(?:const|let|var|override|alias)\s+(\w+)\b[^;]{0,200}?[{#][ \t]*\1(?:[ \t]*\}|[);#])"
 )
 _USES_MODULES = re.compile(r"::|@if\b|#define_import_path")
 _MODULE_NAMES = re.compile(

@@ -206,6 +206,11 @@ def test_a_long_chain_of_includes_is_refused(tmp_path):
         ("#ifdef A B\n#endif", 1, "one name"),
         ("#define F(a, b) a\n\nF(1)", 3, "takes 2 arguments, but got 1"),
         ("#define F(a) a\nF(1", 2, "no closing"),
+        ("#if 1 << 99999999999\n#endif", 1, "not an integer expression"),
+        ("#if f(1)\n#endif", 1, "not an integer expression"),
+        ("#include", 1, '#include "file.wgsl"'),
+        ("#import a::{b c d", 1, "in this import"),
+        ("#define F(1) a", 1, "must be names"),
         ("#define", 1, "#define NAME"),
         ("#define A {{A}}\nA", 2, "expands to itself"),
         ("#define N 3\n#error {{N}} is odd", 2, "3 is odd"),
@@ -219,12 +224,17 @@ def test_a_fault_is_reported_at_its_line(text, line, words):
     assert caught.value.line == line
 
 
-@pytest.mark.parametrize("placeholder", ["${SIZE}", "{{SIZE}}", "#{SIZE}", "#SIZE", "##SIZE##"])
+@pytest.mark.parametrize("placeholder", ["${SIZE}", "{{SIZE}}", "#{SIZE}", "#SIZE", "##SIZE##", "{SIZE}"])
 def test_a_placeholder_is_filled_or_reported(placeholder):
     text = f"\nconst SIZE = {placeholder}; const B = SIZE;"
     assert preprocess(text, defines={"SIZE": 8}).text == "\nconst SIZE = 8; const B = SIZE;"
     with pytest.raises(CompileError, match=r":2:14: the placeholder .* has no value. Pass `SIZE`"):
         preprocess(text)
+
+
+def test_single_braces_are_a_placeholder_only_where_no_block_can_open():
+    text = "#define TWICE(n, block) block block\nfn f(a: array<{T}, {N}>) {BODY} TWICE(2, {BODY})"
+    assert expanded(text, T="f32", N=2, BODY="g();") == "fn f(a: array<f32, 2>) {g();} {g();} {g();}"
 
 
 def test_a_placeholder_may_have_dots():
