@@ -49,6 +49,7 @@ def tests(session):
     With arguments, it runs pytest once with those, on the system's drivers.
     """
     install_debian_packages(session)
+    session.env["PYTHONDONTWRITEBYTECODE"] = ""  # Each process that a test starts would compile the package.
     session.env["METALWGSL_NAGA"] = install_naga(session, NAGA_VERSION)
     if sys.platform == "linux":
         session.env["METALWGSL_TEST_NAGA_29"] = install_naga(session, NAGA_VERSION_IN_WGPU)

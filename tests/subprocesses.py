@@ -13,6 +13,8 @@ import pytest
 import metalwgsl as mw
 from tests.sources import *
 """
+# For a process that needs metalwgsl to know a software adapter for what it is.
+NOT_POSING = {"METALWGSL_TEST_MAC": ""}
 NO_DRIVERS = None
 if sys.platform == "linux":
     NO_DRIVERS = dict.fromkeys(

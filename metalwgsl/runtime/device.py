@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable
 from typing import Any
 
+import numpy as np
+
 from metalwgsl.runtime.bounded_cache import BoundedCache
 from metalwgsl.runtime.command_queue import CommandQueue
 from metalwgsl.runtime.driver import Driver, Resource
@@ -16,6 +18,11 @@ from metalwgsl.wgsl.reflect.program import Program
 
 MAX_CACHED_PIPELINES = 512
 MAX_CACHED_BINDINGS = 4096
+
+# NumPy imports each of these methods at its first call. That would fail in a finalizer at exit, where reading
+# a pending result may compile a kernel.
+for _method in ("all", "any", "max", "min", "prod", "sum"):
+    getattr(np.zeros(1), _method)()
 
 
 class Device:

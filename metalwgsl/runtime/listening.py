@@ -47,16 +47,21 @@ LISTENERS: ContextVar[tuple[Listener, ...]] = ContextVar("listeners", default=()
 def listening(listener: Listener) -> Iterator[None]:
     flush_pending()
     outer = LISTENERS.get()
+
+    def stop() -> None:
+        listener.active = False
+        LISTENERS.set(outer)
+
     try:
-        listener.active = True
-        LISTENERS.set((listener, *outer))
         try:
+            listener.active = True
+            LISTENERS.set((listener, *outer))
             yield
         finally:
             flush_pending()
+        stop()  # Ctrl-C can cut short one of the two calls, but not both.
     finally:
-        listener.active = False
-        LISTENERS.set(outer)
+        stop()
 
 
 def noted(

@@ -10,6 +10,7 @@ import metalwgsl as mw
 from metalwgsl.backends.wgpu import driver, transfers, unified
 from metalwgsl.runtime import command_queue, small_writes
 from metalwgsl.runtime.backend import device_of
+from metalwgsl.runtime.listening import LISTENERS
 from tests.runtime.injection import at_every_line
 from tests.sources import shader
 
@@ -41,6 +42,10 @@ class Program:
         self.count(4)  # That fills a batch.
         self.graph.replay()
         self.returned += 1
+
+    def capture(self):
+        with mw.capture():
+            self.add(1, y=self.total, amount=1)
 
     def compute(self):
         for _ in range(2):
@@ -96,7 +101,7 @@ def small_program(gpu, monkeypatch):
     return Program(gpu)
 
 
-@pytest.mark.parametrize("path", ["launch", "compute", "read", "write", "trim"])
+@pytest.mark.parametrize("path", ["launch", "capture", "compute", "read", "write", "trim"])
 def test_ctrl_c_at_any_line_loses_nothing_and_leaves_the_backend_to_other_threads(gpu, monkeypatch, path):
     program = small_program(gpu, monkeypatch)
 
@@ -107,6 +112,7 @@ def test_ctrl_c_at_any_line_loses_nothing_and_leaves_the_backend_to_other_thread
     with ThreadPoolExecutor(1) as other_thread:
         for place in at_every_line(getattr(program, path), KeyboardInterrupt):
             assert other_thread.submit(settle_elsewhere).result() in (0, 1), place
+            assert LISTENERS.get() == (), place
     assert program.settle() == 0
     assert (program.gpu.read_buffer(program.large) == program.data).all()
 

@@ -5,7 +5,7 @@ import textwrap
 
 import pytest
 
-from tests.subprocesses import run_python
+from tests.subprocesses import NOT_POSING, run_python
 from tests.targets import DRIVER_TARGETS, TARGETS, skip_on_a_real_gpu
 
 pytestmark = pytest.mark.device
@@ -25,7 +25,8 @@ def survive(request):
     def run(code, before=""):
         opening = f"from tests.targets import open_target\ngpu = open_target({request.param!r})\n"
         opening += "default = mw.use(gpu); default.__enter__()\n"
-        return run_python(opening + before + textwrap.dedent(code))
+        environment = NOT_POSING if "software_only" in request.fixturenames else None
+        return run_python(opening + before + textwrap.dedent(code), environment)
 
     return run
 

@@ -22,10 +22,11 @@ class AfterWgpuLoads:
         def load_and_pose(module):
             load(module)
             pose = runpy.run_path(str(Path(__file__).parent.parent / "adapter.py"))["pose_everywhere"]
-            pose(module.GPU, subgroups=os.environ.get("METALWGSL_TEST_MAC") != "paravirtual")
+            pose(module.GPU, subgroups=os.environ["METALWGSL_TEST_MAC"] != "paravirtual")
 
         spec.loader.exec_module = load_and_pose
         return spec
 
 
-sys.meta_path.insert(0, AfterWgpuLoads())
+if os.environ.get("METALWGSL_TEST_MAC"):
+    sys.meta_path.insert(0, AfterWgpuLoads())
