@@ -46,7 +46,7 @@ class Mailbox:
         if end > MAX_PARCEL_BYTES:
             return False
         parcel = self._submitter.receipts.parcel(buffer, offset - skipped, -(-end // WORD_BYTES))
-        out.data[:] = self._fetch(parcel, submit)[skipped:end]
+        out.data[:] = self._fetch(parcel, submit).data.cast("B")[skipped:end]
         return True
 
     def confirm(self) -> None:
@@ -62,26 +62,33 @@ class Mailbox:
             self._fetch(submitter.receipts.nothing, submitter.submit_alone)
         submitter.wait()
 
-    def _fetch(self, parcel: Parcel, submit: Submit) -> bytes:
+    def _fetch(self, parcel: Parcel, submit: Submit) -> NDArray[np.uint32]:
         submitter, count = self._submitter, parcel.words
         while True:
             if self._in_place:
-                sent, cells, words = submit(None, parcel), self._cells, self._words
-                tag, deadline = sent.tag, time.perf_counter() + self._watch_seconds
-                submitter.prepare()
-                while words[count - 1] ^ words[SEALS + count - 1] != tag and time.perf_counter() < deadline:
-                    pass
-                if found := _opened(cells, count, tag):
-                    return found
-                submitter.wait()
+                sent, cells = submit(None, parcel), self._cells
             else:
                 sent, cells = self._copied(parcel, submit)
-            found, tag = _opened(cells, count, sent.tag), int(cells[0] ^ cells[SEALS])
-            if found:
-                self._confirmed = sent
-                return found
+            words, seals = cells[:count], cells[SEALS : SEALS + count]
+            tags = sent.tag.to_bytes(WORD_BYTES, "little") * count
+            if self._in_place:
+                self._watch(count - 1, sent.tag)
+            for _ in range(2):
+                found = words.copy()
+                if (found ^ seals).tobytes() == tags:
+                    self._confirmed = sent
+                    return found
+                submitter.wait()
+            tag = int(words[0] ^ seals[0])
             if submitter.last is sent:  # Otherwise a signal handler or a finalizer has used the mailbox.
                 self._report(tag)
+
+    def _watch(self, word: int, tag: int) -> None:
+        """Spin for a short while, until that word is sealed."""
+        words, deadline = self._words, time.perf_counter() + self._watch_seconds
+        self._submitter.prepare()
+        while words[word] ^ words[SEALS + word] != tag and time.perf_counter() < deadline:
+            pass
 
     def _copied(self, parcel: Parcel, submit: Submit) -> tuple[Submission, NDArray[np.uint32]]:
         cells, sent = np.empty(SEALS + parcel.words, np.uint32), []
@@ -96,10 +103,3 @@ class Mailbox:
             "was writing hold old or partial results. macOS stops a kernel that runs for more than a "
             "fraction of a second: split the work over several launches."
         )
-
-
-def _opened(cells: NDArray[np.uint32], count: int, tag: int) -> bytes | None:
-    """The first `count` words, if each agrees with its seal."""
-    words = cells[:count].copy()
-    sealed = (words ^ cells[SEALS : SEALS + count]).tobytes() == tag.to_bytes(WORD_BYTES, "little") * count
-    return words.tobytes() if sealed else None
