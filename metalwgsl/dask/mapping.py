@@ -14,7 +14,7 @@ from metalwgsl.dask.blocks import ELEMENT, Block, BlockTask, as_elements
 from metalwgsl.errors import BindingError, ShapeError
 from metalwgsl.host.packing import layout_of
 from metalwgsl.kernel.grids import GridArgument
-from metalwgsl.kernel.kernel import Kernel, definition_of
+from metalwgsl.kernel.kernel import Kernel, bound_arguments, definition_of, kernel_of
 from metalwgsl.runtime.binding_checks import binding_error, check_names, find_binding
 from metalwgsl.wgsl.info import Binding, is_stored
 from metalwgsl.wgsl.types import Array
@@ -48,7 +48,7 @@ def map_blocks(
         It starts as zeros unless it is given.
     """
     info = kernel.info
-    arguments = {**(bindings or {}), **by_name}
+    arguments = {**bound_arguments(kernel), **(bindings or {}), **by_name}
     outputs = [binding for binding in info.bindings.values() if binding.used and is_stored(binding)]
     check_names(info, {*arguments, *(binding.name for binding in outputs)})
     arrays = {name: value for name, value in arguments.items() if isinstance(value, da.Array)}
@@ -74,7 +74,7 @@ def map_blocks(
 
     inputs = [_with_halos(array, chunks, depths, boundaries) for array in arrays.values()]
     task = BlockTask(
-        kernel=kernel,
+        kernel=kernel_of(definition_of(kernel)) if bound_arguments(kernel) else kernel,
         backend=getattr(definition_of(kernel).backend, "name", None),
         grid=grid,
         inputs=tuple(arrays),

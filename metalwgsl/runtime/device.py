@@ -39,6 +39,7 @@ class Device:
         # Gives a warning if the adapter is known to get a program wrong.
         self.caveat: Callable[[Program], str | None] = lambda program: None
         self.gave_caveat = False
+        self.is_borrowed = False  # from the application
         open_queues.add(self.queue)
 
     @property
@@ -47,7 +48,8 @@ class Device:
         return f"{self.capabilities.adapter} ({self.backend.name}, {self.capabilities.api})"
 
     def __repr__(self) -> str:
-        return f"<{self.backend.name} backend: {self.capabilities.adapter}, {self.capabilities.api}>"
+        whose = " on the application's device" * self.is_borrowed
+        return f"<{self.backend.name} backend{whose}: {self.capabilities.adapter}, {self.capabilities.api}>"
 
     def synchronize(self) -> None:
         flush_pending()

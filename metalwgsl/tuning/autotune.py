@@ -14,7 +14,8 @@ import numpy as np
 from metalwgsl.disk_cache import DiskCache
 from metalwgsl.errors import CompileError, DispatchError, GpuWarning, UnsupportedError
 from metalwgsl.kernel.grids import Workgroups
-from metalwgsl.kernel.kernel import Kernel, definition_of, kernel_of
+from metalwgsl.kernel.indirect import Indirect
+from metalwgsl.kernel.kernel import Kernel, bound_arguments, definition_of, kernel_of
 from metalwgsl.pickling import pickled
 from metalwgsl.runtime.backend import Backend
 from metalwgsl.runtime.grid import as_grid
@@ -58,6 +59,8 @@ def autotune(
     if not isinstance(kernel, Kernel):
         raise DispatchError(f"autotune takes a Kernel first, not {type(kernel).__name__}. Try mw.load(path).")
     refuse_while_capturing("tune a kernel")
+    bindings = {**bound_arguments(kernel), **bindings}
+    grid = Workgroups(grid.read()) if isinstance(grid, Indirect) else grid
     space = Space(kernel, options)
     backend = definition_of(kernel).device_for(bindings).backend
     key = _cache_key(space, backend, grid, bindings)
@@ -90,7 +93,7 @@ def _without_debugging(kernel: Kernel) -> Kernel:
 def _tuned(space: Space, choices: Choices, backend: Backend) -> TunedKernel:
     definition = definition_of(space.variant(choices, backend))
     definition.backend = definition_of(space.kernel).backend
-    tuned = kernel_of(definition, TunedKernel)
+    tuned = kernel_of(definition, TunedKernel, dict(bound_arguments(space.kernel)))
     tuned._choices = choices
     return tuned
 

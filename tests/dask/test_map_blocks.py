@@ -38,6 +38,11 @@ def test_an_elementwise_kernel_keeps_shape_and_chunks(gpu):
     assert_array_equal(y.compute(), 2 * x.compute())
 
 
+def test_what_is_bound_to_a_module_counts_as_given(native):
+    x = da.arange(10.0, chunks=4)
+    assert_array_equal(map_blocks(mw.Module(DOUBLE).bind(x=x).main).compute(), 2 * np.arange(10))
+
+
 def test_a_kernel_that_works_in_place_leaves_its_input_alone(native):
     y = da.from_array(np.arange(10, dtype=np.uint32), chunks=4).persist()
     assert_array_equal(map_blocks(mw.Kernel(INCREMENT), y=y).compute(), np.arange(1, 11))

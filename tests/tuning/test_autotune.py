@@ -47,6 +47,15 @@ def timed(monkeypatch):
     return sizes
 
 
+def test_a_pass_of_a_module_is_tuned_with_what_is_bound_to_it(native, timed):
+    y, counts = mw.zeros(300), mw.Indirect(mw.asarray([10, 1, 1]))
+    text = shader("if i < arrayLength(&y) { y[i] = 2 * x[i]; }", *BINDINGS, size="WG", head=HEAD)
+    tuned = mw.autotune(mw.Module(text).bind(x=X, y=y).main, {"WG": [32, 64]}, counts)
+    assert (tuned.choices, y.any().item()) == ({"WG": 64}, False)
+    tuned(counts)
+    np.testing.assert_array_equal(y, 2 * X)
+
+
 def test_the_variant_with_a_thousandth_of_the_work_wins(native):
     spin = (
         "var s = x[i]; for (var k = 0u; k < MODE; k++) { s = sin(s); } y[i] = select(2 * x[i], s, s > 1e9);"

@@ -39,6 +39,7 @@ class WgpuBackend(Backend):
                 f"Cannot open {adapter.name}: {error}. `metalwgsl devices` lists others."
             ) from None
         super().__init__(driver)
+        device_of(self).is_borrowed = device is not None
         self._sharing = Sharing(device_of(self), driver)
         device_of(self).queue.as_launch = SmallWrites(device_of(self))
         device_of(self).caveat = partial(loop_cap_caveat, self)

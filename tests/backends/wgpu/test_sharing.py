@@ -189,6 +189,7 @@ def test_a_result_whose_input_was_destroyed_keeps_its_error(device, shared):
 def test_what_cannot_be_shared_is_refused(device, shared, module):
     buffer = theirs(device, [1, 2])
     for use, message in [
+        (lambda: module.mix(x=shared.wrap(buffer), y=mw.ones(2), gain=1), "on the application's device"),
         (lambda: shared.wrap(np.zeros(3)), "not ndarray"),
         (lambda: module.bump(x=buffer), "`x` got wgpu's own GPUBuffer. Pass gpu.wrap"),
         (lambda: mw.init("wgpu").wrap(buffer), "another device"),
