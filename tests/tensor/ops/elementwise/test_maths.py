@@ -57,7 +57,8 @@ def integer_edges(dtype):
 
 def test_the_lists_here_cover_the_catalogue():
     here = ROUNDED + EXACT + TESTS + ARITHMETIC + FLOAT_PAIRS + COMPARISONS + LOGIC + BITS + SHIFTS
-    assert {*here, "logaddexp", "where", "clip", "bitwise_invert", "cube", "share"} == set(OPERATIONS)
+    elsewhere = ["logaddexp", "where", "clip", "bitwise_invert", "cube", "share", "conj", "erf"]
+    assert {*here, *elsewhere} == set(OPERATIONS)
 
 
 def check_unary_floats(dtype, rounded):
