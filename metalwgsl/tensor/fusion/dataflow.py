@@ -36,9 +36,13 @@ class Input:
     overwriter: Task | None = None  # the next pending operation that writes to this memory
 
     @property
+    def is_lookup(self) -> bool:
+        return self.reader.kind.form.looks_up
+
+    @property
     def is_exact(self) -> bool:
         """Whether each element of the reader takes the writer's element at the same index."""
-        return self.writer is not None and self.writer.place == self.place
+        return self.writer is not None and self.writer.place == self.place and not self.is_lookup
 
 
 @dataclass(eq=False, repr=False, slots=True)
@@ -105,7 +109,8 @@ def _read(structure: Structure, index: int, repeats: bool, reader: Task, writer:
     read = Input(index, structure.memories[index], structure.places[index], repeats, reader, writer)
     if writer is not None:
         writer.readers.append(read)
-        if writer.place == read.memory:  # Its target is the layout that `views` are taken into.
+        # `views` are taken into a memory's first layout.
+        if writer.place == read.memory and not read.is_lookup:
             read.view = structure.views[index]
         writer.stored |= not read.is_exact and read.view is None
     return read

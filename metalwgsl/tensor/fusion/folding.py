@@ -28,6 +28,8 @@ class Load(NamedTuple):
 
     @property
     def places(self) -> tuple[int, ...]:
+        if self.read.is_lookup:  # It is an operand of its own, whatever the path.
+            return (-1, self.read.place)
         return (*(view.place for view in self.path), self.read.place)
 
 

@@ -167,7 +167,8 @@ class Grouping:
                 return False
         for task, (path, read) in outer:
             target = written.get(read.memory)
-            if target and (path or read.place != target.place or task.kind.form.family == "product"):
+            strays = path or read.is_lookup or task.kind.form.family == "product"
+            if target and (strays or read.place != target.place):
                 return False
             # All along a row, invocations would load the value that one of them replaces.
             if (

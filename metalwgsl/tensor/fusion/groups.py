@@ -27,6 +27,7 @@ POSITIONS = "positions"
 class Operand(NamedTuple):
     allocation: str
     path: tuple[int, ...]  # the layouts that it is seen through, and then its own
+    is_lookup: bool = False  # whether any invocation may load any of its elements
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,7 +75,13 @@ class Placed(NamedTuple):
 
 def plan_group(schedule: Schedule, layouts: Sequence[Layout], group: Group) -> None:
     shape, operands, factor_shapes = layouts[group.shape].shape, [], {}
-    for slot, (allocation, path) in enumerate(group.operands):
+    for slot, (allocation, path, is_lookup) in enumerate(group.operands):
+        if is_lookup:
+            table = layouts[path[0]]
+            operands.append(
+                Strided(Region(allocation, table.dtype, table.offset, table.size), (0,) * len(shape))
+            )
+            continue
         offset, strides = composed([layouts[index] for index in path])
         if group.reduced and slot in group.per_row:
             kept = iter(strides)
@@ -123,7 +130,9 @@ class GroupBuilder:
             tuple(zip(slots, expressions, strict=True)),
             tuple(self._operands),
             frozenset(
-                s for each, s in self._operands.items() if shapes[places[each.path[0]]] != shapes[full]
+                s
+                for each, s in self._operands.items()
+                if each.is_lookup or shapes[places[each.path[0]]] != shapes[full]
             ),
             frozenset(slot for slot, task in zip(slots, stores, strict=True) if task.kind.covers),
             tuple(dtype for _, dtype in numbers),
@@ -158,16 +167,18 @@ class GroupBuilder:
         if leaf.name != "tensor":
             return None
         read = task.reads[leaf.slot]
+        if read.is_lookup:
+            return tensor_leaf(self._operand(read.memory, (), read.place, is_lookup=True), leaf.dtype)
         if read.writer and read.writer.folded:
             return self._value(read.writer, path if read.is_exact else (*path, read))
         if read.writer and read.writer in self._cluster:
             return self._values[read.writer, ()]
         return tensor_leaf(self._operand(read.memory, path, read.place), leaf.dtype)
 
-    def _operand(self, memory: int | None, path: Path, place: int) -> int:
+    def _operand(self, memory: int | None, path: Path, place: int, is_lookup: bool = False) -> int:
         allocation = POSITIONS if memory is None else str(_numbered(self._memories, memory))
         layouts = (_numbered(self._places, each) for each in (*(view.place for view in path), place))
-        return _numbered(self._operands, Operand(allocation, tuple(layouts)))
+        return _numbered(self._operands, Operand(allocation, tuple(layouts), is_lookup))
 
 
 def _numbered(numbers: dict[Key, int], key: Key) -> int:

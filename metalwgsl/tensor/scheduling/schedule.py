@@ -26,9 +26,10 @@ class Region(NamedTuple):
     allocation: str
     dtype: DType
     offset: int = 0
+    reach: int = 1  # the elements that a kernel may load, from each place that it comes to
 
     def shifted(self, count: int) -> Region:
-        return Region(self.allocation, self.dtype, self.offset + count)
+        return Region(self.allocation, self.dtype, self.offset + count, self.reach)
 
 
 class Window(NamedTuple):

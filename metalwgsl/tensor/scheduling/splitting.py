@@ -26,7 +26,8 @@ class Strided(NamedTuple):
     strides: Shape
 
     def window(self, schedule: Schedule, shape: Shape) -> Window:
-        return schedule.window(self.region, *span_of(shape, self.strides, 0))
+        start, stop = span_of(shape, self.strides, 0)
+        return schedule.window(self.region, start, stop + (self.region.reach - 1))
 
 
 class Piece(NamedTuple):

@@ -47,6 +47,16 @@ PROGRAMS = {
     ),
     "several results": (1, lambda xp, x, y: (x + y, xp.exp(x) - y), [(33,), (33,)]),
     "a stencil into a slice": (1, relax, [(9, 11), (9, 11)]),
+    "a periodic stencil": (
+        1,
+        lambda xp, u: xp.roll(u, 1, 0) + xp.roll(u, (-1, 2), (0, 1)) - 2 * u,
+        [(9, 11)],
+    ),
+    "a roll of a pending result, into a sum": (
+        2,
+        lambda xp, u: xp.sum(xp.roll(u * 2, 1, 1) * u, axis=0),
+        [(9, 11)],
+    ),
     "updates in place": (1, update, [(33,), (33,)]),
     "a cube that is summed": (
         1,

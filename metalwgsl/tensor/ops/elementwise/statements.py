@@ -118,6 +118,12 @@ class Statements:
         storage = storage_of(node.dtype)
         if node.name == "number":
             return storage.decode.format(f"params.number{node.slot}")
+        names = [self.names[argument] for argument in node.arguments]
+        if node.name == "lookup":
+            index = self.slots.index(node.arguments[0].slot)
+            return f"load_one{index}(params.offset{index} + {names[1]})"
+        if node.name == "unrolled":
+            return "{0} - {2} + select(0u, {1}, {0} % {1} < {2})".format(*names)
         text = self._astype(node) if node.name == "astype" else self._operation(node)
         # A result that nothing else uses is rounded when it is stored.
         return self.seal(storage.narrow.format(text), node.dtype) if node in self._reused else text

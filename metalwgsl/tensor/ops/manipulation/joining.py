@@ -15,6 +15,7 @@ from metalwgsl.tensor.intake import asarray
 from metalwgsl.tensor.layout import as_axis
 from metalwgsl.tensor.ops.creation.functions import empty
 from metalwgsl.tensor.ops.creation.patterns import mgrid
+from metalwgsl.tensor.ops.elementwise.rolling import rolled
 from metalwgsl.tensor.ops.gathers.functions import take
 from metalwgsl.tensor.ops.inspection.functions import in_one_dtype
 from metalwgsl.tensor.ops.manipulation.axes import Axes, along, atleast_1d, atleast_2d, atleast_3d, moveaxis
@@ -267,6 +268,8 @@ def roll(x: Any, /, shift: int | Sequence[int], axis: Axes = None) -> Tensor:
     distances = [0] * tensor.ndim
     for step, each in np.broadcast(shift, axis):
         distances[as_axis(each, tensor.shape, "roll")] += operator.index(step)
+    if (result := rolled(tensor, distances)) is not None:
+        return result
     moves = []  # For each axis, the slices to copy to and from.
     for distance, side in zip(distances, tensor.shape, strict=True):
         cut = distance % max(side, 1)
