@@ -41,9 +41,11 @@ BASE_LANGUAGE_VERSION = (2, 4)
 FLOAT_ATOMICS_LANGUAGE_VERSION = (3, 0)
 THREADGROUP_LENGTH_MULTIPLE = 16
 
-# naga's first statement in a kernel with threadgroup memory: one thread clears it, and all wait.
+# naga's first block in a kernel with threadgroup memory: one thread clears it, and all wait. A later block
+# of the same shape is the user's.
 _CLEARING = re.compile(
-    r"(\bkernel void (?s:.*?)\n)    if \(\w+ == 0u\) \{\n(?:        .*\n)+    \}\n"
+    r"(\bkernel void .*\n(?:[ ,].*\n)*+\) \{\n(?:.*;\n)*+)"
+    r"    if \(.* == (?:0u|metal::uint3\(0u\)\))\) \{\n(?:        .*\n)++    \}\n"
     r"    metal::threadgroup_barrier\(.*\n"
 )
 

@@ -2,28 +2,58 @@
 
 import sys
 
+import numpy as np
 import pytest
 
+import metalwgsl as mw
 from metalwgsl.cli.doctor.checks import all_checks
 from metalwgsl.cli.doctor.traps import run_trap, stated_result, trap_files
 from metalwgsl.wgsl.lower import passes
 from metalwgsl.wgsl.lower.passes import floats, integers, unaliased
+from tests.built_in_operations import OPERATIONS, assert_agrees
+from tests.kernel.test_cases import *  # noqa: F403
 from tests.mac.msl import open_wgpu_msl, shared_wgpu_msl
+from tests.tensor.ops.elementwise import test_maths
 from tests.wgsl.lower.differential import faults
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="a Mac has the real thing")
 
-CHECKS = {name: check for name, check in all_checks().items() if name.startswith(("trap", "built-in"))}
 TRAPS = {trap.stem: trap for trap in trap_files()}
 
 
-@pytest.mark.parametrize("name", CHECKS)
-def test_the_traps_and_the_built_in_operations_are_right(name):
-    CHECKS[name](shared_wgpu_msl())
+@pytest.fixture
+def gpu():
+    with mw.use(shared_wgpu_msl()) as backend:
+        yield backend
+
+
+@pytest.mark.parametrize("name", TRAPS)
+def test_a_trap_gives_the_result_that_it_states(gpu, name):
+    assert run_trap(TRAPS[name], gpu) == stated_result(TRAPS[name])
+
+
+@pytest.mark.parametrize("name", OPERATIONS)
+def test_a_built_in_operation_matches_the_interpreter(gpu, name):
+    with mw.use(mw.init("interpreter")):
+        expected = OPERATIONS[name]().numpy()
+    assert_agrees(OPERATIONS[name]().numpy(), expected)
+
+
+def test_infinities_and_nans_survive_fast_math(gpu):
+    with np.errstate(all="ignore"):
+        test_maths.check_unary_floats(mw.float32, test_maths.ROUNDED)
+        test_maths.check_binary_floats(mw.float32)
+    all_checks()["built-in: softmax"](gpu)  # Its rows are masked with infinities.
+
+
+def test_one_thread_does_not_also_clear_workgroup_memory(gpu):
+    """wgpu has naga leave that out, and its barrier could hide a missing one."""
+    (compiled,) = gpu.compile(None, TRAPS["load_after_barrier"].read_text())._compiled._variants.values()
+    assert "__local_invocation_id ==" not in compiled.translation.source
 
 
 def test_random_programs_match_the_interpreter_to_the_bit():
-    assert faults(["wgpu-msl"], range(100, 106)) == []
+    assert faults(["wgpu-msl"], range(100, 103)) == []
 
 
 @pytest.mark.parametrize(

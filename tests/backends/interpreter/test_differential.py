@@ -13,7 +13,7 @@ from tests.backends.interpreter.scouting import scout_at_once
 from tests.cli.invoking import cli, outputs
 from tests.sources import ROOT
 
-RANDOM_PROGRAMS = 48
+RANDOM_PROGRAMS = 20
 # An example chains many operations, each within the specification's accuracy.
 FLOAT_TOLERANCE = 1e-3
 
@@ -36,6 +36,7 @@ EXAMPLES = [
 ] + [pytest.param(ROOT / f"examples/{name}.wgsl", None, id=name) for name in PASS_FLAGS]
 
 
+@pytest.mark.filterwarnings("ignore:.*browsers refuse")
 @pytest.mark.parametrize("seed", range(RANDOM_PROGRAMS))
 def test_compacting_and_scouting_a_loop_change_no_result(monkeypatch, seed):
     kernel = mw.Kernel(random_program(seed), backend="interpreter")

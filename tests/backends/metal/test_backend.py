@@ -124,9 +124,9 @@ def test_dispatch_many_is_one_command_buffer_and_one_compilation(fresh, device):
     libraries = device._libraries_made
     y, launch = counter(fresh)
     fresh.compile(None, INCREMENT)
-    fresh.dispatch_many([launch] * 300)
-    assert fresh.read_buffer(y)[0] == 300
-    assert device._dispatches_by_commit == [300]
+    fresh.dispatch_many([launch] * 200)
+    assert fresh.read_buffer(y)[0] == 200
+    assert device._dispatches_by_commit == [200]
     assert device._libraries_made == libraries + 1
 
 

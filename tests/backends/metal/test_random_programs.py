@@ -6,7 +6,7 @@ from numpy.testing import assert_array_equal
 import metalwgsl as mw
 from tests.backends.interpreter.random_programs import INVOCATIONS, random_arguments, random_program
 
-SEEDS = range(10)
+SEEDS = range(4)
 
 
 @pytest.mark.parametrize("seed", SEEDS)

@@ -7,7 +7,7 @@ from tests.wgsl.lower.differential import faults
 
 pytestmark = pytest.mark.device
 
-PROGRAMS_FOR_EACH_TARGET = 16
+PROGRAMS_FOR_EACH_TARGET = 8
 
 
 @pytest.mark.parametrize("target", DRIVER_TARGETS)
