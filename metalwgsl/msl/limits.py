@@ -1,13 +1,12 @@
-"""What WGSL allows and MSL, as naga writes it, cannot express."""
+"""What WGSL allows and Metal lacks."""
 
 from __future__ import annotations
 
 from metalwgsl.errors import UnsupportedError
-from metalwgsl.wgsl.layout import align_of, size_of
+from metalwgsl.wgsl.lower.msl_limits import refuse_what_msl_cannot_hold
 from metalwgsl.wgsl.reflect.program import Program
-from metalwgsl.wgsl.types import Array, Struct, TextureType, Type, Vector
+from metalwgsl.wgsl.types import TextureType
 
-THREADGROUP_SLOTS = 31
 _LACKING = {"f64": "Metal has no f64. Use f32.", "i64-atomics": "Metal has no full 64-bit atomics. Use u32."}
 
 
@@ -15,38 +14,10 @@ def refuse_what_metal_lacks(program: Program) -> None:
     name = program.source.name
     for feature in sorted(program.info.features & _LACKING.keys()):
         raise UnsupportedError(f"{name}: {_LACKING[feature]}")
-    if len(program.workgroup_variables) > THREADGROUP_SLOTS:
-        raise UnsupportedError(
-            f"{name}: the kernel uses {len(program.workgroup_variables)} workgroup variables, but Metal "
-            f"takes {THREADGROUP_SLOTS}. Gather some of them in a struct."
-        )
-    bindings = [binding for binding in program.info.bindings.values() if binding.used]
-    for binding in bindings:
+    for binding in (each for each in program.info.bindings.values() if each.used):
         if isinstance(binding.type, TextureType) and binding.type.kind not in ("sampled", "depth", "storage"):
             raise UnsupportedError(
                 f"{binding.file}:{binding.line}: `{binding.name}` is {binding.type}. Multisampled and "
                 "external textures are not translated to MSL, and cannot be bound."
             )
-    types = {binding.name: binding.type for binding in bindings}
-    types.update((variable.name, variable.type) for variable in program.workgroup_variables)
-    for variable, type_ in types.items():
-        if member := _misplaced_member(type_):
-            raise UnsupportedError(
-                f"{name}: `{variable}` has {member} in the padding of the vec3 before it, and naga's MSL "
-                "would put it at another offset. Reorder the members, or make the vector a vec4."
-            )
-
-
-def _misplaced_member(type_: Type) -> str | None:
-    """An MSL vec3 is as large as a vec4. naga packs only a 16- or 32-bit one with no gap after it."""
-    if isinstance(type_, Array):
-        return _misplaced_member(type_.element)
-    if not isinstance(type_, Struct):
-        return None
-    for member, following in zip(type_.members, type_.members[1:], strict=False):
-        if isinstance(member.type, Vector) and member.type.size == 3:
-            room = following.offset - member.offset
-            packed = room == size_of(member.type) and size_of(member.type.scalar) <= 4
-            if room < align_of(member.type) and not packed:
-                return f"`{type_.name}.{following.name}`"
-    return next(filter(None, (_misplaced_member(member.type) for member in type_.members)), None)
+    refuse_what_msl_cannot_hold(program)

@@ -12,6 +12,7 @@ from metalwgsl.wgsl.lower import passes
 from metalwgsl.wgsl.lower.passes import floats, integers, unaliased
 from tests.built_in_operations import OPERATIONS, assert_agrees
 from tests.kernel.test_cases import *  # noqa: F403
+from tests.mac.adapter import shared_mac
 from tests.mac.msl import open_wgpu_msl, shared_wgpu_msl
 from tests.tensor.ops.elementwise import test_maths
 from tests.wgsl.lower.differential import faults
@@ -50,6 +51,14 @@ def test_one_thread_does_not_also_clear_workgroup_memory(gpu):
     """wgpu has naga leave that out, and its barrier could hide a missing one."""
     (compiled,) = gpu.compile(None, TRAPS["load_after_barrier"].read_text())._compiled._variants.values()
     assert "__local_invocation_id ==" not in compiled.translation.source
+
+
+def test_wgpu_on_a_mac_refuses_a_struct_that_its_msl_would_misplace():
+    source = """struct Wide { v: vec3<u64>, n: u32 }
+        @group(0) @binding(0) var<storage, read_write> wide: Wide;
+        @compute @workgroup_size(1) fn main() { wide.n = 1; }"""
+    with pytest.raises(mw.UnsupportedError, match=r"`Wide.n` in the padding"):
+        mw.Kernel(source, backend=shared_mac())
 
 
 def test_random_programs_match_the_interpreter_to_the_bit():

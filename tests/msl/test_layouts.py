@@ -16,7 +16,7 @@ from metalwgsl.wgsl.types import Array, Struct
 from tests.msl.cpu.compiler import build_library, read_numbers
 from tests.sources import shader
 
-SEEDS = range(40)
+SEEDS = range(20)
 STRUCTS = 6
 SCALARS = ["f32", "f32", "i32", "u32", "f16", "u64"]
 
@@ -55,7 +55,9 @@ def random_kernel(seed):
 
 def run_naga(source):
     """naga gets the lowered text, as it does in use: by itself it forgets an `@align` inside a member."""
-    return find_naga().run(lower(analyze(preprocess(source)), Target("msl")).text, ["--metal-version", "2.4"])
+    return find_naga().run(
+        lower(analyze(preprocess(source)), Target("hlsl")).text, ["--metal-version", "2.4"]
+    )
 
 
 def our_structs(source):

@@ -7,6 +7,7 @@ the workarounds of `passes` that its target needs, as it is printed.
 from __future__ import annotations
 
 from metalwgsl.wgsl.lower.module import Module
+from metalwgsl.wgsl.lower.msl_limits import refuse_what_msl_cannot_hold
 from metalwgsl.wgsl.lower.names import lowered_name
 from metalwgsl.wgsl.lower.passes.unaliased import stored_in_msl
 from metalwgsl.wgsl.lower.passes.zeroing import zero_workgroup_memory
@@ -33,6 +34,8 @@ def lower(
     words after it are what `arrayLength` gives for each binding named in `exact_lengths`. With `folded_grid`,
     the caller may dispatch any grid that has at least x * y * z workgroups and fewer than 2^32.
     """
+    if target.language == "msl":
+        refuse_what_msl_cannot_hold(program)
     module = Module(program, target)
     unit = module.unit
     if launch_slot is not None:
