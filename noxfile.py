@@ -65,8 +65,8 @@ def tests(session):
     if driver := install_new_mesa(session):
         mac["VK_DRIVER_FILES"] = str(driver)
     session.run(*pytest, env=mac)
-    # The Metal backend's tests bring their own device, so a second run would add nothing.
-    session.run(*pytest, "-m", "device", "--ignore", "tests/backends/metal")
+    # These tests bring their own device, so a second run would add nothing.
+    session.run(*pytest, "-m", "device", "--ignore", "tests/backends/metal", "--ignore", "tests/mac")
 
 
 @nox.session(reuse_venv=False)

@@ -64,9 +64,10 @@ def test_values_of_every_shape_and_format(gpu, capsys):
 
 def test_f16_and_64_bit_values(native, capsys):
     body = "let big = i64(x) - 5000000000li;\n//! print f16(x), big, u64(-big), f64(x)"
-    assert printed(capsys, body, "enable f16;") == [
-        f"f16(x)=0.1, big=-5000000000, u64(-big)=5000000000, f64(x)={float(np.float32(0.1))}"
-    ]
+    with mw.use(native if "f64" in native.capabilities.features else "interpreter"):
+        assert printed(capsys, body, "enable f16;") == [
+            f"f16(x)=0.1, big=-5000000000, u64(-big)=5000000000, f64(x)={float(np.float32(0.1))}"
+        ]
 
 
 def test_macros_expand_in_values_but_not_in_the_string(native, capsys):

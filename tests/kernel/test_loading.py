@@ -35,7 +35,8 @@ def test_a_workgroup_size_set_by_an_override_is_checked(gpu):
 
 
 def test_too_many_bindings_are_named(native):
-    count = native.capabilities.limits.max_storage_buffers + 1
+    limits = native.capabilities.limits
+    count = min(limits.max_storage_buffers, limits.max_buffers or limits.max_storage_buffers) + 1
     if count > 100:
         pytest.skip("this adapter has no practical limit")
     body = "".join(f"b{n} = 1;" for n in range(count))

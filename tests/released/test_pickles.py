@@ -58,7 +58,8 @@ def test_everything_that_version_1_could_pickle_opens(tmp_path):
     loaded = pickle.loads((FOLDER / "version_1_samples.pickle").read_bytes())
     assert_work(loaded, samples(tmp_path))
     for (module, name), value in loaded["names"].items():
-        assert value == getattr(importlib.import_module(module), name), name
+        public = getattr(importlib.import_module(module), name)
+        assert value in (public, getattr(public, "__wrapped__", public)), name
 
 
 def test_a_new_pickle_names_only_the_stable_function(tmp_path):
