@@ -50,11 +50,15 @@ class Driver(backend.MetalDriver):
             return super().compile(LoweredForWgpu(**vars(shader)))
 
 
+class Backend(MetalBackend):
+    name = "wgpu"  # Built-in kernels are chosen by it.
+
+
 def open_wgpu_msl():
     device = stand_in.Device()
     device._compiler = optimizing_compiler()
     with mac_with(device), mock.patch.object(backend, "MetalDriver", Driver):
-        return MetalBackend.init()
+        return Backend.init()
 
 
 shared_wgpu_msl = functools.cache(open_wgpu_msl)

@@ -47,6 +47,10 @@ def test_infinities_and_nans_survive_fast_math(gpu):
     all_checks()["built-in: softmax"](gpu)  # Its rows are masked with infinities.
 
 
+def test_whole_quotients_and_roots_survive_fast_math(gpu):
+    test_maths.test_results_that_should_be_whole_are_exact(gpu)
+
+
 def test_one_thread_does_not_also_clear_workgroup_memory(gpu):
     """wgpu has naga leave that out, and its barrier could hide a missing one."""
     (compiled,) = gpu.compile(None, TRAPS["load_after_barrier"].read_text())._compiled._variants.values()

@@ -10,6 +10,7 @@ from metalwgsl.wgsl.conformance.verdict import module_lapses
 from metalwgsl.wgsl.semantics import Semantics
 from metalwgsl.wgsl.source import Source
 from metalwgsl.wgsl.syntax.parser import parse
+from tests.targets import is_on_a_cpu
 
 HEAD = """@group(0) @binding(0) var<storage, read_write> out: array<i32>;
 @group(0) @binding(1) var<storage> fixed: array<u32>;
@@ -130,6 +131,8 @@ def test_a_misplaced_attribute_or_directive_is_a_lapse(text, words):
     ],
 )
 def test_a_kernel_with_a_lapse_runs_and_warns_with_its_line(gpu, body, result, tmp_path):
+    if "copy" in body and gpu.capabilities.api == "Metal" and not is_on_a_cpu(gpu):
+        pytest.skip("MSL cannot copy a struct that holds an atomic, so there this is a CompileError")
     path = tmp_path / "kernel.wgsl"
     path.write_text(HEAD + body + "}")
     out = np.zeros(1, np.int32)
