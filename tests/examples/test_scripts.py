@@ -50,7 +50,7 @@ def test_network(gpu):
     assert_allclose(script["probabilities"], scores / scores.sum(1, keepdims=True), rtol=1e-4)
 
 
-def test_language_model_continues_the_days_of_the_week(native):
+def test_language_model_continues_the_days_of_the_week():
     model = run("language_model")["Model"]("distilbert/distilgpt2")
     assert model.generate("Monday, Tuesday, Wednesday,", 3) == "Monday, Tuesday, Wednesday, Thursday, Friday"
 
