@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-from collections import deque
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -24,12 +22,9 @@ from metalwgsl.runtime.worker import Worker
 MAX_SUBMISSIONS_IN_FLIGHT = 64
 ANCHOR_BYTES = 256
 MAX_TIMED_PASSES = 2048
-# A loop whose submissions repeat within this many has the next one encoded while the host waits.
-LONGEST_PERIOD = 6
 
 # Adds commands to an encoder. It may be called again, if a signal handler makes the first try void.
 Recorder = Callable[[Any], object]
-Contents = tuple[list[Entry], Parcel | None]
 
 
 @dataclass(slots=True, eq=False)
@@ -37,19 +32,6 @@ class Submission:
     number: int
     tag: int  # what the device's tag is once it has run
     arena_end: int
-
-
-@dataclass(slots=True, eq=False)
-class Encoded:
-    """A command buffer that can follow the submission `after`."""
-
-    after: Submission
-    contents: Contents | None  # None if it has more than launches and a parcel, or only some of its launches
-    count: int  # of its launches
-    is_whole: bool
-    submission: Submission
-    steps: list[Callable[[], object]]  # They submit it, for `atomically`.
-    objects: tuple[Any, Any, Any]  # the C objects: the commands, the last pass and the encoder
 
 
 class Submitter:
@@ -72,8 +54,6 @@ class Submitter:
         self.timed_passes: list[str] = []  # their names
         self.unsent_bytes = 0  # Writes that wgpu holds in memory until the next submission
         self._begun: list[tuple[Any, Any]] = []  # an encoder with an open pass, if one is ready
-        self._recent: deque[Contents | None] = deque(maxlen=LONGEST_PERIOD + 1)  # The newest comes first.
-        self._ahead: list[Encoded] = []  # the submission that is expected next, if one is
         usage = wgpu.BufferUsage
         # Writing values in place saves a third of a submission's cost. Each submission then needs its own
         # part of the arena, and starts from the beginning only when the device is idle.
@@ -91,12 +71,12 @@ class Submitter:
         self._make_room()
         if not timing:
             batch = self._backlog.take()
-            return self._send(batch, None, tail, parcel)
+            return self._send(batch, batch.is_whole, None, tail, parcel)
         room = MAX_TIMED_PASSES - len(self.timed_passes)
         batch = self._backlog.take(room if timing is Timing.LAUNCHES or not room else None)
         entries = batch.entries
         passes = [[entry] for entry in entries] if timing is Timing.LAUNCHES else [entries]
-        return self._send(batch, passes if entries else None, tail, parcel)
+        return self._send(batch, batch.is_whole, passes if entries else None, tail, parcel)
 
     def submit_alone(
         self, tail: Recorder | None = None, parcel: Parcel | None = None, timed: bool = False
@@ -108,20 +88,13 @@ class Submitter:
         sent = None
         while sent is None:
             self._make_room()
-            sent = self._send(self._backlog.take(0), [[]] if timed else None, tail, parcel, alone=True)
+            sent = self._send(self._backlog.take(0), True, [[]] if timed else None, tail, parcel)
         return sent
 
     def prepare(self) -> None:
         """Do some of the next submission's work, while there is only waiting to do."""
         self.is_busy()  # wgpu tidies up after the finished submissions.
-        if self._ahead:
-            return
-        last, *earlier = [*self._recent] or [None]
-        if last is not None and last in earlier:
-            if expected := [last, *earlier][earlier.index(last)]:
-                with suppress(wgpu.GPUError):  # Its buffers may be gone.
-                    self._ahead += filter(None, [self._encode(expected[0], True, None, None, expected[1])])
-        elif not self._begun:
+        if not self._begun:
             encoder = self.device.new_encoder()
             self._begun.append((encoder, self.device.begin_pass(encoder, None)))
 
@@ -159,51 +132,12 @@ class Submitter:
     def _send(
         self,
         batch: Batch,
-        timed_passes: list[list[Entry]] | None,
-        tail: Recorder | None,
-        parcel: Parcel | None,
-        alone: bool = False,
-    ) -> Submission | None:
-        """Nothing changes before the commit, as `Backlog` asks."""
-        is_whole = alone or batch.is_whole
-        try:
-            encoded = self._ahead.pop() if self._ahead else None
-        except IndexError:  # A signal handler took it.
-            encoded = None
-        if encoded is not None and not (
-            encoded.after is self.last
-            and encoded.contents == (batch.entries, parcel)
-            and is_whole
-            and timed_passes is tail is None
-        ):
-            _release(*encoded.objects)
-            encoded = None
-        try:
-            encoded = encoded or self._encode(batch.entries, is_whole, timed_passes, tail, parcel)
-        except wgpu.GPUError:
-            if batch.commit(len(batch.entries)):  # They would fail in the same way each time.
-                raise
-            return None
-        if encoded is None:
-            return None
-        sent = batch.commit(encoded.count, *encoded.steps)
-        if sent:
-            self.unsent_bytes = 0
-            self._recent.appendleft(encoded.contents)
-            if self._submit_blocks:
-                self._worker.wait()
-        _release(*encoded.objects)
-        return encoded.submission if sent and encoded.is_whole else None
-
-    def _encode(
-        self,
-        entries: list[Entry],
         is_whole: bool,
         timed_passes: list[list[Entry]] | None,
         tail: Recorder | None,
         parcel: Parcel | None,
-    ) -> Encoded | None:
-        """None if the arena has no room yet."""
+    ) -> Submission | None:
+        """Nothing changes before the commit, as `Backlog` asks."""
         device, receipts, last = self.device, self.receipts, self.last
         start = 0 if self._finished is last or self._arena_bytes is None else last.arena_end
         if start > ARENA_BYTES:
@@ -216,15 +150,17 @@ class Submitter:
             except IndexError:
                 encoder = device.new_encoder()
                 compute_pass = device.begin_pass(encoder, None)
-            count = encode(compute_pass, entries, arena, start, self._alignment)
+            count = encode(compute_pass, batch.entries, arena, start, self._alignment)
         else:
             encoder = device.new_encoder()
             count, names = self._record_timed(encoder, timed_passes, arena, start)
             receipt_count += len(names) * self._passes_fail_alone
             steps.append(partial(self.timed_passes.extend, names))
             compute_pass = device.begin_pass(encoder, None)
-        is_whole = is_whole and count == len(entries)
-        receipts.record(compute_pass, parcel if parcel is not None and is_whole else receipts.nothing)
+        is_whole = is_whole and count == len(batch.entries)
+        if parcel is None or not is_whole:
+            parcel = receipts.nothing
+        receipts.record(compute_pass, parcel)
         native.end_pass(compute_pass)
         if is_whole and tail is not None:
             tail(encoder)
@@ -233,7 +169,9 @@ class Submitter:
         except wgpu.GPUError:
             native.release_pass(compute_pass)
             native.release_encoder(encoder)
-            raise
+            if batch.commit(count):  # They would fail in the same way each time.
+                raise
+            return None
 
         end = start + len(arena)
         if arena and self._arena_bytes is None:
@@ -241,11 +179,19 @@ class Submitter:
         elif arena:
             steps.append(partial(self._arena_bytes.__setitem__, slice(start, end), arena))
         send = device.submission(commands)
-        submission = Submission(last.number + 1, (last.tag + receipt_count * TAG_STEP) & 0xFFFFFFFF, end)
-        steps.append(partial(self._worker.jobs.append, send) if self._submit_blocks else send)
-        steps.append(partial(setattr, self, "last", submission))
-        contents = (entries, parcel) if is_whole and timed_passes is tail is None else None
-        return Encoded(last, contents, count, is_whole, submission, steps, (commands, compute_pass, encoder))
+        if self._submit_blocks:
+            send = partial(self._worker.jobs.append, send)
+        tag = (last.tag + receipt_count * TAG_STEP) & 0xFFFFFFFF
+        submission = Submission(last.number + 1, tag, end)
+        sent = batch.commit(count, *steps, send, partial(setattr, self, "last", submission))
+        if sent:
+            self.unsent_bytes = 0
+            if self._submit_blocks:
+                self._worker.wait()
+        native.release_commands(commands)
+        native.release_pass(compute_pass)
+        native.release_encoder(encoder)
+        return submission if sent and is_whole else None
 
     def _record_timed(
         self, encoder: Any, passes: list[list[Entry]], arena: bytearray, start: int
@@ -266,9 +212,3 @@ class Submitter:
             native.end_pass(compute_pass)
             native.release_pass(compute_pass)
         return count, names
-
-
-def _release(commands: Any, compute_pass: Any, encoder: Any) -> None:
-    native.release_commands(commands)
-    native.release_pass(compute_pass)
-    native.release_encoder(encoder)
