@@ -16,6 +16,7 @@ from metalwgsl.wgsl.layout import dtype_of, runtime_array, stride_of
 from metalwgsl.wgsl.types import Array, Matrix, Struct, Type, Vector
 
 Shape = tuple[int, ...]
+BYTE = np.dtype(np.uint8)
 BYTES_TYPES = (bytes, bytearray)
 MAX_PACKED_BYTES = (1 << 31) - 1  # NumPy has no larger dtype.
 
@@ -96,7 +97,7 @@ def layout_of(type_: Type) -> HostLayout:
 
 def as_bytes(array: HostArray) -> HostArray:
     """A flat byte view of a contiguous array."""
-    return array.reshape(-1).view(np.uint8) if array.nbytes else np.empty(0, np.uint8)
+    return array.ravel().view(BYTE) if array.nbytes else np.empty(0, BYTE)
 
 
 def innermost(type_: Type) -> Type:

@@ -165,10 +165,11 @@ class Tensor(Operators, Methods, DeviceArray):
     @needs_host_memory
     def numpy(self) -> HostArray:
         """Wait for the values, and give them as a new array."""
-        if not self._layout.contiguous and not is_capturing():
+        layout = self._layout
+        if not layout.contiguous and not is_capturing():
             return self.copy().numpy()
-        result = np.empty(self.shape, self.dtype)
-        self._memory.read(self._layout.offset * self.dtype.itemsize, as_bytes(result))
+        result = np.empty(layout.shape, layout.dtype)
+        self._memory.read(layout.offset * result.itemsize, as_bytes(result))
         return result
 
     def tolist(self) -> Any:

@@ -70,6 +70,10 @@ class PendingQueue:
         self.flusher = self.flush
         self._progress = Progress({}, (), (), ())
         self._routines: BoundedCache[Routine] = BoundedCache(MAX_CACHED_ROUTINES)
+        self._sole_turns: BoundedCache[Turn] = BoundedCache(MAX_CACHED_ROUTINES)
+        # The right to take records. A signal handler or a finalizer that launches them empties it.
+        self._claim: dict[None, None] = {}
+        self._take_first = partial(self.records.pop, 0)
 
     def trim(self) -> None:
         self.flush(self.limit - 1)
@@ -88,8 +92,12 @@ class PendingQueue:
 
     def _launch(self, keep: int) -> None:
         while self._progress.left or len(self.records) > keep:
+            self._claim.clear()
+            self._claim = claim = {None: None}
             if not self._progress.left:
-                self._plan(may_stop_early=keep > 0)
+                if len(self.records) == 1 and self._launch_alone(claim):
+                    continue
+                self._plan(claim, may_stop_early=keep > 0)
             progress = self._progress
             if progress.listeners is LISTENERS.get():
                 self._take_turns(progress)
@@ -98,10 +106,29 @@ class PendingQueue:
                 context.run(LISTENERS.set, progress.listeners)
                 context.run(self._take_turns, progress)
 
-    def _plan(self, may_stop_early: bool) -> None:
-        before = self._progress
+    def _launch_alone(self, claim: dict[None, None]) -> bool:
+        """The short way for a lone operation of one launch, as when each result is read. Or else False."""
+        for signature, memories, numbers, listeners in self.records[:1]:
+            turn = self._sole_turns.get((signature, *map(memories.index, memories)))
+            if turn is None or listeners or LISTENERS.get():
+                break
+            try:
+                launch, values = _entry(turn, memories, numbers)
+            except Exception as error:
+                failure_of(turn.name, error, partial(_entry, turn, memories, numbers))  # It may raise.
+                break  # The long way keeps the error for whoever uses the result.
+            done = partial(list, map(call, (claim.popitem, self._take_first)))
+            try:
+                self.device.enqueue(launch, values, (), done)
+            except KeyError:
+                if claim:
+                    raise
+            return True
+        return False
+
+    def _plan(self, claim: dict[None, None], may_stop_early: bool) -> None:
         records = self.records[: self.limit]
-        if not records or before.left:
+        if not records or self._progress.left:
             return
         signatures, memories, numbers, listeners = zip(*records, strict=True)
         if listeners.count(listeners[0]) < len(records):  # Another thread is in a block of its own.
@@ -118,13 +145,15 @@ class PendingQueue:
             routine = routine_for(self.device, signatures, wiring, holders, may_stop_early)
             if not routine.has_failures:
                 self._routines.put(key, routine)
+                if len(records) == len(routine.turns) == 1 and not routine.scratch_count:
+                    self._sole_turns.put((signatures[0], *wiring), routine.turns[0])
         for _ in range(routine.scratch_count):
             every_memory.append(Memory(self.device))
         after = Progress({0: every_memory}, routine.turns, [*chain.from_iterable(numbers)], listeners[0])
         # A signal handler or a finalizer may have launched them meanwhile. Neither can come into a line that
         # has no call and makes no object.
         covered = slice(routine.covered)
-        if self._progress is before: self._progress, self.records[covered] = after, ()  # noqa: E701  # fmt: skip
+        if claim: self._progress, self.records[covered] = after, ()  # noqa: E701  # fmt: skip
 
     def _take_turns(self, progress: Progress) -> None:
         """Queue the next launches, and let go of the memories that they finish."""
