@@ -10,6 +10,7 @@ def forget_plans():
     plans._templates.clear()
     for each in queue._queues.values():
         each._routines.clear()
+        each._sole_turns.clear()
 
 
 def launches_of(call):
