@@ -65,6 +65,9 @@ def random_points(low=-1.4, high=2.4):
     sides = np.array([1, 2, 3, 4, 5, 6, 7, 8, 11])
     steps = points[:, 0, :3, None] * 2 * sides
     clear = (abs(steps - steps.round()) > 0.02).all((1, 2))
+    sizes = np.sort(abs(points[:, 0, :3]))
+    on_face = sizes[:, :2] / sizes[:, 2:] * SHAPES["cube"][-1]  # in half texels from its centre
+    clear &= (abs(on_face - on_face.round()) > 0.04).all(1)
     return points[clear][:POINTS].astype(np.float32)
 
 
