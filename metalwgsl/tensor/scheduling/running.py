@@ -3,18 +3,37 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from metalwgsl.errors import BindingError, DTypeError, ShapeError
+from metalwgsl.runtime.backlog import Entry
+from metalwgsl.runtime.bounded_cache import BoundedCache
+from metalwgsl.runtime.commands import Launch
 from metalwgsl.runtime.device import Device
+from metalwgsl.runtime.listening import LISTENERS
 from metalwgsl.runtime.memory import Memory
+from metalwgsl.runtime.pacing import FIRST_BATCH_WORK
 from metalwgsl.runtime.pending import PENDING, flush_pending
 from metalwgsl.tensor.dtypes import DType
 from metalwgsl.tensor.layout import Layout, Shape
-from metalwgsl.tensor.scheduling.plans import Planner, plan_for
+from metalwgsl.tensor.scheduling.plans import Plan, Planner, plan_for
 from metalwgsl.tensor.scheduling.schedule import Schedule
 from metalwgsl.tensor.tensor import Tensor
+
+MAX_SHORT_RUNS = 256
+
+
+class _ShortRun(NamedTuple):
+    """A plan's launches on certain blocks, which take the host longer to prepare than the device to run."""
+
+    plan: Plan  # Holding it keeps its `id` from being reused.
+    entries: list[Entry]
+    work: int
+
+
+_short_runs: BoundedCache[_ShortRun] = BoundedCache(MAX_SHORT_RUNS)
 
 
 def run(
@@ -40,10 +59,26 @@ def run(
     results = [Tensor(Memory(device, layout.nbytes), layout) for layout in plan.results]
     memories += [result._memory for result in results]
     memories += [Memory(device, nbytes) for nbytes in plan.scratch_bytes]
+    key = id(plan), numbers, *[(memory.block or memory.live_block()).serial for memory in memories]
+    if (known := _short_runs.get(key)) and not LISTENERS.get():
+        device.queue.enqueue_plain(known.entries, known.work, tuple)
+    else:
+        entries = _enqueue_each(device, plan, memories, numbers)
+        work = sum([launch.work for launch, _ in entries])
+        if work <= FIRST_BATCH_WORK and all(type(launch) is Launch and launch.work for launch, _ in entries):
+            _short_runs.put(key, _ShortRun(plan, entries, work))
+    return results  # A list lets go of its last item first, so the next run gets the same scratch blocks.
+
+
+def _enqueue_each(device: Device, plan: Plan, memories: Sequence[Memory], numbers: bytes) -> list[Entry]:
+    entries: list[Entry] = []
     for launcher, allocations, windows, workgroups, work, numbers_bytes, params in plan.launches:
         values = [] if params is None else [numbers[:numbers_bytes].ljust(numbers_bytes, b"\0") + params]
-        launcher([memories[place] for place in allocations], windows, workgroups, values, work)
-    return results  # A list lets go of its last item first, so the next run gets the same scratch blocks.
+        used = [memories[place] for place in allocations]
+        launch = launcher.launch_on(used, windows, workgroups, work)
+        entries.append((launch, values + launch.hidden_values))
+        device.enqueue(*entries[-1], used)
+    return entries
 
 
 def _plan_by_name(

@@ -24,6 +24,17 @@ def test_a_primitive_writes_its_tensors_and_returns_its_results(gpu):
         assert result.tolist() == [0] * size
 
 
+def test_a_repeated_run_is_still_heard_and_follows_its_tensors(native):
+    tensors = [mw.asarray(np.ones(4, np.uint32)) for _ in range(2)]
+    for words in tensors * 3:
+        words.fill(1)
+        run(plan_clearing, 1, words=words)
+        assert words.tolist() == [0, 0, 0, 1]
+    with mw.profile() as profile:
+        run(plan_clearing, 1, words=words)
+    assert len(profile.launches) == 2
+
+
 def test_params_are_packed_by_name_after_the_numbers(interpreter):
     source = """
         struct Axis { side: u32, stride: u32, scale: f32, spare: u32 }
