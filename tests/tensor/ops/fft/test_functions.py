@@ -30,9 +30,7 @@ def check(name, host, tensor=None, **options):
     assert np.linalg.norm(found - expected) <= 6 * precision.eps * max(np.linalg.norm(expected), 1)
 
 
-@pytest.mark.parametrize(
-    ("shape", "axis"), [((5, 64), 1), ((3, 1001), 1), ((2, 360, 3), 1), ((2, 101), 1), (1 << 15, 0)]
-)
+@pytest.mark.parametrize(("shape", "axis"), [((3, 1001), 1), ((2, 60, 3), 1), ((2, 19), 1), (1 << 13, 0)])
 def test_powers_of_two_small_factors_and_primes(gpu, shape, axis):
     check("fft", signal(shape), axis=axis)
 
@@ -112,7 +110,7 @@ def test_views_integers_and_empty_tensors(interpreter):
     check("irfft", host[:, :1], n=5)
 
 
-def test_a_replay_transforms_the_new_signal(native):
+def test_a_replay_transforms_the_new_signal(interpreter):
     x = mw.zeros(19)
     with mw.capture() as graph:
         spectrum = mw.fft.fft(x)

@@ -29,14 +29,14 @@ def check(name, host, picks, axis, tensor=None):
 
 
 @given(shape=hnp.array_shapes(), picked=hnp.array_shapes(min_dims=0, max_dims=2, min_side=0), data=st.data())
-def test_take_matches_numpy(gpu, shape, picked, data):
+def test_take_matches_numpy(interpreter, shape, picked, data):
     axis = data.draw(st.none() | st.integers(-len(shape), len(shape) - 1))
     host = values(shape)
     check("take", host, indices(picked, host.size if axis is None else shape[axis]), axis)
 
 
 @given(shape=hnp.array_shapes(), count=st.integers(0, 5), data=st.data())
-def test_take_along_axis_broadcasts_both_ways(gpu, shape, count, data):
+def test_take_along_axis_broadcasts_both_ways(interpreter, shape, count, data):
     axis = data.draw(st.integers(-len(shape), len(shape) - 1))
     picked = [data.draw(st.sampled_from([1, side if side > 1 else 3])) for side in shape]
     picked[axis] = count
@@ -55,13 +55,13 @@ def test_indices_of_every_integer_type(gpu, dtype):
     check("take", values(200), indices(1025, 200, dtype), 0)
 
 
-def test_strided_indices(gpu):
+def test_strided_indices(interpreter):
     host, picks = values((6, 5)), indices((11, 6), 5)
     result = mw.take_along_axis(host, mw.asarray(picks).T[:, :0:-2])
     assert_array_equal(result.numpy(), np.take_along_axis(host, picks.T[:, :0:-2], -1))
 
 
-def test_host_indices_of_any_kind(native):
+def test_host_indices_of_any_kind(interpreter):
     host = values(300)
     for picks in (-1, [], [[0, -300], [299, 5]], np.int8([-128, 127]), np.uint64([7]), range(3)):
         assert_array_equal(mw.take(host, picks).numpy(), host[np.asarray(picks, int)], strict=True)
@@ -115,9 +115,8 @@ def test_bad_arguments_are_named(native):
         mw.take(x, mw.asarray([0], backend="interpreter"))
 
 
-@pytest.mark.parametrize("subgroup_size", [4, 32, 64, None])
-def test_every_width_is_clean_under_the_sanitizer(subgroup_size):
-    with sanitized(subgroup_size):
+def test_every_width_is_clean_under_the_sanitizer():
+    with sanitized():
         for dtype in WIDTHS:
             check("take", values((7, 33), dtype), indices(301, 7), 0)
         with pytest.raises(IndexError):

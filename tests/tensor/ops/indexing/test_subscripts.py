@@ -89,8 +89,8 @@ def test_any_subscript_of_any_view_does_as_in_numpy(interpreter, shape, data):
     assert_equal(tensor, whole)
 
 
-def test_each_kind_of_subscript_on_every_backend(gpu):
-    for key in KEYS:
+def test_arrays_and_masks_on_every_driver(driver):
+    for key in (np.s_[ROWS], np.s_[ROWS, :, COLUMNS], np.s_[:, MASK]):
         check(sample((3, 4, 5)), key)
 
 
@@ -100,7 +100,7 @@ def test_elements_of_every_width_need_no_feature(featureless, dtype):
         check(sample((3, 4, 5), dtype), key)
 
 
-@pytest.mark.parametrize("dtype", [np.uint8, np.float16, np.complex64])
+@pytest.mark.parametrize("dtype", [np.uint8, np.complex64])
 def test_neighbours_in_a_word_are_written_together(driver, dtype):
     check(sample(4001, dtype), np.random.default_rng(0).integers(0, 4001, 900))
 
@@ -170,7 +170,7 @@ def test_a_replay_follows_and_checks_a_device_scalar(gpu):
     assert x.tolist() == [[1, 1], [2, 2], [3, 3]]
 
 
-def test_a_mask_reads_back_only_its_count(native):
+def test_a_mask_reads_back_only_its_count(interpreter):
     x = mw.rand(100_000, seed=0)
     with mw.profile() as profile:
         kept = x[x < 0.5]

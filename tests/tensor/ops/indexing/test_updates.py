@@ -26,7 +26,7 @@ def test_numpys_add_at_changes_the_tensor(gpu):
 
 @pytest.mark.parametrize("dtype", [np.int32, np.float32])
 @pytest.mark.parametrize(("side", "count"), [(5, 300), (7, 40_000), (20_000, 40_000)])
-def test_sums_of_many_duplicates(driver, dtype, side, count):
+def test_sums_of_many_duplicates(native, dtype, side, count):
     check("add", sample(side, dtype), picks(count, side), sample(count, dtype, 1))
 
 

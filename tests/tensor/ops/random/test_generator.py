@@ -14,7 +14,7 @@ LEVEL = 1e-4
 
 
 @pytest.fixture
-def rng(native):
+def rng(interpreter):
     return mw.random.default_rng(1)
 
 
@@ -87,8 +87,8 @@ def test_a_generator_made_in_a_capture_repeats_only_if_it_is_seeded(featureless)
     ],
     ids=lambda value: str(value) if isinstance(value, str | tuple) else "",
 )
-def test_values_follow_their_distribution(rng, name, parameters, distribution):
-    values = getattr(rng, name)(*parameters, SIZE).numpy()
+def test_values_follow_their_distribution(native, name, parameters, distribution):
+    values = getattr(mw.random.default_rng(1), name)(*parameters, SIZE).numpy()
     levels = distribution.cdf(values)
     if values.dtype == np.int32:  # Spreading each count over its own step makes the levels uniform.
         levels -= distribution.pmf(values) * np.random.default_rng(0).random(SIZE)
@@ -160,7 +160,7 @@ def test_every_order_is_as_likely(rng):
         assert abs(np.corrcoef(np.asarray(deck), range(1000))[0, 1]) < 0.15
 
 
-def test_the_classic_functions_follow_their_seed(native):
+def test_the_classic_functions_follow_their_seed(interpreter):
     def classic(source):
         return [source.rand(2, 3).tolist(), source.randn(2).tolist(), source.randint(9, size=4).tolist()]
 

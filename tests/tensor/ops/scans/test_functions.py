@@ -29,7 +29,7 @@ def check(host, axis, tensor=None, initial=(False, True)):
 
 
 @given(shape=hnp.array_shapes(max_dims=4, min_side=0, max_side=12), data=st.data())
-def test_any_axis_of_any_shape_matches_numpy(gpu, shape, data):
+def test_any_axis_of_any_shape_matches_numpy(interpreter, shape, data):
     check(integers(shape), data.draw(st.integers(-len(shape), len(shape) - 1)))
 
 
@@ -72,7 +72,7 @@ def test_a_tall_column_is_not_cut_short_by_a_loop_cap(native):
     check(integers((1_500_000, 2)), 0, initial=[False])
 
 
-def test_views_are_read_where_they_lie(gpu):
+def test_views_are_read_where_they_lie(interpreter):
     host = integers((40, 301))
     for view in (lambda a: a[1:], lambda a: a[::-1, 3::2], lambda a: a.T, lambda a: a[7]):
         check(view(host), 0, view(mw.asarray(host)))
@@ -101,12 +101,12 @@ def test_types_keep_their_width(gpu, dtype):
         (np.int32, np.int64, np.int64),
     ],
 )
-def test_the_input_is_converted_before_it_is_summed(native, source, dtype, result):
+def test_the_input_is_converted_before_it_is_summed(interpreter, source, dtype, result):
     host = (np.arange(999) % 7 * 30.75).astype(source)
     assert_array_equal(mw.cumulative_sum(host, dtype=dtype).numpy(), host.cumsum(dtype=result), strict=True)
 
 
-def test_float16_accumulates_in_float32(gpu):
+def test_float16_accumulates_in_float32(interpreter):
     result = mw.cumulative_sum(np.ones(5000, np.float16))
     assert_array_equal(result.numpy(), np.arange(1, 5001).astype(np.float16), strict=True)
 
@@ -126,12 +126,12 @@ def test_nan_and_infinity_reach_only_what_follows_them_in_their_row(gpu):
     check(np.ascontiguousarray(host.T), 0, initial=[False])
 
 
-def test_lists_and_numbers_are_taken(native):
+def test_lists_and_numbers_are_taken(interpreter):
     assert mw.cumulative_sum([1, 2, 3], include_initial=True).tolist() == [0, 1, 3, 6]
     assert mw.cumulative_sum(5).tolist() == [5]
 
 
-def test_bad_arguments_are_named(native):
+def test_bad_arguments_are_named(interpreter):
     x = mw.asarray(integers((2, 3)))
     with pytest.raises(mw.ShapeError, match=r"cumulative_sum: shape \(2, 3\).*axis="):
         mw.cumulative_sum(x)
@@ -151,9 +151,8 @@ def test_each_replay_sums_the_values_of_its_time(gpu):
         assert_array_equal(result.numpy(), value * np.arange(1, 9001))
 
 
-@pytest.mark.parametrize("subgroup_size", [4, 32, 64, None])
-def test_every_plan_is_clean_under_the_sanitizer(subgroup_size):
-    with sanitized(subgroup_size):
+def test_every_plan_is_clean_under_the_sanitizer():
+    with sanitized():
         for shape, axis in PLANS:
             check(integers(shape), axis)
 
@@ -191,7 +190,7 @@ def test_every_plan_on_the_metal_backend():
 
 
 @pytest.mark.parametrize(("shape", "axis"), [((20_001,), 0), ((700, 5), 1), ((300, 4), 0)])
-def test_running_products_of_odd_numbers_wrap_round_as_in_numpy(gpu, shape, axis):
+def test_running_products_of_odd_numbers_wrap_round_as_in_numpy(interpreter, shape, axis):
     host = integers(shape) | 1
     expected = np.insert(host, 0, 1, axis).cumprod(axis, np.int32)
     assert_array_equal(

@@ -12,7 +12,7 @@ def test_bincount_matches_numpy(gpu, size, bins):
     assert_like_numpy("bincount", np.random.default_rng(0).integers(0, bins, size), minlength=3)
 
 
-def test_bincount_of_small_types_and_with_weights(gpu):
+def test_bincount_of_small_types_and_with_weights(interpreter):
     assert_like_numpy("bincount", sample(50, np.bool_))
     assert_like_numpy("bincount", sample(200, np.uint8), sample(200, np.float32, 1))
     assert_like_numpy("bincount", sample(200, np.uint8), sample(200, np.int32, 1))
@@ -37,7 +37,7 @@ def test_each_value_falls_in_numpys_bin(interpreter, values, options):
     assert_like_numpy("histogram", values, **options)
 
 
-def test_histograms_of_points(native):
+def test_histograms_of_points(interpreter):
     assert_like_numpy("histogram2d", POINTS[:, 0], POINTS[:, 1], bins=(4, [-1, 0, 2]), density=True)
     assert_like_numpy("histogramdd", POINTS, bins=3, range=[(-2, 2)] * 3)
     assert_like_numpy("histogram_bin_edges", POINTS, 5)

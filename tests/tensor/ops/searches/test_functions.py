@@ -45,7 +45,7 @@ def test_searchsorted_follows_the_order_of_sort(gpu, dtype):
 
 
 @pytest.mark.parametrize("length", [0, 1, 2, 63, 64, 1000, 4096])
-def test_searchsorted_in_lists_of_any_length(native, length):
+def test_searchsorted_in_lists_of_any_length(interpreter, length):
     keys = np.sort(np.random.default_rng(0).integers(0, 2000, length)).astype(np.int32)
     assert_like_numpy("searchsorted", keys, np.arange(-1, 2001, dtype=np.int32).reshape(2, -1))
 

@@ -8,7 +8,7 @@ EVERYTHING = {"return_index": True, "return_inverse": True, "return_counts": Tru
 WITH_NANS = np.float32([2, np.nan, 0, 2, np.nan, -np.inf])
 
 
-def test_unique_of_many_values(gpu):
+def test_unique_of_many_values(interpreter):
     assert_like_numpy("unique", sample((70, 50)), **EVERYTHING)
 
 

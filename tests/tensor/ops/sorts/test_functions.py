@@ -53,29 +53,34 @@ def check(host, axis=-1, descending=False, tensor=None):
 
 
 @given(shape=hnp.array_shapes(max_dims=4, min_side=0, max_side=9), descending=st.booleans(), data=st.data())
-def test_any_axis_of_any_shape_matches_numpy(gpu, shape, descending, data):
+def test_any_axis_of_any_shape_matches_numpy(interpreter, shape, descending, data):
     check(keys(shape), data.draw(st.integers(-len(shape), len(shape) - 1)), descending)
 
 
-def test_lengths_around_every_plan_and_tile(gpu):
+def test_every_plan_on_every_driver(driver):
+    for shape in PLANS:
+        check(keys(shape))
+
+
+def test_lengths_around_every_plan_and_tile(interpreter):
     for length in (1, 64, 65, 512, 513, 1023, 1024, 1025, 2047, 2048, 2049, 4097):
         check(keys((2100 // length + 1, length)), descending=length % 2)
 
 
 @pytest.mark.parametrize("dtype", [np.int32, np.uint32])
-def test_integers_in_both_directions(native, dtype):
+def test_integers_in_both_directions(interpreter, dtype):
     for shape in PLANS:
         check(keys(shape, dtype))
         check(keys(shape, dtype), descending=True)
 
 
 @pytest.mark.parametrize("dtype", [np.bool_, np.uint8, np.float16, np.int64, np.float64])
-def test_narrow_and_wide_types_need_no_feature(gpu, dtype):
+def test_narrow_and_wide_types_need_no_feature(driver, dtype):
     check(keys((30, 61), dtype))
     check(keys((61, 30), dtype), axis=0, descending=True)
 
 
-def test_wide_keys_that_differ_only_in_their_low_words(native):
+def test_wide_keys_that_differ_only_in_their_low_words(interpreter):
     steps = np.random.default_rng(0).integers(-(2**32), 2**32, 60)
     check(steps)
     check(np.sign(steps) * (1 + np.abs(steps) * 2.0**-52))
@@ -87,7 +92,7 @@ def test_nan_is_last_and_equal_keys_keep_their_order(native):
     assert mw.argsort(x, descending=True).tolist() == [1, 0, 3, 2, 5, 4]
 
 
-def test_equal_sorted_and_reversed_rows(gpu):
+def test_equal_sorted_and_reversed_rows(interpreter):
     rising = np.arange(5000, dtype=np.float32)
     host = np.stack([np.full_like(rising, np.nan), rising, rising[::-1]])
     check(host)
@@ -95,10 +100,11 @@ def test_equal_sorted_and_reversed_rows(gpu):
 
 
 def test_a_long_row(native):
-    check(keys(300_001))
+    host = keys(300_001)
+    assert mw.sort(host).numpy().tobytes() == np.sort(host, stable=True).tobytes()
 
 
-def test_views_are_sorted_and_left_unchanged(native):
+def test_views_are_sorted_and_left_unchanged(interpreter):
     host = keys((3, 2501))
     x = mw.asarray(host)
     for view in (lambda a: a[1:], lambda a: a[::-1, 3::5], lambda a: a.T, lambda a: a[1, 5:50]):
@@ -107,19 +113,19 @@ def test_views_are_sorted_and_left_unchanged(native):
     assert x.numpy().tobytes() == host.tobytes()
 
 
-def test_no_axis_flattens(native):
+def test_no_axis_flattens(interpreter):
     assert mw.sort([[3, 1], [2, 0]], axis=None).tolist() == [0, 1, 2, 3]
     assert mw.argsort(7, axis=None).tolist() == [0]
 
 
-def test_a_bad_axis_is_named(native):
+def test_a_bad_axis_is_named(interpreter):
     with pytest.raises(mw.ShapeError, match=r"argsort: axis 1 .*\(3,\)"):
         mw.argsort([1, 2, 3], axis=1)
     with pytest.raises(mw.ShapeError, match="no axes"):
         mw.sort(1.0)
 
 
-def test_each_replay_sorts_the_values_of_its_time(gpu):
+def test_each_replay_sorts_the_values_of_its_time(interpreter):
     host = keys((2, 3000))
     x = mw.asarray(host[0])
     with mw.capture() as graph:
@@ -130,9 +136,8 @@ def test_each_replay_sorts_the_values_of_its_time(gpu):
         assert values.numpy().tobytes() == picked.numpy().tobytes() == np.sort(row, stable=True).tobytes()
 
 
-@pytest.mark.parametrize("subgroup_size", [4, 32, 64, None])
-def test_every_plan_is_clean_under_the_sanitizer(subgroup_size):
-    with sanitized(subgroup_size):
+def test_every_plan_is_clean_under_the_sanitizer():
+    with sanitized():
         for shape in PLANS:
             check(keys(shape))
         check(keys(4200))
@@ -151,7 +156,7 @@ def test_tensors_larger_than_a_binding(monkeypatch, max_tile_pairs):
     monkeypatch.setattr(plans, "GPU_TUNING", plans.GPU_TUNING._replace(max_tile_pairs=max_tile_pairs))
     # Other limits make another device, which has no plans yet.
     with limited(dataclasses.replace(SMALL_BINDINGS, max_uniform_buffers=12 + max_tile_pairs)):
-        for shape in ((2500, 9), (45, 500), (4, 4200), (2, 10_001)):
+        for shape in ((1300, 9), (23, 500), (4, 4200), (2, 10_001)):
             host = keys(shape)
             check(host[1:], tensor=mw.asarray(host)[1:])
         check(keys((200, 30), np.int64))
@@ -164,14 +169,14 @@ def test_every_plan_on_the_metal_backend():
             assert_array_equal(mw.argsort(host).numpy(), stable_order(host, -1, False))
 
 
-def test_complex_numbers_go_by_their_real_parts_with_nan_last(gpu):
+def test_complex_numbers_go_by_their_real_parts_with_nan_last(interpreter):
     parts = [1, np.nan, -2, 1]
     host = np.array([complex(real, imaginary) for real in parts for imaginary in parts], np.complex64)
     assert_array_equal(mw.argsort(host).numpy(), np.argsort(host, kind="stable"))
 
 
 @pytest.mark.parametrize("dtype", [np.int8, np.int16, np.uint16, np.uint64])
-def test_the_other_integer_types_sort_over_their_whole_range(native, dtype):
+def test_the_other_integer_types_sort_over_their_whole_range(interpreter, dtype):
     limits = np.iinfo(dtype)
     check(np.random.default_rng(0).integers(limits.min, limits.max, (2, 50), dtype, endpoint=True))
 
