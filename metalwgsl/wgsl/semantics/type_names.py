@@ -103,6 +103,9 @@ def _predeclared(semantics: Context, name: tree.Name, overridable: bool) -> Type
         return textures.handle_type(name, lambda argument: resolve(semantics, argument))
     if word in _RAY_STRUCTS:
         raise semantics.unsupported(name, f"`{word}`")
+    if word == "buffer":
+        way_out = "Declare the variable as an array<u32>, and bitcast its words."
+        raise semantics.unsupported(name, "`buffer`", "from WGSL's `buffer_view` extension", way_out)
     if word in _EXTENSION_HANDLES:
         return Handle(_spelling(semantics, name))
     if word == "array":
