@@ -1,7 +1,6 @@
 """The exceptions and the warning that metalwgsl raises."""
 
 import functools
-import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import ParamSpec, TypeVar
@@ -18,6 +17,8 @@ class GpuError(Exception):
 
     def _render_traceback_(self) -> list[str]:
         """What IPython shows: the user's own lines, and the message."""
+        import traceback  # It would slow the command line's start.
+
         frames = (
             (frame, line)
             for frame, line in traceback.walk_tb(self.__traceback__)
