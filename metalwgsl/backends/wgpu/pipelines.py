@@ -102,7 +102,7 @@ def bind(
     slots = compiled.slots
     by_value = [index for index, resource in enumerate(resources) if resource is None]
     groups, handles = [], []
-    for layout, members in compiled.groups:
+    for number, (layout, members) in enumerate(compiled.groups):
         entries: list[tuple[Any, ...]] = []
         dynamic = []
         for index in members:
@@ -118,7 +118,7 @@ def bind(
             elif isinstance(resource, TextureView):
                 entries.append((NULL, slot.binding, NULL, 0, 0, NULL, textures.view(resource).raw))
         handles.append(device.bind_group(layout, entries))
-        groups.append((len(groups), handles[-1].raw, dynamic))
+        groups.append((number, handles[-1].raw, dynamic))
     immediate = None
     for number, index in enumerate(by_value):
         if slots[index].group is None:
