@@ -33,28 +33,34 @@ fn expm1_series_{{F}}(r: F) -> F {
     return r * sum;
 }
 
-// exp(x) is 2^power * (1 + excess).
-struct Growth_{{F}} { power: i32, excess: F }
+// x is power * ln 2 + rest.
+struct Growth_{{F}} { power: i32, rest: F }
 
 fn growth_{{F}}(x: F) -> Growth_{{F}} {
     let bounded = clamp(x, -EXP_LIMIT, EXP_LIMIT);
     let power = round(bounded * LOG2_E);
     let rest = fma(power, -LN2_LOW, pinned_{{F}}(fma(power, -LN2_HIGH, bounded)));
-    return Growth_{{F}}(i32(power), expm1_series_{{F}}(rest));
+    return Growth_{{F}}(i32(power), rest);
 }
 
 // exp(x) * 2^shift, with no overflow on the way.
 fn shifted_exp_{{F}}(x: F, shift: i32) -> F {
     let growth = growth_{{F}}(x);
-    return select(scaled_{{F}}(1 + growth.excess, growth.power + shift), x, is_nan_{{F}}(x));
+#if F == f32 && REFINES
+    let near_one = exp2(growth.rest * LOG2_E); // A GPU has an instruction for it, which is accurate here.
+#else
+    let near_one = 1 + expm1_series_{{F}}(growth.rest);
+#endif
+    return select(scaled_{{F}}(near_one, growth.power + shift), x, is_nan_{{F}}(x));
 }
 
 fn exp_{{F}}(x: F) -> F { return shifted_exp_{{F}}(x, 0); }
 
 fn expm1_{{F}}(x: F) -> F {
     let growth = growth_{{F}}(x);
-    let far = scaled_{{F}}(1 + growth.excess, growth.power) - 1;
-    return select(copysign_{{F}}(select(far, growth.excess, growth.power == 0), x), x, is_nan_{{F}}(x));
+    let excess = expm1_series_{{F}}(growth.rest);
+    let far = scaled_{{F}}(1 + excess, growth.power) - 1;
+    return select(copysign_{{F}}(select(far, excess, growth.power == 0), x), x, is_nan_{{F}}(x));
 }
 
 // From here on, exp(-x) is lost beside exp(x).

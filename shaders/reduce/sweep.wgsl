@@ -108,6 +108,14 @@ fn take{{p}}(loaded: Loaded{{p}}, n: u32) {
 }
 
 fn go_along{{p}}(job: Job) {
+#if SOLO
+#for n in 0..SOLO
+    let loaded{{n}} = fetch{{p}}(job.start, {{n}}u);
+#endfor
+#for n in 0..SOLO
+    take{{p}}(loaded{{n}}, {{n}}u);
+#endfor
+#else
     let step = STEP << params.lane_bits;
 #ifdef LEADER
     let head = min((0u - job.start[LEADER] - job.first) % 4u, job.count);
@@ -161,9 +169,10 @@ fn go_along{{p}}(job: Job) {
         take{{p}}(fetch{{p}}(job.start, position), 0u);
     }
 #endif
+#endif
 }
 
-#if p < MEETINGS
+#if p < MEETINGS && !SOLO
 // Gives every lane the team's totals. Partners swap them at doubling distances: by shuffle within a subgroup,
 // and through workgroup memory beyond it. The order is fixed, so results repeat bit for bit.
 fn meet{{p}}(thread: u32, subgroup_size: u32) {
@@ -220,6 +229,9 @@ fn main(invocation: Invocation) {
     let subgroup_size = 1u;
 #endif
     let job = job_of(invocation, subgroup_size);
+#if SOLO
+    if !job.exists { return; }
+#endif
 #for j in 0..REDUCTIONS
 #for k in 0..COLUMNS
     totals{{j}}[{{k}}] = identity{{j}}();
@@ -227,7 +239,7 @@ fn main(invocation: Invocation) {
 #endfor
 #for p in 0..PHASES
     go_along{{p}}(job);
-#if p < MEETINGS
+#if p < MEETINGS && !SOLO
     meet{{p}}(job.thread, subgroup_size);
 #endif
 #endfor

@@ -2,7 +2,8 @@
 // A team is `across` x `lanes` invocations, and a workgroup holds one or more teams. A team's job is one chunk
 // of each of some neighbouring rows, where a row is all the elements behind one result, however they lie.
 // The first KEPT axes count rows, the last axis counts chunks, and those between run along a row.
-// Other defines: WORKGROUP_SIZE, SUBGROUPS, and COLUMNS, the rows that one invocation takes.
+// Other defines: WORKGROUP_SIZE, SUBGROUPS, COLUMNS, the rows that one invocation takes, and SOLO. If that is not
+// 0, it is the length of a row, and each invocation takes one by itself.
 
 struct Params {
 #include "../elementwise/fields.wgsl"
@@ -42,6 +43,10 @@ fn job_of(invocation: Invocation, subgroup_size: u32) -> Job {
 #else
     let thread = invocation.index;
 #endif
+#if SOLO
+    let chunk = 0u;
+    let rest0 = invocation.group.x * WORKGROUP_SIZE + thread;
+#else
     let team_bits = params.across_bits + params.lane_bits;
     var tile = invocation.group.x * ({{WORKGROUP_SIZE}}u >> team_bits) + (thread >> team_bits);
     var chunk = 0u;
@@ -50,6 +55,7 @@ fn job_of(invocation: Invocation, subgroup_size: u32) -> Job {
         tile -= chunk * params.tiles;
     }
     let rest0 = ((tile << params.across_bits) + (thread & ((1u << params.across_bits) - 1u))) * COLUMNS;
+#endif
 #for axis in 0..KEPT - 1
     let rest{{axis + 1}} = rest{{axis}} / params.side{{axis}};
     let along{{axis}} = rest{{axis}} - rest{{axis + 1}} * params.side{{axis}};
@@ -63,10 +69,14 @@ fn job_of(invocation: Invocation, subgroup_size: u32) -> Job {
     start[{{i}}] += along{{axis}} * params.stride{{i}}_{{axis}};
 #endfor
 #endfor
+#if SOLO
+    return Job(rest0 < params.rows, thread, 0u, 0u, SOLO, start);
+#else
     let exists = rest0 < params.rows && chunk < params.side{{RANK - 1}};
     let lane = (thread >> params.across_bits) & ((1u << params.lane_bits) - 1u);
     let first = chunk * params.chunk_length;
     return Job(exists, thread, lane, first, select(0u, min(params.chunk_length, params.length - first), exists), start);
+#endif
 }
 
 fn locate(start: Places, position: u32) -> Places {

@@ -38,6 +38,7 @@ class _Tree(NamedTuple):
 
     cost: int
     places: frozenset[int]  # those that it loads
+    is_outer: bool  # whether all of those are broadcasts, so that its result is larger than they are
 
 
 def fold(tasks: Sequence[Task], max_operands: int) -> None:
@@ -86,7 +87,11 @@ def _foldable(tasks: Sequence[Task]) -> dict[Task, _Tree]:
             own = (read.place for read in task.reads if read.writer not in inner)
             cost = task.kind.form.cost + sum(tree.cost for tree in inner.values())
             if cost <= MAX_FOLDED_COST:
-                trees[task] = _Tree(cost, frozenset(own).union(*(tree.places for tree in inner.values())))
+                places = frozenset(own).union(*(tree.places for tree in inner.values()))
+                is_outer = all(
+                    r.repeats or (r.writer in inner and inner[r.writer].is_outer) for r in task.reads
+                )
+                trees[task] = _Tree(cost, places, is_outer)
     return trees
 
 
@@ -102,6 +107,8 @@ def _pays(tree: _Tree, uses: set[tuple[Task, Path]]) -> bool:
     paths = {tuple(read.place for read in path) for _, path in uses}
     loads, is_cheap = len(tree.places), tree.cost <= MAX_REPEATED_COST
     if is_cheap and not loads:
+        return True
+    if is_cheap and tree.is_outer and len(paths) == 1 and len(uses) > 1:
         return True
     if paths == {()}:
         return any(root.kind.form.family == "product" for root, _ in uses)

@@ -103,6 +103,25 @@ def test_rows_that_are_kept_in_registers_are_right():
         assert check(layer_norm, [(3, 2052), (2052,)]) == 1
 
 
+def test_a_difference_of_broadcasts_is_computed_again_by_each_kernel_that_sums_it():
+    def pull(xp, p):
+        gaps = p[None] - p[:, None]
+        return xp.sum(gaps / (1 + xp.sum(gaps * gaps, axis=2, keepdims=True)), axis=1)
+
+    with sanitized(), mw.profile() as profile:
+        check(pull, [(9, 3)])
+    assert [each.name.split("+")[0] for each in profile.launches] == ["subtract"] * 2
+
+
+@pytest.mark.parametrize("length", [2, 3])
+def test_many_short_rows_are_right(length):
+    def shares(xp, x):
+        return softmax(xp, x), xp.argmax(x[1:], axis=1), xp.sum(x.T.copy()[:, 1:], axis=0)
+
+    with limited(WEBGPU_DEFAULTS):
+        check(shares, [((1 << 18) // length + 77, length)])
+
+
 def test_a_kernel_binds_no_more_than_the_adapter_allows():
     with limited(WEBGPU_DEFAULTS):
         assert check(lambda xp, *xs: sum(xs), [(5,)] * 20) <= 4

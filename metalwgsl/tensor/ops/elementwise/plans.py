@@ -14,6 +14,8 @@ from metalwgsl.tensor.planning.access import VECTOR_WIDTH, AccessPlan, Mode, acc
 from metalwgsl.tensor.scheduling.schedule import Schedule
 from metalwgsl.tensor.scheduling.splitting import Strided, split_to_fit
 
+SCATTERED_SHARE = 3
+
 
 def plan_elementwise(schedule: Schedule, work: Work) -> None:
     text = elementwise_text(Dialect.of(schedule), work.results, work.numbers)
@@ -80,7 +82,10 @@ def _modes(
         modes.append(
             "each" if mode == "vector" and (overwrites or not has_vectors(text, index, operand)) else mode
         )
-    if "vector" in modes[:results]:
+    # Where most loads are of single elements, as in a stencil, they decide how invocations lie.
+    is_scattered = plan.tile is None and modes.count("each") > SCATTERED_SHARE * modes.count("vector")
+    is_wide = all(each.region.dtype.itemsize >= WORD_BYTES for each in operands[:results])
+    if "vector" in modes[:results] and not (is_scattered and is_wide):
         return modes
     # A thread's four elements are not adjacent then, unless it reads them across a tile.
     return [

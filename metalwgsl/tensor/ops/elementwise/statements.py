@@ -21,6 +21,12 @@ from metalwgsl.tensor.scheduling.schedule import Schedule
 
 Defines = dict[str, Hashable]
 
+# These clamp their argument or take its bits before any arithmetic.
+GUARDED = ("exp", "log")
+# A driver merges a product with a product or a quotient before it, but with none of FACTORS.
+PRODUCTS = ("multiply", "square", "cube")
+FACTORS = ("add", "subtract", "abs", "sqrt", "exp", "log", "tanh", "sin", "cos")
+
 
 class Dialect(NamedTuple):
     """What the text of a kernel depends on in an adapter."""
@@ -65,6 +71,7 @@ class Statements:
         self._dtypes = {slot: result.dtype for slot, result in results} | self._loaded
         self.slots = tuple(self._dtypes)
         self._reused = {argument for each in nodes for argument in each.arguments}
+        self._exposed = {a for each in nodes for a in each.arguments if self._invites_algebra(a, each)}
         self.names = {
             each: f"x{self.slots.index(each.slot)}" if each.name == "tensor" else f"v{index}"
             for index, each in enumerate(nodes)
@@ -126,7 +133,15 @@ class Statements:
             return "{0} - {2} + select(0u, {1}, {0} % {1} < {2})".format(*names)
         text = self._astype(node) if node.name == "astype" else self._operation(node)
         # A result that nothing else uses is rounded when it is stored.
-        return self.seal(storage.narrow.format(text), node.dtype) if node in self._reused else text
+        text = storage.narrow.format(text) if node in self._reused else text
+        return self.seal(text, node.dtype) if node in self._exposed else text
+
+    def _invites_algebra(self, value: Node, user: Node) -> bool:
+        """Whether a driver might merge two operations. A seal costs as much as an addition."""
+        if value.dtype != FLOAT32:
+            return True
+        is_refined = value.name == "divide" and self._dialect.refines
+        return not (user.name in GUARDED or (user.name in PRODUCTS and (value.name in FACTORS or is_refined)))
 
     def _operation(self, node: Node) -> str:
         dtype = node.arguments[-1].dtype

@@ -162,6 +162,7 @@ def _launch_piece(schedule: Schedule, sweep: Sweep, team: Team, chunk_length: in
         "QUAD_AXIS": quad_axis,
         "LOADS": team.kept_loads,
         "UNROLL": team.unroll,
+        "SOLO": team.solo_length if work.shape[-1] == 1 else 0,
     }
     if like is not None:
         defines["LEADER"] = text.slots.index(sweep.leader)

@@ -26,6 +26,8 @@ TEAM_COLUMNS = 64
 # A team has this many invocations, so that it reads whole cache lines, if each still gets SHORT_ROW_LOADS.
 MIN_TEAM_SIZE = 8
 SHORT_ROW_LOADS = 2
+# On rows this short, such as coordinates, a loop and its bounds would be most of the work.
+MAX_SOLO_LENGTH = 4
 # Under both of these, a launch takes longer than the work, so one kernel serves all lengths and alignments.
 SMALL_ELEMENTS = 1 << 18
 SMALL_LENGTH = 2048
@@ -75,11 +77,14 @@ class Team(NamedTuple):
     chunks: int = 1  # the teams that should share a row
     kept_loads: int = 0
     unroll: int = 1
+    solo_length: int = 0  # the length of a row, if it is compiled in because one invocation takes it all
 
 
 def choose_team(rows: Rows, phases: Phases, capabilities: Capabilities) -> Team:
     kept = _keeping_team(rows, phases, capabilities) if phases.count > 1 and not rows.is_small else None
-    return kept or _looping_team(rows, phases, capabilities)
+    team = kept or _looping_team(rows, phases, capabilities)
+    is_short = rows.length <= MAX_SOLO_LENGTH and not rows.is_small and not team.vectors
+    return team._replace(solo_length=rows.length) if is_short and team.lanes == 1 else team
 
 
 def _looping_team(rows: Rows, phases: Phases, capabilities: Capabilities) -> Team:
