@@ -40,6 +40,8 @@ class Memory:
 
     def allocate(self, nbytes: int, donor: Memory | None = None) -> None:
         """Lease a block, unless it has had one, or share that of a `donor` which nothing will use again."""
+        if self.block is not None:
+            return
         if donor is not None and (block := donor.block) is not None and block.capacity >= nbytes:
             ticket = donor._ticket
         else:

@@ -11,7 +11,7 @@ import contextvars
 import os
 from collections.abc import Callable, Sequence
 from functools import partial
-from itertools import chain, compress, islice, takewhile
+from itertools import chain, compress, takewhile
 from operator import call, itemgetter
 from sys import getrefcount
 from typing import Any, NamedTuple
@@ -26,6 +26,7 @@ from metalwgsl.runtime.memory import Memory
 from metalwgsl.runtime.pending import PENDING
 from metalwgsl.tensor.fusion.failures import failure_of
 from metalwgsl.tensor.fusion.routines import Routine, Turn, first_indices, routine_for
+from metalwgsl.tensor.fusion.shortcuts import Shortcut
 from metalwgsl.tensor.fusion.signatures import Signature
 
 # With this many operations waiting, the older ones are launched, which keeps the device fed.
@@ -58,6 +59,7 @@ class Progress(NamedTuple):
     turns: Sequence[Turn]
     numbers: Sequence[bytes]
     listeners: Listeners
+    shortcuts: dict[int, Shortcut] | None = None  # by their first turns, if it has been launched before
 
 
 class PendingQueue:
@@ -69,7 +71,7 @@ class PendingQueue:
         self.records: list[Record] = []
         self.flusher = self.flush
         self._progress = Progress({}, (), (), ())
-        self._routines: BoundedCache[Routine] = BoundedCache(MAX_CACHED_ROUTINES)
+        self._routines: BoundedCache[tuple[Routine, dict[int, Shortcut]]] = BoundedCache(MAX_CACHED_ROUTINES)
         self._sole_turns: BoundedCache[Turn] = BoundedCache(MAX_CACHED_ROUTINES)
         # The right to take records. A signal handler or a finalizer that launches them empties it.
         self._claim: dict[None, None] = {}
@@ -139,17 +141,20 @@ class PendingQueue:
         wiring = first_indices(every_memory)
         may_stop_early &= len(records) == MAX_PENDING
         key = signatures, wiring, references, may_stop_early
-        routine = self._routines.get(key)
+        routine, shortcuts = self._routines.get(key, (None, None))
         if routine is None:
             holders = [count - _REFERENCES_WHILE_COUNTING for count in references]
             routine = routine_for(self.device, signatures, wiring, holders, may_stop_early)
             if not routine.has_failures:
-                self._routines.put(key, routine)
+                self._routines.put(key, (routine, {}))
                 if len(records) == len(routine.turns) == 1 and not routine.scratch_count:
                     self._sole_turns.put((signatures[0], *wiring), routine.turns[0])
         for _ in range(routine.scratch_count):
             every_memory.append(Memory(self.device))
-        after = Progress({0: every_memory}, routine.turns, [*chain.from_iterable(numbers)], listeners[0])
+        every_number = [*chain.from_iterable(numbers)]
+        after = Progress(
+            {0: every_memory}, routine.turns, every_number, listeners[0], None if listeners[0] else shortcuts
+        )
         # A signal handler or a finalizer may have launched them meanwhile. Neither can come into a line that
         # has no call and makes no object.
         covered = slice(routine.covered)
@@ -157,31 +162,22 @@ class PendingQueue:
 
     def _take_turns(self, progress: Progress) -> None:
         """Queue the next launches, and let go of the memories that they finish."""
-        left, turns, numbers, listeners = progress
+        left, turns, numbers, listeners, shortcuts = progress
         for start, memories in left.copy().items():
-            entries: list[Entry] = []
-            end, work, failure = start, 0, None
-            enough = 0 if listeners else WORK_QUEUED_TOGETHER
-            for turn in islice(turns, start, None):
-                try:
-                    entry = _entry(turn, memories, numbers)
-                except Exception as error:
-                    failure = failure_of(turn.name, error, partial(_entry, turn, memories, numbers))
-                    if entries:  # They go first, and this one is tried again.
-                        failure = None
-                    else:
-                        end += 1
-                    break
-                is_plain = type(entry[0]) is not SharedLaunch
-                if is_plain or not entries:
-                    entries.append(entry)
-                    end += 1
-                    work += entry[0].work
-                if work >= enough or not is_plain:
-                    break
+            shortcut, failure = shortcuts.get(start) if shortcuts else None, None
+            if shortcut is not None and (known := shortcut.take(memories, numbers)):
+                entries, work = known
+            else:
+                entries, work, failure = _prepared(turns[start:], memories, numbers, together=not listeners)
+                if shortcuts is not None and len(entries) > 1 and start in left:
+                    if shortcut is None:
+                        shortcut = shortcuts[start] = Shortcut(turns[start : start + len(entries)], memories)
+                    if len(shortcut.turns) == len(entries):
+                        shortcut.remember(memories, numbers, entries)
+            end, written = start + max(len(entries), 1), turns[start].written
             if failure is not None and start in left:
                 # A new result keeps the error for whoever uses it. A tensor from before keeps its values.
-                for memory in compress(turn.written, turn.written.values()):
+                for memory in compress(written, written.values()):
                     memories[memory].fail(failure)
 
             done: Callable[[], object] = partial(left.pop, start)
@@ -200,12 +196,33 @@ class PendingQueue:
                 if start in left:
                     raise
                 return  # A signal handler took them.
-            if failure is not None and not all(turn.written.values()):
+            if failure is not None and not all(written.values()):
                 raise failure
 
 
+def _prepared(
+    turns: Sequence[Turn], memories: Sequence[Any], numbers: Sequence[bytes], together: bool
+) -> tuple[list[Entry], int, GpuError | None]:
+    """The first launches and their work, or else why the very first cannot run."""
+    entries: list[Entry] = []
+    work = 0
+    for turn in turns:
+        try:
+            entry = _entry(turn, memories, numbers)
+        except Exception as error:
+            failure = failure_of(turn.name, error, partial(_entry, turn, memories, numbers))
+            return entries, work, None if entries else failure
+        is_plain = type(entry[0]) is not SharedLaunch
+        if is_plain or not entries:
+            entries.append(entry)
+            work += entry[0].work
+        if work >= WORK_QUEUED_TOGETHER or not (together and is_plain):
+            break
+    return entries, work, None
+
+
 def _entry(turn: Turn, memories: Sequence[Any], numbers: Sequence[bytes]) -> Entry:
-    _, planned, pick_memories, pick_numbers, new, _, _ = turn
+    _, planned, pick_memories, pick_numbers, new, _, _, _ = turn
     if isinstance(planned, GpuError):
         raise planned
     for memory, nbytes, donor in new:

@@ -54,7 +54,8 @@ class Turn(NamedTuple):
     # The memories that it is first to write: each with its bytes, and one whose block it may take over.
     new: Sequence[tuple[int, int, int]]
     written: Mapping[int, bool]  # what its kernel's launches write, and whether the sequence allocates each
-    finished: Sequence[int]  # the memories that no later turn uses
+    finished: Sequence[int] = ()  # as in `Ordered`
+    temporaries: Sequence[int] = ()
 
 
 class Routine(NamedTuple):
@@ -84,7 +85,7 @@ def routine_for(
         failure = failure_of(name, error, partial(_groups_of, structure, max_operands, may_stop_early))
         if len(signatures) > 1:
             return routine_for(device, [first], memories[:count], holders[:1], False)
-        return Routine(1, [Turn(name, failure, list, None, (), {0: not first.kind.in_place}, ())], 0, True)
+        return Routine(1, [Turn(name, failure, list, None, (), {0: not first.kind.in_place})], 0, True)
 
     turns: list[Turn] = []
     scratch, has_failures = len(memories), False
@@ -99,7 +100,7 @@ def routine_for(
             plan = plan_for(device, plan_group, (group,), names, own_layouts)
         except Exception as error:
             again = partial(plan_for, device, plan_group, (group,), names, own_layouts)
-            turns.append(Turn(group.name, failure_of(group.name, error, again), list, None, (), written, ()))
+            turns.append(Turn(group.name, failure_of(group.name, error, again), list, None, (), written))
             has_failures = True
             continue
         wanted = {m: layouts[m].extent * layouts[m].dtype.itemsize for m in written if written[m]}
@@ -117,8 +118,8 @@ def routine_for(
                     donors = spare[nbytes.bit_length()]
                     new.append((memory, nbytes, donors.pop() if donors else memory))
             pick_numbers = _picker(numbers) if numbers and launch.numbers_bytes else None
-            ended = finished if launch is plan.launches[-1] else ()
-            turns.append(Turn(group.name, launch, pick_memories, pick_numbers, new, written, ended))
+            ended = (finished, temporaries) if launch is plan.launches[-1] else ()
+            turns.append(Turn(group.name, launch, pick_memories, pick_numbers, new, written, *ended))
         for memory in temporaries if device.driver.reuses_memory else ():
             if memory in sizes:
                 spare[sizes[memory].bit_length()].append(memory)

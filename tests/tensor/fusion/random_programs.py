@@ -167,6 +167,13 @@ class Run:
         with ThreadPoolExecutor(1) as pool:
             pool.submit(self.random.choice([self.combine, self.update, self.read])).result()
 
+    def loop(self):
+        x, y = self.pick(), self.pick()
+        for _ in range(5):
+            x = (x - self.xp.max(x + y.max())).T * 3
+            self.seen.append(np.array(x))
+        self.keep(x)
+
     def replayed(self):
         x, times = self.pick(), self.random.randint(1, 2)
         other = self.partner(x, grows=False)
@@ -183,7 +190,7 @@ class Run:
 STEPS = {
     Run.combine: 10, Run.view: 5, Run.reduce: 4, Run.update: 4, Run.assign: 3, Run.choose: 2, Run.create: 2,
     Run.multiply: 2, Run.join: 2, Run.reshape: 1, Run.difference: 1, Run.shift: 1, Run.upload: 1,
-    Run.scan: 0.2, Run.launch: 0.4, Run.read: 0.5, Run.in_a_thread: 0.5, Run.replayed: 0.4,
+    Run.scan: 0.2, Run.launch: 0.4, Run.read: 0.5, Run.in_a_thread: 0.5, Run.replayed: 0.4, Run.loop: 0.4,
 }  # fmt: skip
 
 

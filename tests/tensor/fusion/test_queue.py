@@ -21,7 +21,7 @@ def at_line(number, act):
 
     def trace(frame, event, _):
         if not frame.f_code.co_filename.endswith(
-            ("fusion/queue.py", "runtime/memory.py", "command_queue.py")
+            ("fusion/queue.py", "shortcuts.py", "runtime/memory.py", "command_queue.py")
         ):
             return None
         if event == "line" and next(lines) == number:
@@ -57,6 +57,23 @@ def test_an_interrupt_at_any_line_of_a_flush_loses_and_repeats_nothing(native, m
         if not happened:
             break
     assert line > 100
+
+
+def test_a_loop_that_repeats_its_launches_sees_new_numbers_and_new_tensors(native):
+    rng = np.random.default_rng(0)
+    matrices = rng.integers(-2, 3, (2, 5, 5), np.int32)
+    on_device = [mw.asarray(each) for each in matrices]
+    expected = np.arange(5, dtype=np.int32)
+    x, kept = mw.asarray(expected), []
+    for turn in range(40):
+        which, shift = turn // 7 % 2, turn // 10
+        x, expected = (
+            a @ (a @ (a @ v + shift)) % 101 for a, v in [(on_device[which], x), (matrices[which], expected)]
+        )
+        assert x.tolist() == expected.tolist()
+        if turn % 9 == 0:
+            kept.append((x, expected.tolist()))
+    assert all(tensor.tolist() == values for tensor, values in kept)
 
 
 def test_threads_share_the_queue(native):
