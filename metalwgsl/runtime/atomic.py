@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 from operator import call
+from typing import Any
 
 
 def atomically(*steps: Callable[[], object]) -> None:
@@ -13,3 +15,9 @@ def atomically(*steps: Callable[[], object]) -> None:
     of a list or a deque, a driver's function, or a `functools.partial` of one.
     """
     [*map(call, steps)]
+
+
+def one_step(*steps: Callable[[], object]) -> Callable[[], object]:
+    """Several steps as one that `atomically` takes. It can be run once."""
+    results: Any = map(call, steps)
+    return partial(list, results)

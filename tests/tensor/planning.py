@@ -13,6 +13,11 @@ def forget_plans():
         each._sole_turns.clear()
 
 
+def pending_at_most(monkeypatch, backend, count):
+    for name in "_most", "limit":
+        monkeypatch.setattr(queue.queue_of(backend._device), name, count)
+
+
 def launches_of(call):
     """The names of the launches that a call makes, and its result."""
     with mw.profile() as profile:

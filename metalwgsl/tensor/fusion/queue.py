@@ -12,11 +12,12 @@ import os
 from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import chain, compress, takewhile
-from operator import call, itemgetter
+from operator import itemgetter
 from sys import getrefcount
 from typing import Any, NamedTuple
 
 from metalwgsl.errors import DeviceLostError, GpuError
+from metalwgsl.runtime.atomic import one_step
 from metalwgsl.runtime.backlog import Entry
 from metalwgsl.runtime.bounded_cache import BoundedCache
 from metalwgsl.runtime.commands import SharedLaunch
@@ -31,6 +32,8 @@ from metalwgsl.tensor.fusion.signatures import Signature
 
 # With this many operations waiting, the older ones are launched, which keeps the device fed.
 MAX_PENDING = 160
+# After a wait the device is idle, so the queue looks this early for work that has no reason to wait.
+FIRST_LIMIT = 16
 MAX_CACHED_ROUTINES = 4096
 # Small launches are queued together, up to this work as `pacing` counts it. They hold their memory till then.
 WORK_QUEUED_TOGETHER = 256 << 20
@@ -67,7 +70,8 @@ class PendingQueue:
 
     def __init__(self, device: Device) -> None:
         self.device = device
-        self.limit = 1 if os.environ.get(FUSION_SWITCH, "1") in ("0", "off", "false") else MAX_PENDING
+        self._most = 1 if os.environ.get(FUSION_SWITCH, "1") in ("0", "off", "false") else MAX_PENDING
+        self.limit = min(FIRST_LIMIT, self._most)
         self.records: list[Record] = []
         self.flusher = self.flush
         self._progress = Progress({}, (), (), ())
@@ -78,7 +82,14 @@ class PendingQueue:
         self._take_first = partial(self.records.pop, 0)
 
     def trim(self) -> None:
-        self.flush(self.limit - 1)
+        """Launch the older operations if the queue is full, and otherwise those that nothing uses."""
+        count, keep = len(self.records), self._most - 1
+        if count < self._most:
+            references = _references([memories for _, memories, _, _ in self.records[:count]])
+            keep = count - len([*takewhile((_REFERENCES_WHILE_COUNTING + 1).__eq__, references)])
+        if keep < count:
+            self.flush(keep)
+        self.limit = min(4 * self.limit, self._most) if keep < count else self._most
 
     def flush(self, keep: int = 0) -> None:
         """Launch until at most `keep` operations wait."""
@@ -88,6 +99,8 @@ class PendingQueue:
             self.records.clear()
             self._progress.left.clear()
         if not self.records and not self._progress.left:
+            if self.limit > FIRST_LIMIT:
+                self.limit = FIRST_LIMIT
             PENDING.pop(self.flusher, None)
             if self.records or self._progress.left:  # Another thread added one just then.
                 PENDING[self.flusher] = None
@@ -99,7 +112,7 @@ class PendingQueue:
             if not self._progress.left:
                 if len(self.records) == 1 and self._launch_alone(claim):
                     continue
-                self._plan(claim, may_stop_early=keep > 0)
+                self._plan(claim, keep)
             progress = self._progress
             if progress.listeners is LISTENERS.get():
                 self._take_turns(progress)
@@ -119,7 +132,7 @@ class PendingQueue:
             except Exception as error:
                 failure_of(turn.name, error, partial(_entry, turn, memories, numbers))  # It may raise.
                 break  # The long way keeps the error for whoever uses the result.
-            done = partial(list, map(call, (claim.popitem, self._take_first)))
+            done = one_step(claim.popitem, self._take_first)
             try:
                 self.device.enqueue(launch, values, (), done)
             except KeyError:
@@ -128,8 +141,9 @@ class PendingQueue:
             return True
         return False
 
-    def _plan(self, claim: dict[None, None], may_stop_early: bool) -> None:
-        records = self.records[: self.limit]
+    def _plan(self, claim: dict[None, None], keep: int) -> None:
+        is_full = len(self.records) >= self._most
+        records = self.records[: self._most if is_full else len(self.records) - keep]
         if not records or self._progress.left:
             return
         signatures, memories, numbers, listeners = zip(*records, strict=True)
@@ -139,7 +153,7 @@ class PendingQueue:
         references = _references(memories)
         every_memory = [*chain.from_iterable(memories)]
         wiring = first_indices(every_memory)
-        may_stop_early &= len(records) == MAX_PENDING
+        may_stop_early = keep > 0 and len(records) == self._most
         key = signatures, wiring, references, may_stop_early
         routine, shortcuts = self._routines.get(key, (None, None))
         if routine is None:
@@ -186,7 +200,7 @@ class PendingQueue:
                 for taken in turns[start:end]:
                     for memory in taken.finished:
                         kept[memory] = None
-                done = partial(list, map(call, (done, partial(left.__setitem__, end, kept))))
+                done = one_step(done, partial(left.__setitem__, end, kept))
             try:
                 if len(entries) == 1:
                     self.device.enqueue(*entries[0], turns[start].pick_memories(memories), done)

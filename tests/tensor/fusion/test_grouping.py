@@ -7,9 +7,8 @@ import pytest
 
 import metalwgsl as mw
 from metalwgsl.backends.interpreter import InterpreterBackend
-from metalwgsl.tensor.fusion.queue import queue_of
 from tests.tensor.limited import WEBGPU_DEFAULTS, limited
-from tests.tensor.planning import launches_of
+from tests.tensor.planning import launches_of, pending_at_most
 from tests.tensor.sanitized import sanitized
 
 
@@ -142,7 +141,7 @@ def test_float_results_are_the_same_bits_with_fusion_off(native, monkeypatch):
 
     tensors = [mw.randn(4096, seed=seed) for seed in (1, 2)]
     fused = program(*tensors)
-    monkeypatch.setattr(queue_of(native._device), "limit", 1)
+    pending_at_most(monkeypatch, native, 1)
     np.testing.assert_array_equal(program(*tensors), fused)
 
 

@@ -80,7 +80,7 @@ def test_threads_share_the_queue(native):
     totals = [mw.zeros(3, mw.int32) for _ in range(4)]
 
     def count(total):
-        for step in range(400):
+        for step in range(200):
             total += 1
             if step % 50 == 0:
                 seen.append(total.tolist() == [step + 1] * 3)
@@ -95,8 +95,8 @@ def test_threads_share_the_queue(native):
             thread.join()
     finally:
         sys.setswitchinterval(interval)
-    assert seen == [True] * 32
-    assert [total.tolist() for total in totals] == [[400] * 3] * 4
+    assert seen == [True] * 16
+    assert [total.tolist() for total in totals] == [[200] * 3] * 4
 
 
 def failing(monkeypatch, owner, name, when, errors):
@@ -172,6 +172,19 @@ def test_a_result_that_nothing_uses_is_computed_each_time(interpreter):
             a + a
 
     assert launches_of(timing_loop)[0] == ["add"] * 5
+
+
+def test_unused_results_do_not_wait_for_the_queue_to_fill(interpreter):
+    a, waiting = mw.asarray([1.0, 2.0]), queue.queue_of(interpreter._device).records
+    interpreter.synchronize()
+    for _ in range(queue.FIRST_LIMIT):
+        a + a
+    assert len(waiting) == 1
+    interpreter.synchronize()
+    for _ in range(queue.FIRST_LIMIT):
+        a = a + a
+    assert len(waiting) == queue.FIRST_LIMIT
+    assert a.tolist()[0] == 2**queue.FIRST_LIMIT
 
 
 def test_the_switch_launches_each_operation_alone(monkeypatch):

@@ -13,6 +13,7 @@ from metalwgsl.runtime.pending import flush_pending
 from metalwgsl.tensor.fusion import queue
 from tests.tensor.fusion.random_programs import Run, assert_same, expected_of
 from tests.tensor.limited import SMALL_BINDINGS, limited
+from tests.tensor.planning import pending_at_most
 from tests.tensor.sanitized import sanitized
 
 SEEDS = range(int(os.environ.get("METALWGSL_TEST_SEEDS", "1")))
@@ -51,8 +52,7 @@ def test_it_is_right_with_fusion_off(monkeypatch, seed):
 
 @pytest.mark.parametrize("seed", SEEDS)
 def test_it_is_right_when_the_queue_keeps_filling(native, monkeypatch, seed):
-    monkeypatch.setattr(queue, "MAX_PENDING", 10)
-    monkeypatch.setattr(queue.queue_of(native._device), "limit", 10)
+    pending_at_most(monkeypatch, native, 10)
     check(100 + seed)
 
 

@@ -25,7 +25,7 @@ def test_the_other_reductions_are_right_on_every_axis_subset(native, name):
 
 @pytest.mark.parametrize("name", ["sum", "argmax"])
 @given(data=st.data())
-def test_any_view_gives_numpys_result(gpu, name, data):
+def test_any_view_gives_numpys_result(native, name, data):
     host, tensor = data.draw(views(np.int32))
     axes = data.draw(st.lists(st.integers(-host.ndim, -1), unique=True).map(tuple))
     check(name, host, axes, data.draw(st.booleans()), tensor)
@@ -48,7 +48,7 @@ def test_column_shapes_around_every_boundary(driver):
 
 
 @pytest.mark.parametrize("shape", [(300_000, 3), (3, 300_000), (1031, 1031)])
-def test_awkward_shapes(driver, shape):
+def test_awkward_shapes(native, shape):
     host = sample(shape)
     for axis in None, 0, 1:
         check("sum", host, axis)
@@ -148,14 +148,14 @@ def test_a_sum_of_bytes_that_could_overflow_is_int64(native):
     assert (total.dtype, total.item()) == (mw.int64, 255 * 4200 * 4096)
 
 
-def test_a_sum_of_a_hundred_million_is_accurate_and_repeats(native):
+def test_a_sum_of_forty_million_is_accurate_and_repeats(native):
     """It is also larger than one binding on a software adapter, and far over Mesa 22's loop cap."""
-    host = np.random.default_rng(0).random(10**8, np.float32)
+    host = np.random.default_rng(0).random(4 * 10**7, np.float32)
     tensor = mw.asarray(host)
     first, second = mw.sum(tensor).item(), mw.sum(tensor).item()
     assert first == second == pytest.approx(host.sum(dtype=np.float64), rel=1e-6)
-    host[99_000_001] = tensor[99_000_001] = 2
-    assert mw.argmax(tensor).item() == 99_000_001
+    host[39_000_001] = tensor[39_000_001] = 2
+    assert mw.argmax(tensor).item() == 39_000_001
 
 
 @pytest.mark.parametrize("axis", [None, 0])

@@ -34,7 +34,7 @@ def test_row_lengths_around_every_boundary(native):
 
 @settings(max_examples=15)
 @given(data=st.data())
-def test_any_axis_of_any_view(gpu, data):
+def test_any_axis_of_any_view(native, data):
     host, tensor = data.draw(views(np.float32))
     check_softmax(host, data.draw(st.integers(-host.ndim, host.ndim - 1)), tensor)
 
@@ -59,7 +59,7 @@ def test_other_dtypes(gpu, dtype, result, rtol, atol):
 
 
 @pytest.mark.parametrize(("dtype", "rtol"), [("float16", 2e-3), ("float64", 1e-13)])
-def test_other_dtypes_in_rows_that_are_read_twice(native, dtype, rtol):
+def test_other_dtypes_in_rows_that_are_read_twice(interpreter, dtype, rtol):
     host = sample((2, 40_000), dtype)
     host[1, 5] = np.nan
     check_softmax(host, rtol=rtol, atol=1e-7 if dtype == "float16" else 0)
