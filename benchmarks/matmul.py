@@ -49,8 +49,18 @@ def compare(work, left_shape, right_shape, transposed, dtype=torch.float32):
     report(f"{work}, {2 * exact.numel() * a.shape[-1] / ours / 1e12:.1f} TFLOP/s", ours, peer)
 
 
+def compare_half_weights():
+    """A row of float32 times float16 weights, which is bound by the bytes of the weights."""
+    row, half = mw.randn((1, 8192), seed=1), mw.randn((8192, 8192), seed=2).astype(mw.float16)
+    full = half.astype(mw.float32)
+    assert mw.max(abs(row @ half - row @ full)) < TOLERANCES[torch.float32] * math.sqrt(8192)
+    seconds = (seconds_per_call(lambda w=w: row @ w, gpu.synchronize) for w in (half, full))
+    report("float32 row @ float16 8192x8192", *seconds, "float32")
+
+
 if __name__ == "__main__":
     for work, product in PRODUCTS.items():
         compare(work, *product)
     # PyTorch has tensor cores for this one, and wgpu does not.
     compare("matmul 4096^3, float16", *PRODUCTS["matmul 4096^3"], torch.float16)
+    compare_half_weights()

@@ -13,7 +13,7 @@ from metalwgsl.tensor.fusion.calls import CALLS, Call
 from metalwgsl.tensor.fusion.nodes import node, tensor_leaf, typed_number
 from metalwgsl.tensor.fusion.signatures import MAX_CACHED_KINDS, Form
 from metalwgsl.tensor.intake import asarray
-from metalwgsl.tensor.layout import Layout, Shape, broadcast, broadcast_shapes, dense, indexed
+from metalwgsl.tensor.layout import Layout, Shape, broadcast, broadcast_shapes, dense
 from metalwgsl.tensor.ops.elementwise.expression import cast
 from metalwgsl.tensor.ops.elementwise.recording import compute_into, create, form_of
 from metalwgsl.tensor.ops.products.plans import plan_product
@@ -102,21 +102,24 @@ def _as_tensors(x1: Any, x2: Any, out: Any) -> tuple[Tensor, Tensor]:
 
 def _align(left: Layout, right: Layout) -> tuple[Layout, Layout, Shape]:
     """Two operands as stacks of matrices with one batch shape, and the shape of their product."""
-    shapes = f"{left.shape} and {right.shape}"
-    if not left.shape or not right.shape:
-        raise ShapeError(f"matmul: both operands need an axis, but the shapes are {shapes}. To scale, use *.")
-    kept = (*left.shape[-2:-1], *right.shape[1:][-1:])
-    if len(left.shape) == 1:
-        left = indexed(left, (None, ...))
-    if len(right.shape) == 1:
-        right = indexed(right, (..., None))
-    if left.shape[-1] != right.shape[-2]:
+    first, second = left.shape, right.shape
+    if not first or not second:
         raise ShapeError(
-            f"matmul: the shapes {shapes} do not match, because the first has {left.shape[-1]} columns and "
-            f"the second has {right.shape[-2]} rows. Transpose one with .mT, or swap them."
+            f"matmul: both operands need an axis, but the shapes are {first} and {second}. To scale, use *."
         )
-    batch = broadcast_shapes(
-        f"matmul of {shapes}, before their last two axes", left.shape[:-2], right.shape[:-2]
-    )
-    stacks = [broadcast(each, (*batch, *each.shape[-2:]), "matmul") for each in (left, right)]
-    return stacks[0], stacks[1], (*batch, *kept)
+    kept = first[-2:-1] + second[1:][-1:]
+    if len(first) == 1:
+        left = left.restrided((1, *first), (0, *left.strides))
+    if len(second) == 1:
+        right = right.restrided((*second, 1), (*right.strides, 0))
+    if first[-1] != right.shape[-2]:
+        raise ShapeError(
+            f"matmul: the shapes {first} and {second} do not match, because the first has {first[-1]} "
+            f"columns and the second has {right.shape[-2]} rows. Transpose one with .mT, or swap them."
+        )
+    batch = first[:-2]
+    if batch != second[:-2]:
+        subject = f"matmul of {first} and {second}, before their last two axes"
+        batch = broadcast_shapes(subject, batch, second[:-2])
+        left, right = (broadcast(each, (*batch, *each.shape[-2:]), "matmul") for each in (left, right))
+    return left, right, batch + kept
