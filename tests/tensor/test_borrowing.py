@@ -25,6 +25,7 @@ WITH_NO_DOWNLOAD = """
     [np.shares_memory(m[:, ::2], other) for other in (m[::-1, 1], m.T[2], m[1, 0, ...], m.copy(), [1])], np.may_share_memory(m, m[0])
     np.diag_indices(2), np.fromiter(range(3), int), np.kaiser(4, 2), np.eye(N=2, M=3), np.loadtxt(io.StringIO("1 2"))
     np.array([["1", "2.5"]], float), np.mean(deque([0.5, i[0]])), np.logspace(0, 2, 3, dtype=int), np.geomspace(-1, -4, 3)
+    np.round(np.poly1d([1, 2])(0.123), 2), np.gcd(4, 6) + 1
 """
 THROUGH_THE_HOST = [
     "np.block([[m, m]])",
@@ -67,8 +68,8 @@ def test_what_the_package_lacks_warns_once_and_gives_a_tensor_that_computes(feat
     with pytest.warns(mw.GpuWarning, match="copied to the host") as caught:
         result = evaluate(line, mw)
     assert [warning.filename for warning in caught] == ["<string>"]
-    assert_same_results(mw.asarray(result) + 1, evaluate(line, np) + 1)
-    assert isinstance(result, mw.Tensor) or np.ndim(result) == 0
+    assert isinstance(result, mw.Tensor)
+    assert_same_results(result + 1, evaluate(line, np) + 1)
 
 
 def test_a_result_is_64_bit_only_if_that_was_asked_for_or_is_needed(interpreter):

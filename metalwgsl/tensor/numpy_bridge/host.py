@@ -44,6 +44,8 @@ def on_host(
         return copies[id(value)][1]
 
     def give_back(value: Any) -> Any:
+        if upload and isinstance(value, np.number | np.bool_):
+            value = np.asarray(value)
         if not isinstance(value, np.ndarray):
             return value
         for tensor, array, _ in copies.values():

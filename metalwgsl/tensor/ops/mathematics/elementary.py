@@ -6,6 +6,8 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+
 from metalwgsl.backends.selection import use
 from metalwgsl.errors import DTypeError, ShapeError
 from metalwgsl.tensor.dtypes import part_of
@@ -79,7 +81,7 @@ def round(x: Any, /, decimals: int = 0, *, out: Tensor | None = None) -> Tensor:
     """
     if decimals == 0:
         return each.round(x, out=out)
-    tensor, scale = asarray(x), 10 ** abs(decimals)
+    tensor, scale = asarray(x.item() if isinstance(x, np.generic) else x), 10 ** abs(decimals)
     if tensor.dtype.kind in "fc" and decimals > 0:
         return each.divide(each.round(tensor * float(scale)), float(scale), out=out)
     if tensor.dtype.kind in "fc":
