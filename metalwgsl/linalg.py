@@ -10,4 +10,4 @@ from metalwgsl.tensor.ops.linalg.functions import *
 
 __all__ = sorted(name for name in dir() if not name.startswith("_"))
 __getattr__ = _partial(_borrowing.missing_name, __name__, _np.linalg, __all__)
-_borrowing.accept_numpy_arguments(globals(), _np.linalg)
+_borrowing.accept_numpy_arguments(__name__, globals(), _np.linalg)

@@ -24,7 +24,7 @@ PAGES = {
 
 
 def is_ours(value):
-    return callable(value) and getattr(value, "__module__", "").startswith("metalwgsl.")
+    return callable(value) and getattr(inspect.unwrap(value), "__module__", "").startswith("metalwgsl.")
 
 
 def entries(page):
@@ -36,7 +36,7 @@ def entries(page):
     return {
         f"{prefix}.{name}": value
         for name, value in values.items()
-        if is_ours(value) and re.match(rf"metalwgsl\.{part}", value.__module__)
+        if is_ours(value) and re.match(rf"metalwgsl\.{part}", inspect.unwrap(value).__module__)
     }
 
 

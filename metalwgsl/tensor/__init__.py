@@ -27,4 +27,4 @@ vars(operations).update(
 )
 attach_methods()
 attach_ufunc_methods()
-accept_numpy_arguments(vars(namespace), np)
+accept_numpy_arguments("metalwgsl", vars(namespace), np)

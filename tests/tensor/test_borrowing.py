@@ -23,6 +23,7 @@ WITH_NO_DOWNLOAD = """
     np.lib.stride_tricks.sliding_window_view(m.T, (2, 2)), m.T.flat[1:4], list(m.T.flat), len(m.flat)
     m.item(4), m.item(1, 2), m.item((0, 1)), {i[1]: 5}[18], len({*(i % 2)}), list(m.T.tobytes())
     [np.shares_memory(m[:, ::2], other) for other in (m[::-1, 1], m.T[2], m[1, 0, ...], m.copy(), [1])], np.may_share_memory(m, m[0])
+    m[np.zeros(0, bool)], m[np.zeros((2, 0), bool)], m[1, np.zeros(0, bool)]
     np.diag_indices(2), np.fromiter(range(3), int), np.kaiser(4, 2), np.eye(N=2, M=3), np.loadtxt(io.StringIO("1 2"))
     np.array([["1", "2.5"]], float), np.mean(deque([0.5, i[0]])), np.logspace(0, 2, 3, dtype=int), np.geomspace(-1, -4, 3)
     np.round(np.poly1d([1, 2])(0.123), 2), np.gcd(4, 6) + 1
@@ -139,3 +140,4 @@ def test_a_missing_name_suggests_the_nearest(module, name, nearest):
 def test_functions_pickle_by_name():
     for function in mw.sum, mw.amax, mw.rint, mw.round, mw.linalg.norm, mw.load:
         assert pickle.loads(pickle.dumps(function)) is function
+        assert b"tensor" not in pickle.dumps(function), "It names a private module."

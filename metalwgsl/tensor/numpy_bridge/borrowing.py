@@ -52,15 +52,15 @@ def missing_name(home: str, numpy_module: ModuleType, known: Iterable[str], name
     raise AttributeError(f"module {home!r} has no attribute {name!r}.{advice}", name=None)
 
 
-def accept_numpy_arguments(names: dict[str, Any], numpy_module: ModuleType) -> None:
-    """Let each function among a module's `names` take the arguments of NumPy's function of that name too."""
+def accept_numpy_arguments(home: str, names: dict[str, Any], numpy_module: ModuleType) -> None:
+    """Let each function that the module `home` exports take the arguments of NumPy's of that name too."""
     widened: dict[Function, Function] = {}
     for name, ours in list(names.items()):
         theirs = vars(numpy_module).get(name)
-        if isinstance(ours, FunctionType) and callable(theirs) and not name.startswith("_"):
+        if isinstance(ours, FunctionType) and callable(theirs) and ours is not theirs and name[0] != "_":
             if ours not in widened:
                 widened[ours] = _widened(ours, theirs, f"{numpy_module.__name__}.{name}")
-                widened[ours].__module__, widened[ours].__qualname__ = names["__name__"], name  # for pickle
+                widened[ours].__module__, widened[ours].__qualname__ = home, name  # for pickle
             names[name] = widened[ours]
 
 
@@ -75,7 +75,7 @@ def with_array_files(load: Loader) -> Loader:
         found = np.load(*arguments, **options)
         return asarray(found) if type(found) is np.ndarray and found.dtype in WGSL_TYPES else found
 
-    function.__module__ = "metalwgsl._exports"  # for pickle
+    function.__module__ = "metalwgsl"  # for pickle
     return cast(Loader, function)
 
 

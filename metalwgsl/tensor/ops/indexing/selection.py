@@ -99,10 +99,14 @@ def parse(tensor: Tensor, key: Sequence[Any]) -> Subscript:
     for pick in picks:
         covered = view.shape[pick.axis : pick.axes.stop]
         if pick.is_mask and pick.array.shape != covered:
-            raise IndexRangeError(
-                f"A mask of shape {pick.array.shape} does not match the sides {covered} that it covers, from "
-                f"axis {pick.origin.axis} of shape {tensor.shape}."
-            )
+            if any(side not in (0, whole) for side, whole in zip(pick.array.shape, covered, strict=True)):
+                raise IndexRangeError(
+                    f"A mask of shape {pick.array.shape} does not match the sides {covered} that it covers, "
+                    f"from axis {pick.origin.axis} of shape {tensor.shape}."
+                )
+            view = view[
+                (*[slice(None)] * pick.axis, *map(slice, pick.array.shape))
+            ]  # An empty side fits any.
     # Beside an array, an integer counts as one. If slices part them, the picked axes come first.
     advanced = [place for place, part in enumerate(parts) if not _is_slice_like(part)]
     return Subscript(view, picks, picks[0].axis if advanced[-1] - advanced[0] < len(advanced) else 0)
