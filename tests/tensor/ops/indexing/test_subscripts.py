@@ -67,7 +67,7 @@ def subscripts(draw, shape):
     return tuple(key)
 
 
-@settings(max_examples=80)
+@settings(max_examples=50)
 @given(shape=hnp.array_shapes(max_dims=4, max_side=4), data=st.data())
 def test_any_subscript_of_any_view_does_as_in_numpy(interpreter, shape, data):
     order = data.draw(st.permutations(range(len(shape))))

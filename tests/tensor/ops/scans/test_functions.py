@@ -33,12 +33,12 @@ def test_any_axis_of_any_shape_matches_numpy(interpreter, shape, data):
     check(integers(shape), data.draw(st.integers(-len(shape), len(shape) - 1)))
 
 
-def test_lengths_around_runs_tiles_and_tree_nodes(gpu):
+def test_lengths_around_runs_tiles_and_tree_nodes(interpreter):
     for length in (1, 3, 4, 5, 11, 12, 13, TILE - 1, TILE, TILE + 1, 16 * TILE, 16 * TILE + 1, 17 * TILE + 1):
         check(integers(length), 0)
 
 
-def test_rows_of_any_length_restart_wherever_they_fall_in_the_tiles(gpu):
+def test_rows_of_any_length_restart_wherever_they_fall_in_the_tiles(interpreter):
     for length in (
         1,
         2,
@@ -60,7 +60,11 @@ def test_rows_of_any_length_restart_wherever_they_fall_in_the_tiles(gpu):
 
 
 def test_rows_that_span_three_levels_of_the_tree(driver):
-    check(integers((2, 300 * TILE + 5)), 1)
+    check(integers((2, 300 * TILE + 5)), 1, initial=[True])
+
+
+def test_short_rows_share_a_tile(driver):
+    check(integers((700, 9)), 1, initial=[False])
 
 
 def test_columns_around_the_chunk_size(gpu):

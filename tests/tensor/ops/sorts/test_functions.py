@@ -58,8 +58,8 @@ def test_any_axis_of_any_shape_matches_numpy(interpreter, shape, descending, dat
 
 
 def test_every_plan_on_every_driver(driver):
-    for shape in PLANS:
-        check(keys(shape))
+    for host in map(keys, PLANS):
+        assert_array_equal(mw.argsort(host).numpy(), stable_order(host, -1, False))
 
 
 def test_lengths_around_every_plan_and_tile(interpreter):
