@@ -2,19 +2,12 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
-from metalwgsl.errors import BindingError
-from metalwgsl.runtime.backend import Backend
 from metalwgsl.runtime.buffer import Buffer
 from metalwgsl.runtime.capabilities import Limits
 from metalwgsl.runtime.launcher import WIDEST_ELEMENT_BYTES, largest_window
 from metalwgsl.runtime.memory import Memory
 from metalwgsl.tensor.dtypes import UINT8, DType
 from metalwgsl.wgsl.layout import round_up
-
-if TYPE_CHECKING:
-    from metalwgsl.tensor.tensor import Tensor
 
 
 def window_capacity(limits: Limits, dtype: DType) -> int:
@@ -31,17 +24,6 @@ def window_bounds(limits: Limits, dtype: DType, start: int, stop: int) -> tuple[
 
 def raw_window(memory: Memory, offset: int, nbytes: int) -> Buffer:
     return Buffer(memory, (nbytes,), UINT8, offset, nbytes=nbytes, raw=True)
-
-
-def common_backend(operation: str, *tensors: Tensor) -> Backend:
-    backend: Backend = tensors[0]._memory.backend
-    for tensor in tensors:
-        if tensor._memory.backend is not backend:
-            raise BindingError(
-                f"{operation}: one tensor is on {backend!r} and another on {tensor._memory.backend!r}. "
-                "Move one with mw.asarray(tensor, backend=...)."
-            )
-    return backend
 
 
 def _alignment(limits: Limits) -> int:

@@ -27,9 +27,9 @@ from metalwgsl.tensor.ops.gathers.indices import (
 )
 from metalwgsl.tensor.ops.scatters.functions import Selection
 from metalwgsl.tensor.ops.searches.functions import flatnonzero, unraveled
+from metalwgsl.tensor.scheduling.running import common_device
 from metalwgsl.tensor.scheduling.schedule import require_countable
 from metalwgsl.tensor.tensor import Tensor
-from metalwgsl.tensor.windows import common_backend
 
 INDEXING = "indexing"
 # Up to this many host indices are searched for duplicates, which spares the device that work.
@@ -206,7 +206,7 @@ def _selection(lines: Tensor, axis: int, indices: Indices, distinct: bool, whole
 def _as_array(tensor: Tensor, part: Any) -> Indices:
     array = as_indices(INDEXING, part, masks=True)
     if isinstance(array, Tensor):
-        common_backend(INDEXING, tensor, array)
+        common_device(INDEXING, [tensor._memory, array._memory])
     return array
 
 

@@ -20,8 +20,8 @@ from metalwgsl.tensor.ops.indexing.selection import is_basic, parse, select
 from metalwgsl.tensor.ops.indexing.subscripts import as_values, require_writable
 from metalwgsl.tensor.ops.scatters.functions import ASSOCIATIVE, update
 from metalwgsl.tensor.ops.searches.functions import flatnonzero, unraveled
+from metalwgsl.tensor.scheduling.running import common_device
 from metalwgsl.tensor.tensor import Tensor, allocate
-from metalwgsl.tensor.windows import common_backend
 
 __all__ = ["place", "put", "put_along_axis", "putmask"]
 
@@ -148,7 +148,7 @@ def _cycled(values: Any, count: int, target: Tensor, operation: str) -> Tensor:
 def _operand(values: Any, target: Tensor, operation: str) -> Tensor:
     """Host values take the target's dtype if they are of its kind, so that they need no wider arithmetic."""
     if isinstance(values, Tensor):
-        common_backend(operation, target, values)
+        common_device(operation, [target._memory, values._memory])
         return values
     number = as_number(values)
     kind = np.asarray(values).dtype if number is None else np.result_type(target.dtype, number)

@@ -19,10 +19,9 @@ from metalwgsl.tensor.ops.gathers.functions import beside, take
 from metalwgsl.tensor.ops.manipulation.functions import stack
 from metalwgsl.tensor.ops.searches.plans import MASK_ALIGNMENT, most_keys, plan_count, plan_list, plan_search
 from metalwgsl.tensor.ops.sorts.problem import key_dtype
-from metalwgsl.tensor.scheduling.running import run
+from metalwgsl.tensor.scheduling.running import common_device, run
 from metalwgsl.tensor.scheduling.splitting import spans
 from metalwgsl.tensor.tensor import Tensor, contiguous
-from metalwgsl.tensor.windows import common_backend
 
 __all__ = ["argwhere", "digitize", "flatnonzero", "nonzero", "searchsorted"]
 
@@ -153,6 +152,6 @@ def comparable(operation: str, first: Any, second: Any) -> tuple[Tensor, Tensor]
         return beside(given, other, key_dtype(other.dtype) if is_weak and other.dtype.kind in "fc" else None)
 
     a, b = operand(first, second), operand(second, first)
-    common_backend(operation, a, b)
+    common_device(operation, [a._memory, b._memory])
     dtype = promote(a.dtype, b.dtype, wide=is_wide(a.backend))
     return a.astype(dtype, copy=False), b.astype(dtype, copy=False)
