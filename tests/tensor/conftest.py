@@ -1,11 +1,9 @@
 """Backends for the tensor tests that need no driver."""
 
-import dataclasses
-
 import pytest
 
 import metalwgsl as mw
-from metalwgsl.backends.interpreter import InterpreterBackend
+from tests.tensor.limited import without_features
 
 
 @pytest.fixture
@@ -18,8 +16,7 @@ def interpreter():
 @pytest.fixture
 def featureless():
     """A sanitizing interpreter with no optional feature."""
-    backend = InterpreterBackend(subgroup_size=None, sanitize=True)
-    backend.capabilities = dataclasses.replace(backend.capabilities, features=frozenset())
+    backend = without_features(sanitize=True)
     with mw.use(backend):
         yield backend
     assert backend.take_findings() == []

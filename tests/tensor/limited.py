@@ -35,3 +35,10 @@ def limited(limits):
     with mw.use(gpu):
         yield gpu
     assert [str(finding) for finding in gpu.take_findings()] == []
+
+
+def without_features(sanitize=False):
+    """An interpreter with no optional feature."""
+    backend = InterpreterBackend(subgroup_size=None, sanitize=sanitize)
+    backend.capabilities = dataclasses.replace(backend.capabilities, features=frozenset())
+    return backend

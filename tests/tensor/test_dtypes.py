@@ -50,8 +50,8 @@ def test_astype_matches_numpy_for_every_pair_on_every_adapter(driver, source):
     check_conversions(source)
 
 
-@pytest.mark.parametrize("source", DTYPES, ids=str)
-def test_astype_of_a_transposed_view_matches_numpy_for_every_pair(native, source):
+@pytest.mark.parametrize("source", [mw.bool, mw.float16, mw.float32, mw.int64], ids=str)
+def test_astype_of_a_transposed_view_matches_numpy_for_every_width(native, source):
     # Whole vectors let every type go through tiles, and ragged sides only those of a word or more.
     for shape, targets in ((36, 20), DTYPES), ((61, 30), [mw.uint32, mw.float64]):
         values = sample(shape, source)

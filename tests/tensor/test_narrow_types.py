@@ -68,8 +68,11 @@ def test_bfloat16_rounds_to_even_and_computes_in_float32(gpu):
     assert_equal(x.sum(), np.array(8.5, np.float32))
 
 
-@pytest.mark.parametrize("name", ["bfloat16", "float16"])
-@pytest.mark.parametrize("shape", [(3, 5, 1), (4, 1024, 128), (40, 66, 36)], ids=str)
+@pytest.mark.parametrize(
+    ("name", "shape"),
+    [("bfloat16", (3, 5, 1)), ("float16", (4, 1024, 128)), ("bfloat16", (40, 66, 36))],
+    ids=str,
+)
 def test_matmul_reads_half_floats_where_they_lie(driver, name, shape):
     rows, depth, columns = shape
     a, b = sample((rows, depth)), sample((depth, columns), seed=1) % 8

@@ -6,7 +6,6 @@ import pytest
 
 import metalwgsl as mw
 from tests.subprocesses import run_python
-from tests.targets import DRIVER_TARGETS
 from tests.tensor.comparing import assert_equal, sample
 
 # SciPy reads SCIPY_ARRAY_API when it is imported, so this needs a process of its own.
@@ -15,7 +14,7 @@ import warnings
 import scipy.special, sklearn
 from sklearn.decomposition import PCA
 from sklearn.linear_model import Ridge
-from tests.targets import open_target
+from tests.tensor.limited import without_features
 
 def results(x, y):
     pca, ridge = PCA(3, svd_solver="full").fit(x), Ridge(solver="svd").fit(x, y)
@@ -27,8 +26,8 @@ warnings.filterwarnings("error", ".*copied to the host")
 sklearn.set_config(array_api_dispatch=True)
 x = np.random.default_rng(0).normal(size=(60, 5)).astype(np.float32) * np.float32([5, 4, 3, 2, 1])
 y = x @ np.float32([1, -2, 0, 3, 0.5]) + 4
-for target in {targets}:
-    with mw.use(open_target(target)):
+for backend in mw.init(), without_features():
+    with mw.use(backend):
         for actual, expected in zip(results(mw.asarray(x), mw.asarray(y)), results(x, y), strict=True):
             assert isinstance(actual, mw.Tensor)
             np.testing.assert_allclose(actual.numpy(), expected, rtol=1e-3, atol=1e-4, strict=True)
@@ -36,7 +35,7 @@ for target in {targets}:
 
 
 def test_scikit_learn_and_scipy_compute_with_tensors():
-    run_python(SCIENCE.format(targets=DRIVER_TARGETS), {"SCIPY_ARRAY_API": "1"})
+    run_python(SCIENCE, {"SCIPY_ARRAY_API": "1"})
 
 
 @pytest.mark.filterwarnings("error:.*copied to the host")
