@@ -24,6 +24,7 @@ PAGES = {
 
 
 def is_ours(value):
+    """Not one of NumPy's own that this package passes on."""
     return callable(value) and getattr(inspect.unwrap(value), "__module__", "").startswith("metalwgsl.")
 
 

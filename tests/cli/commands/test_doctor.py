@@ -1,3 +1,4 @@
+import os
 import subprocess
 import sys
 
@@ -5,6 +6,7 @@ import pytest
 
 from tests.cli.invoking import cli, strict_json
 from tests.sources import ROOT
+from tests.subprocesses import NOT_POSING
 
 # The child that runs the checks imports this script too, so it has the same faults.
 WITH_FAULTS = """
@@ -47,7 +49,8 @@ def test_a_wrong_result_a_crash_and_a_hang_each_fail_one_check(tmp_path):
     script = tmp_path / "faulty.py"
     script.write_text(WITH_FAULTS)
     command = [sys.executable, script, "doctor", "--adapter", "OpenGL"]
-    done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, timeout=120)
+    environment = os.environ | NOT_POSING
+    done = subprocess.run(command, cwd=ROOT, env=environment, capture_output=True, text=True, timeout=120)
     lines = [" ".join(line.split()) for line in done.stdout.splitlines()]
     assert done.returncode == 1, done.stderr
     assert lines[-8].startswith(
