@@ -64,7 +64,12 @@ fn round_{{F}}(x: F) -> F {
 }
 
 fn divide_{{F}}(a: F, b: F) -> F {
+#if F == f32 && FAST_MATH
+    // Fast math may refine a reciprocal by a step that makes NaN of an infinite divisor.
+    let quotient = select(a / b, a * signed_f32(0, is_negative_f32(b)), is_infinite_f32(b));
+#else
     let quotient = a / b;
+#endif
 #if F == f32 && REFINES
     // A GPU multiplies by an approximate reciprocal, and one Newton step makes 6 / 3 come out as 2.
     let refined = fma(fma(-quotient, b, a), 1 / b, quotient);

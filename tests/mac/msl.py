@@ -22,6 +22,8 @@ from tests.msl.cpu.compiler import Compiler
 from tests.msl.tools import require
 
 TARGET = Target.of_wgpu("Metal", "Apple M1")
+# Metal may take a subnormal float for zero, and x86's estimate of a reciprocal always does.
+FLUSH_SUBNORMALS = "__builtin_ia32_ldmxcsr(0x9fc0);"
 
 
 def program(variable, default):
@@ -32,9 +34,10 @@ def program(variable, default):
 
 def optimizing_compiler():
     """Older clangs make too little use of fast math to show its faults."""
-    instructions = ("-mfma", "-mf16c") if platform.machine() == "x86_64" else ()
-    flags = ("-O2", "-ffast-math", *instructions)
-    return Compiler(program("METALWGSL_TEST_CLANG", "clang++-19"), flags, unaliased=True)
+    clang, flags = program("METALWGSL_TEST_CLANG", "clang++-19"), ("-O2", "-ffast-math")
+    if platform.machine() != "x86_64":
+        return Compiler(clang, flags, unaliased=True)
+    return Compiler(clang, (*flags, "-mfma", "-mf16c"), unaliased=True, on_entry=FLUSH_SUBNORMALS)
 
 
 @dataclasses.dataclass(frozen=True)

@@ -44,6 +44,9 @@ def test_infinities_and_nans_survive_fast_math(gpu):
     with np.errstate(all="ignore"):
         test_maths.check_unary_floats(mw.float32, test_maths.ROUNDED)
         test_maths.check_binary_floats(mw.float32)
+    # Alone in its kernel, a quotient is computed by vectors, from an estimate of the reciprocal.
+    assert (1 / mw.asarray(np.float32([np.inf, -np.inf, 0, 2]))).tolist() == [0, 0, np.inf, 0.5]
+    assert abs(mw.asarray(np.full(4, 1e-44 + 1e-44j, np.complex64))).max() < 1e-30
     all_checks()["built-in: softmax"](gpu)  # Its rows are masked with infinities.
 
 

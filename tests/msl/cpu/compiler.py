@@ -57,6 +57,7 @@ class Compiler:
     program: str
     flags: tuple
     unaliased: bool = False  # Threadgroup parameters are `__restrict`, as Apple's compiler has made them.
+    on_entry: str = ""  # a statement that each thread runs first
 
 
 LITERAL = Compiler("clang++", ("-O0", "-ffp-contract=off"))
@@ -154,6 +155,7 @@ def compile_kernel(msl, compiler=LITERAL):
 extern "C" const ulong cpu_sizes[] = {{{"".join(f"sizeof({type_}), " for type_ in measured)}0}};
 extern "C" void cpu_run_kernel(cpu::Invocation* const* running) {{
     cpu::running = running;
+    {compiler.on_entry}
     const cpu::Invocation& at = **running;
     ::{kernel[2]}({", ".join(arguments)});
 }}

@@ -33,13 +33,13 @@ class Dialect(NamedTuple):
 
     features: frozenset[str]
     refines: bool  # whether quotients and roots need a Newton step, and there is a fused multiply-add for it
+    fast_math: bool  # whether the compiler may assume that no divisor is infinite
 
     @classmethod
     def of(cls, schedule: Schedule) -> Dialect:
-        capabilities = schedule.capabilities
-        return cls(
-            capabilities.features, schedule.backend == "wgpu" and capabilities.device_type != "software"
-        )
+        capabilities, wgpu = schedule.capabilities, schedule.backend == "wgpu"
+        refines = wgpu and capabilities.device_type != "software"
+        return cls(capabilities.features, refines, fast_math=wgpu and capabilities.api == "Metal")
 
     def value_type(self, dtype: DType) -> str:
         lacks = dtype.itemsize > WORD_BYTES and dtype in FEATURES and FEATURES[dtype][0] not in self.features
@@ -105,6 +105,7 @@ class Statements:
             "SEALS_F64": "f64" in self._sealed,
             "HAS_U64": "i64" in self._dialect.features,
             "REFINES": self._dialect.refines,
+            "FAST_MATH": self._dialect.fast_math,
             "RESULTS": self._result_count,
             "OPERANDS": len(self.slots),
             **listed("LIBRARIES", "LIBRARY", sorted(self._libraries)),
