@@ -60,6 +60,7 @@ PASSES = (
     Pass(integers.unsigned_abs, ("abs",)),
     Pass(integers.unsigned_leading_bit, ("firstLeadingBit",), _msl),
     Pass(integers.bytes_in_a_function, integers.ON_BYTES, _textual),
+    Pass(integers.unpack_by_shifting, ("unpack4xI8", "unpack4xU8")),
     Pass(integers.subtract_atomically_by_adding, ("atomicSub",), _glsl),
     Pass(bool_operators_give_bools, ("&", "|"), _msl),
     Pass(floats.saturating_conversion, (CONSTRUCT,), _glsl),

@@ -10,7 +10,7 @@ from metalwgsl.wgsl.types import I32, I64, U32, U64, Scalar
 
 ON_BYTES = (
     *("pack4xI8", "pack4xU8", "pack4xI8Clamp", "pack4xU8Clamp"),
-    *("unpack4xI8", "unpack4xU8", "dot4I8Packed", "dot4U8Packed"),
+    *("dot4I8Packed", "dot4U8Packed"),
 )
 _SIGNED = (I32, I64)
 _WIDE_OF_SAME_SIGN: dict[tuple[Scalar | None, Scalar | None], Scalar] = {(U32, I64): U64, (I32, U64): I64}
@@ -93,6 +93,12 @@ def bytes_in_a_function(unit: Unit, code: Code) -> Code:
     """naga's MSL and GLSL spell these out with operators and too few brackets, which a call supplies."""
     named = dict(zip("ab", code.operands, strict=False))
     return unit.helper(code.operation, code.type, f"return {code.operation}({', '.join(named)});", **named)
+
+
+def unpack_by_shifting(unit: Unit, code: Code) -> Code:
+    """Where the word is a converted bool, NVIDIA's Vulkan driver gives its first byte for the second too."""
+    body = f"return bitcast<{code.type}>(vec4u(word) << vec4u(24u, 16u, 8u, 0u)) >> vec4u(24u);"
+    return unit.helper(code.operation, code.type, body, word=code.operands[0])
 
 
 def subtract_atomically_by_adding(unit: Unit, code: Code) -> Code:
