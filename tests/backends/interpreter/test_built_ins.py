@@ -44,9 +44,10 @@ unpack2x16snorm(a.x); unpack2x16unorm(a.x); unpack2x16float(a.x & 0xB7FFB7FF); q
 """
 WIDE = """
 vec4u((vec4<u64>(a) * vec4<u64>(b)) >> vec4(29u)); vec4i(vec4<i64>(s) * 3li / vec4<i64>(t))
-vec4u(vec4<u64>(s) % 1000000007lu); vec4<i64>(s) < vec4<i64>(a); vec4i(vec4<f64>(s) * 0.5lf + 0.25lf)
+vec4u(vec4<u64>(s) % 1000000007lu); vec4<i64>(s) < vec4<i64>(a)
 vec4f(vec4h(trunc(x * 4)) * vec4h(trunc(y * 4)) + 0.5h); vec4i(vec4h(trunc(x * 100)))
 """
+DOUBLE = "vec4i(vec4<f64>(s) * 0.5lf + 0.25lf)"
 # These run in a branch that only some lanes take.
 SUBGROUP = """
 subgroupAdd(a); subgroupMul(a | vec4(1u)); subgroupMin(s); subgroupMax(x); subgroupXor(s); subgroupOr(a & b)
@@ -118,7 +119,7 @@ def test_float_functions_match_the_driver_within_their_accuracy(native):
 
 
 def test_16_and_64_bit_arithmetic_matches_the_driver(native):
-    assert disagreements(native, WIDE) == []
+    assert disagreements(native, WIDE + DOUBLE * ("f64" in native.capabilities.features)) == []
 
 
 @pytest.mark.parametrize(

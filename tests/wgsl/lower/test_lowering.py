@@ -23,7 +23,9 @@ WGPU_TARGETS = [target for target in DRIVER_TARGETS if target in ("native", "ope
 @cache
 def bare_device(target):
     adapters = wgpu.gpu.enumerate_adapters_sync()
-    adapter = next(each for each in adapters if ("OpenGL" in each.summary) == (target == "opengl"))
+    adapter = next(
+        each for each in adapters if ("OpenGL" in each.info["backend_type"]) == (target == "opengl")
+    )
     features = {"subgroup", "shader-f16", "shader-int64"} & adapter.features
     return adapter.request_device_sync(required_features=list(features))
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 import re
-import tomllib
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cached_property
@@ -177,6 +176,8 @@ def _package_root(folder: Path) -> Path:
 
 
 def _setting(manifest: Path, *keys: str) -> str | None:
+    import tomllib  # It would slow every start.
+
     try:
         value: Any = tomllib.loads(read_source(manifest))
     except tomllib.TOMLDecodeError as error:
