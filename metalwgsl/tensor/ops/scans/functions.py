@@ -143,6 +143,11 @@ def running(function: Callable[..., Tensor], x: Tensor, axis: int, runs: Tensor 
 def _cumulative(
     operation: str, x: Tensor, axis: int | None, dtype: DTypeLike | None, initial: bool, product: bool
 ) -> Tensor:
+    layout = x._layout
+    is_ready = dtype is None and layout.dtype in (FLOAT32, INT32) and layout.contiguous and layout.size
+    if is_ready and len(layout.shape) == 1:  # The general rules take longer than a short scan.
+        along = 0 if axis is None else as_axis(axis, layout.shape, operation)
+        return run(plan_scan, along, initial, product, source=x)[0]
     if not x.ndim:
         x = x.view(1)
     if axis is None and x.ndim > 1:
