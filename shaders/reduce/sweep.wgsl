@@ -211,11 +211,19 @@ fn meet{{p}}(thread: u32, subgroup_size: u32) {
 #endif
 #endfor
 
-fn conclude(start: Places, column: u32) {
+struct Concluded {
+    unused: bool, // A struct may not be empty.
+#for i in 0..RESULTS
+#if PER_ROW{{i}}
+    result{{i}}: VALUE{{i}},
+#endif
+#endfor
+}
+
+fn conclude(start: Places, column: u32) -> Concluded {
 #for i in 0..OPERANDS
-    let at{{i}} = start[{{i}}] + column * params.stride{{i}}_0;
 #if USES{{PHASES}}_{{i}}
-    let x{{i}} = load_one{{i}}(at{{i}});
+    let x{{i}} = load_one{{i}}(start[{{i}}] + column * params.stride{{i}}_0);
 #endif
 #endfor
     CONCLUSION
@@ -245,7 +253,15 @@ fn main(invocation: Invocation) {
 #endfor
     if job.exists && job.lane == 0u {
 #for k in 0..COLUMNS
-        conclude(job.start, {{k}}u);
+        let row{{k}} = conclude(job.start, {{k}}u);
+#endfor
+#for i in 0..RESULTS
+#if PER_ROW{{i}} && COLUMNS == 4
+        let at{{i}} = job.start[{{i}}] + LANES * params.stride{{i}}_0;
+        store{{i}}(at{{i}}, vec4(true), row0.result{{i}}, row1.result{{i}}, row2.result{{i}}, row3.result{{i}});
+#elif PER_ROW{{i}}
+        store_one{{i}}(job.start[{{i}}], row0.result{{i}});
+#endif
 #endfor
     }
 }

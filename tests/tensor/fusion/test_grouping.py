@@ -121,6 +121,16 @@ def test_many_short_rows_are_right(length):
         check(shares, [((1 << 18) // length + 77, length)])
 
 
+def test_the_results_of_neighbouring_columns_are_stored_together():
+    def columns(xp, x, total):
+        total[4:-4] += xp.sum(x, axis=0)
+        total[1:-7] -= xp.min(x, axis=0)
+        return total, xp.argmax(x, axis=0), xp.max(x, axis=0) > 1
+
+    with limited(WEBGPU_DEFAULTS):
+        check(columns, [(2100, 12), (20,)])
+
+
 def test_a_kernel_binds_no_more_than_the_adapter_allows():
     with limited(WEBGPU_DEFAULTS):
         assert check(lambda xp, *xs: sum(xs), [(5,)] * 20) <= 4

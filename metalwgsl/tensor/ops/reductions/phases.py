@@ -110,8 +110,8 @@ def sweep_text(dialect: Dialect, phases: Phases, numbers: tuple[DType, ...], kee
         defines[f"BODY{phase}"] = spell(phase, phases.roots(phase), given, ending)
 
     rows = {index: value for index, (slot, value) in enumerate(phases.results) if slot in phases.per_row}
-    stores = [f"store_one{index}(at{index}, {names[value]});" for index, value in rows.items()]
-    defines["CONCLUSION"] = spell(phases.count, [*rows.values()], totals, stores)
+    ending = [f"return Concluded({', '.join(['false', *(names[value] for value in rows.values())])});"]
+    defines["CONCLUSION"] = spell(phases.count, [*rows.values()], totals, ending)
     defines |= {f"PER_ROW{index}": index in rows for index in range(len(phases.results))}
     defines |= listed("KEPT_VALUES", "KEPT_VALUE", (dialect.value_type(each.dtype) for each in kept))
     return Text(slots, defines | statements.defines())

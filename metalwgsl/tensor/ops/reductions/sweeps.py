@@ -140,7 +140,7 @@ def _launch_piece(schedule: Schedule, sweep: Sweep, team: Team, chunk_length: in
     like = work.operands[sweep.leader] if peels and sweep.leader is not None else None
     modes: list[Mode] = []
     for index, (slot, operand) in enumerate(zip(text.slots, operands, strict=True)):
-        if not team.vectors or (index < len(work.results) and slot in work.per_row):
+        if not team.vectors or (columns == 1 and index < len(work.results) and slot in work.per_row):
             modes.append("each")
         elif not operand.strides[quad_axis]:
             modes.append("same")
