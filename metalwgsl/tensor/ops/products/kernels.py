@@ -53,6 +53,7 @@ STEP_MICROSECONDS = 0.35  # A step lasts at least one trip to memory.
 SPLIT_MICROSECONDS = 8
 PARTIAL_SUMS_PER_MICROSECOND = 500_000
 MAX_PARTS = 4096
+MAX_FILLING_PARTS = 1024  # Beyond this the model is too hopeful: twice as many took 15% longer.
 # Sides are rounded before tiles are compared, so that near shapes share one choice.
 DEPTHS_PER_OCTAVE = 16
 MAX_CACHED_CHOICES = 4096
@@ -218,7 +219,7 @@ def _best_tile(sides: Sides, tiles: tuple[Tile, ...], cores: int, room: int) -> 
         count = sides.matrices * ceil_div(sides.rows, tile.rows) * ceil_div(sides.columns, tile.columns)
         fewest = min(ceil_div(sides.depth, tile.step * MAX_PASSES), most)
         filling = (cores * turns // count for turns in (1, 2, 4, 8))
-        for wanted in fewest, *(parts for parts in filling if fewest < parts <= most):
+        for wanted in fewest, *(parts for parts in filling if fewest < parts <= min(most, MAX_FILLING_PARTS)):
             parts, part_depth = _cut(sides.depth, wanted, tile.step)
             summing = SPLIT_MICROSECONDS + results * parts / PARTIAL_SUMS_PER_MICROSECOND if parts > 1 else 0
             choices.append(
