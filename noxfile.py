@@ -66,7 +66,8 @@ def tests(session):
         mac["VK_DRIVER_FILES"] = str(driver)
     session.run(*pytest, env=mac)
     # These tests bring their own device, so a second run would add nothing.
-    session.run(*pytest, "-m", "device", "--ignore", "tests/backends/metal", "--ignore", "tests/mac")
+    pytest += ["--ignore", "tests/backends/metal", "--ignore", "tests/mac"]
+    session.run(*pytest, "-m", "device", "-k", "not (any_driver and native)")
 
 
 @nox.session(reuse_venv=False)

@@ -7,6 +7,8 @@ import pytest
 
 from tests.sources import ROOT
 
+pytestmark = pytest.mark.any_driver
+
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 SAMPLE = re.compile(r"^```python\n(.*?)^```", re.MULTILINE | re.DOTALL)
 LINK = re.compile(r"\]\((?!https?:)([^)#]+)")

@@ -9,6 +9,8 @@ import pytest
 from tests.cli.invoking import cli
 from tests.sources import ROOT
 
+pytestmark = pytest.mark.any_driver
+
 COMMAND = re.compile(r"^metalwgsl (.* examples.*)$", re.MULTILINE)
 
 

@@ -11,6 +11,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from tests.examples.references import diffused, normalised, orbited
 from tests.sources import ROOT
 
+pytestmark = pytest.mark.any_driver
+
 EXAMPLES = ROOT / "examples"
 
 

@@ -14,6 +14,8 @@ from metalwgsl.runtime.listening import LISTENERS
 from tests.runtime.injection import at_every_line
 from tests.sources import shader
 
+pytestmark = pytest.mark.any_driver
+
 ADD = shader("y[0] += amount;", "y: array<u32>", "uniform amount: u32")
 COPY = shader("y[0] = x[0];", "read x: array<u32>", "y: array<u32>")
 LARGE_WORDS = 5000

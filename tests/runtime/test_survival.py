@@ -8,7 +8,7 @@ import pytest
 from tests.subprocesses import NOT_POSING, run_python
 from tests.targets import DRIVER_TARGETS, TARGETS, skip_on_a_real_gpu
 
-pytestmark = pytest.mark.device
+pytestmark = [pytest.mark.device, pytest.mark.any_driver]
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's process controls")
 
 # Mesa 22 ends any loop, so a vast grid keeps the kernel running there too.

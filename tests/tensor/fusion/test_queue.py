@@ -14,6 +14,8 @@ from metalwgsl.runtime.pending import flush_pending
 from metalwgsl.tensor.fusion import queue, routines
 from tests.tensor.planning import forget_plans, launches_of
 
+pytestmark = pytest.mark.any_driver
+
 
 def at_line(number, act):
     """Flush, and call `act` before the queue's nth line. False if it has fewer."""
