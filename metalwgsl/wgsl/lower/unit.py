@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
+from itertools import count
 
 from metalwgsl.wgsl import types
 from metalwgsl.wgsl.layout import size_of
@@ -31,6 +32,7 @@ class Unit(Types):
         self.prologue: list[str] = []  # statements that the entry point runs first
         self.lengths: dict[str, str] = {}  # what `arrayLength` gives, for the bindings that the launch tells
         self.zeros: dict[str, str] = {}
+        self.numbers = count(1)  # for a pass that needs each of its constants to differ
         self._rewrites = rewrites
         self._literals = Literals(self, self._from_bits)
 

@@ -156,3 +156,14 @@ def test_pointers_may_not_call_for_endless_copies():
     )
     with pytest.raises(mw.CompileError, match="limit of 1000 copies"):
         lower(analyze(preprocess(text)), Target("spirv"))
+
+
+def test_a_value_outlives_an_uneven_loop_inside_another(gpu):
+    text = f"""{OUT} @group(0) @binding(1) var<storage> counts: array<i32>;
+        @compute @workgroup_size(4) fn main(@builtin(local_invocation_index) i: u32) {{
+            var rounds = 0;
+            while rounds < 3 {{ rounds++; var n = 0; while n < counts[i] {{ n++; }} out[i] += counts[i]; }}
+        }}"""
+    out = np.zeros(4, np.int32)
+    mw.Kernel(text)(4, out=out, counts=np.int32([1, 3, 2, 5]))
+    assert out.tolist() == [3, 9, 6, 15]

@@ -16,4 +16,5 @@ def second_exit(unit: Unit, loop: tree.For | tree.While | tree.Loop) -> str | No
     """
     if not unit.target.old_llvmpipe or has_fixed_passes(unit.program.semantics, loop):
         return None
-    return f"if {unit.run_time_zero('zero')} != 0u {{ break; }}"
+    # Each loop has a condition of its own, since inside another loop that one's is known to be false.
+    return f"if {unit.run_time_zero('zero')} == {next(unit.numbers)}u {{ break; }}"
