@@ -105,7 +105,7 @@ HARD_MUTANTS = [
         ("block_range", "no barrier before reading", "order",
          "workgroupBarrier(); // It is complete.", "", 2),
         ("block_range", "the first workgroup clears the result", "order", "let inside",
-         "if id.x == 0 { atomicStore(&largest, 0); } let inside", 65),
+         "if id.x == 0 { atomicStore(&largest, 0); } let inside", None),  # How short depends on the values.
         ("last_block", "no barrier before finishing", "order", "storageBarrier();", "", 2),
         ("last_block", "the highest workgroup is taken for the last", "order",
          "atomicAdd(&state.finished, 1u) ==", "id.x / 64 ==", 65),
