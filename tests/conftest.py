@@ -1,5 +1,6 @@
 """Fixtures that make a backend the default for one test. Tests that use one get the marker `device`."""
 
+import gc
 import os
 import runpy
 import signal
@@ -54,6 +55,13 @@ def native(request):
 @pytest.fixture(scope="session", autouse=True)
 def _private_disk_cache(tmp_path_factory):
     os.environ["METALWGSL_CACHE_DIR"] = str(tmp_path_factory.mktemp("cache"))
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _short_collections():
+    """The caches grow with each file, until one `gc.collect()` over them takes seconds."""
+    gc.collect()
+    gc.freeze()
 
 
 @pytest.hookimpl(tryfirst=True)
