@@ -45,7 +45,10 @@ def test_launches_have_their_own_times_in_order_within_the_block(gpu):
         for _ in range(3):
             short(y=few), long(y=many)
     elapsed = time.perf_counter() - start
-    assert 0 < min(each.seconds for each in p.launches[::2]) < min(each.seconds for each in p.launches[1::2])
+    assert [each.name for each in p.launches] == ["short", "long"] * 3
+    # On a busy machine, one of a software driver's times can be far off.
+    seconds = [each.seconds for each in p.launches]
+    assert 0 < np.median(seconds[::2]) < np.median(seconds[1::2])
     assert all(a.start <= b.start for a, b in itertools.pairwise(p.launches))
     assert sum(each.seconds for each in p.launches) < elapsed
     assert -1 < p.launches[0].start < elapsed
