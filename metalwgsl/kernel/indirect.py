@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from metalwgsl.errors import BindingError, DispatchError
-from metalwgsl.kernel.shader_folder import shader_folder
+from metalwgsl.kernel.shader_folder import shipped_program
 from metalwgsl.runtime.buffer import Buffer, DeviceArray, buffer_for, memory_of, place_of
 from metalwgsl.runtime.commands import ARBITRARY, WORD_BYTES, WRITTEN, Launch, Values, Write
 from metalwgsl.runtime.device import Device
@@ -32,8 +32,6 @@ from metalwgsl.runtime.pending import flush_pending
 from metalwgsl.runtime.pipeline import Bindable, DevicePipeline, Lengths, Part, pipeline_for
 from metalwgsl.runtime.textures.levels import DeviceTexture
 from metalwgsl.runtime.values import pack_words
-from metalwgsl.wgsl.reflect.program import Program, analyze
-from metalwgsl.wgsl.source import Source
 
 GRID_BYTES = DISPATCH_OFFSET + COUNTS_BYTES
 REFUSAL_WORDS = 4
@@ -76,7 +74,7 @@ class Indirect:
         Returns:
             The workgroups along x, y and z.
         """
-        counts, _ = buffer_for(self.counts, _checker().info.bindings["counts"])
+        counts, _ = buffer_for(self.counts, shipped_program("indirect_grid.wgsl").info.bindings["counts"])
         words = np.empty(3, np.uint32)
         memory_of(counts).read(place_of(counts).offset + self.offset, words.view(np.uint8))
         return as_grid(words, "workgroups")
@@ -152,12 +150,6 @@ def refusals_of(device: Device) -> Refusals:
     return device.locked(lambda: next(made, None) or Refusals(device))
 
 
-@functools.cache
-def _checker() -> Program:
-    path = shader_folder() / "indirect_grid.wgsl"
-    return analyze(Source(path.read_text("utf-8"), str(path)))
-
-
 def prepare_indirect(
     pipeline: DevicePipeline, grid: Indirect, buffers: Mapping[str, Bindable], lengths: Lengths
 ) -> Prepared:
@@ -167,7 +159,7 @@ def prepare_indirect(
     flush_pending()
     if owner := home.live_block().owner:
         owner.check("storage", "read the indirect counts")
-    checker = pipeline_for(device, _checker(), trusted=True)
+    checker = pipeline_for(device, shipped_program("indirect_grid.wgsl"), trusted=True)
     counts, _ = buffer_for(grid.counts, checker.info.bindings["counts"])
     refusals, own = refusals_of(device), Memory(device, GRID_BYTES)
     start = place_of(counts).offset + grid.offset

@@ -9,7 +9,7 @@ import numpy as np
 
 from metalwgsl.host.conversion import HostArray
 from metalwgsl.host.packing import as_bytes
-from metalwgsl.kernel.shader_folder import shader_folder
+from metalwgsl.kernel.shader_folder import shipped_program
 from metalwgsl.runtime.commands import WORD_BYTES
 from metalwgsl.runtime.device import Device
 from metalwgsl.runtime.launcher import Launcher, largest_window
@@ -17,8 +17,6 @@ from metalwgsl.runtime.listening import is_capturing
 from metalwgsl.runtime.memory import Memory, uploaded
 from metalwgsl.runtime.pipeline import pipeline_for
 from metalwgsl.runtime.textures.levels import Levels
-from metalwgsl.wgsl.preprocess.preprocessor import preprocess
-from metalwgsl.wgsl.reflect.program import analyze
 
 # Below this the host's copy costs about as much as one more launch.
 MIN_BYTES_PADDED_ON_DEVICE = 1 << 20
@@ -54,10 +52,7 @@ def _pads_on_device(levels: Levels) -> bool:
 
 @functools.lru_cache(8)
 def _launcher(device: Device) -> Launcher:
-    path = shader_folder() / "respace_rows.wgsl"
-    return Launcher(
-        pipeline_for(device, analyze(preprocess(path.read_text("utf-8"), path=path)), trusted=True)
-    )
+    return Launcher(pipeline_for(device, shipped_program("respace_rows.wgsl"), trusted=True))
 
 
 def _respaced(levels: Levels, source: Memory, to_padded: bool) -> Memory:
