@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import contextlib
-import hashlib
 import json
 import os
 import sys
 from pathlib import Path
 from typing import Any
 
-_DIGEST_LENGTH = hashlib.sha256().digest_size * 2
+_DIGEST_LENGTH = 64  # SHA-256, in hexadecimal
 
 
 def write_atomically(path: str | os.PathLike[str], data: bytes) -> None:
@@ -80,4 +79,6 @@ class DiskCache:
 
 
 def _digest(data: bytes) -> str:
+    import hashlib  # It loads OpenSSL, which a run that only writes files does without.
+
     return hashlib.sha256(data).hexdigest()

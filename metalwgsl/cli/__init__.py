@@ -8,8 +8,8 @@ import sys
 from metalwgsl.cli.app import app
 from metalwgsl.cli.failures import AbruptExit
 
-# Loading wgpu makes many objects that last. Collecting at Python's usual 700 would slow the start.
-OBJECTS_BETWEEN_COLLECTIONS = 50_000
+# Loading NumPy and wgpu makes some 150,000 objects that last, so no collection is of use before this many.
+OBJECTS_BETWEEN_COLLECTIONS = 250_000
 
 
 def main() -> None:
@@ -22,3 +22,5 @@ def main() -> None:
             with contextlib.suppress(OSError):
                 stream.flush()
         os._exit(request.status)
+    finally:
+        gc.freeze()  # Python would search them all for garbage as it exits.

@@ -34,9 +34,14 @@ class BadNumber(Mismatch):
         self.sentence = f"{number} {reason}"
 
 
+def has_mask(value: object) -> bool:
+    """Whether it is a masked array. NumPy loads those on first use, which is slow."""
+    return "numpy.ma" in sys.modules and isinstance(value, np.ma.MaskedArray)
+
+
 def as_numbers(value: object, kinds: str = "biuf") -> HostArray:
     """`value` as an array of one of NumPy's `kinds`: by default, of real numbers or booleans."""
-    if isinstance(value, np.ma.MaskedArray) and np.ma.is_masked(value):
+    if has_mask(value) and np.ma.is_masked(value):
         raise Mismatch("got a masked array, and a device has no masks. Call .filled() on it first.")
     try:
         array = np.asarray(value)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from metalwgsl.errors import DTypeError, ShapeError
-from metalwgsl.host.conversion import HostArray, Mismatch, as_device_dtype, as_numbers, convert
+from metalwgsl.host.conversion import HostArray, Mismatch, as_device_dtype, as_numbers, convert, has_mask
 from metalwgsl.host.packing import as_bytes
 from metalwgsl.runtime.buffer import Buffer
 
@@ -30,7 +30,7 @@ def as_device_array(data: object) -> HostArray:
     """Contiguous data in its own dtype. Python's numbers have none, and get WGSL's 32-bit ones."""
     if isinstance(data, RAW_TYPES):
         return np.frombuffer(bytes(data), np.uint8)
-    if isinstance(data, np.ndarray | np.generic) and not isinstance(data, np.ma.MaskedArray):
+    if isinstance(data, np.ndarray | np.generic) and not has_mask(data):
         return np.asarray(data, as_device_dtype(data.dtype), order="C")
     try:
         array = as_numbers(data)

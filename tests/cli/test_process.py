@@ -1,5 +1,6 @@
 """What only a process of its own can show."""
 
+import re
 import signal
 import subprocess
 import sys
@@ -15,6 +16,7 @@ from tests.subprocesses import NO_DRIVERS
 from tests.targets import skip_on_a_real_gpu
 
 ADD_ONE = ROOT / "examples" / "add_one.wgsl"
+IMPORT_LINE = r"import time:.* (\S+)\n"
 ENDLESS = shader("loop { y[0] += 1; if y[1] > 0 { break; } }", "y: array<u32, 2>")
 
 
@@ -53,9 +55,13 @@ def test_help_and_inspect_do_without_wgpu():
     assert "entry point add_one" in result.stdout
 
 
-def test_the_first_command_prints_its_result_and_no_noise():
-    with running("run", ADD_ONE, "--json") as process:
+def test_the_first_command_prints_its_result_with_no_noise_and_no_needless_import():
+    with running("run", ADD_ONE, "--json", python_flags=["-X", "importtime"]) as process:
         stdout, stderr = process.communicate()
+    imported = set(re.findall(IMPORT_LINE, stderr))
+    assert "numpy" in imported
+    assert not imported & {"numpy.ma", "csv", "difflib", "PIL", "rich", "metalwgsl.tensor"}
+    stderr = re.sub(IMPORT_LINE, "", stderr)
     assert strict_json(stdout)["outputs"] == {"output": [2, 3, 4, 5]}
     assert (process.returncode, [line.split()[0] for line in stderr.splitlines()]) == (0, ["From", "Filled"])
 

@@ -14,7 +14,6 @@ from metalwgsl.cli.formats import arrays, json_text
 from metalwgsl.cli.formats.contents import Contents, NestedContents, ReadContext
 from metalwgsl.cli.formats.names import SUFFIXES, FileName
 from metalwgsl.cli.formats.pictures.bindings import ImageContents
-from metalwgsl.cli.formats.tables.contents import TableContents
 from metalwgsl.decoding import decode
 
 SIGNATURES = {
@@ -48,6 +47,8 @@ def open_contents(name: FileName, context: ReadContext) -> Contents:
             return NestedContents(
                 origin, json_text.parse_document(text, origin, context.flags.missing_as_nan)
             )
+        from metalwgsl.cli.formats.tables.contents import TableContents  # Most runs do without it.
+
         return TableContents(origin, text, context)
     data = _all_of(stream, context.max_bytes * WIDEST_RATIO, origin) if kind != "npz" else b""
     match kind:
