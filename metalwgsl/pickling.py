@@ -25,7 +25,7 @@ HOMES = {
     **dict.fromkeys(["Source", "Piece"], "wgsl.source"),
     **dict.fromkeys(["Binding", "Override"], "wgsl.info"),
     **dict.fromkeys(["Scalar", "Vector", "Matrix", "Atomic", "Array", "Member", "Struct"], "wgsl.types"),
-    **dict.fromkeys(["Handle", "TextureType", "SamplerType"], "wgsl.types"),
+    **dict.fromkeys(["RawBuffer", "Handle", "TextureType", "SamplerType"], "wgsl.types"),
     **dict.fromkeys(["Finding", "KernelMismatch", "check_kernel", "kernel_inputs"], "testing"),
     **dict.fromkeys(["numbers", "sanitize"], "testing"),
     **dict.fromkeys(["Translation", "translate"], "msl"),

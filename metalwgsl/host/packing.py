@@ -7,13 +7,13 @@ import functools
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, TypeGuard
 
 import numpy as np
 
 from metalwgsl.host.conversion import HostArray, Mismatch, as_numbers, convert
 from metalwgsl.wgsl.layout import dtype_of, runtime_array, stride_of
-from metalwgsl.wgsl.types import Array, Matrix, Struct, Type, Vector
+from metalwgsl.wgsl.types import Array, Matrix, RawBuffer, Struct, Type, Vector
 
 Shape = tuple[int, ...]
 BYTE = np.dtype(np.uint8)
@@ -32,6 +32,9 @@ class HostLayout:
         """The bytes of `value`, which may share its memory, and the length of the runtime-sized array."""
         if isinstance(value, BYTES_TYPES):
             return np.frombuffer(value, np.uint8), self.length_in(len(value))
+        if self._takes_bytes_of(value):
+            native = np.ascontiguousarray(value, value.dtype.newbyteorder("="))
+            return as_bytes(native), self.length_in(value.nbytes)
         length = self._length_of(value)
         if self._tail and (nbytes := self._tail[0] + length * stride_of(self._tail[1])) > MAX_PACKED_BYTES:
             raise Mismatch(
@@ -61,6 +64,8 @@ class HostLayout:
 
     def results(self, packed: HostArray, value: object) -> list[tuple[HostArray, HostArray]]:
         """Pair each NumPy array in `value` with its part of `packed`, in the same shape."""
+        if self._takes_bytes_of(value):
+            return [(np.ndarray(value.shape, value.dtype.newbyteorder("="), packed), value)]
         return list(_pairs(self._typed(packed, self.length_in(packed.size)), self.type, value))
 
     def length_in(self, nbytes: int) -> int:
@@ -74,6 +79,10 @@ class HostLayout:
             head = f"{offset} bytes and then " if offset else ""
             raise Mismatch(f"got {nbytes} bytes where it takes {head}{stride} bytes for each element.")
         return (nbytes - offset) // stride
+
+    def _takes_bytes_of(self, value: object) -> TypeGuard[HostArray]:
+        """A `buffer` has no type of its own, so an array fills it unconverted."""
+        return type(self.type) is RawBuffer and isinstance(value, np.ndarray) and not value.dtype.hasobject
 
     def _typed(self, packed: HostArray, length: int) -> HostArray:
         dtype = dtype_of(self.type, length)

@@ -20,7 +20,7 @@ from metalwgsl.runtime.memory import uploaded
 from metalwgsl.wgsl.info import Binding, KernelInfo
 from metalwgsl.wgsl.layout import dtype_of, round_up, runtime_array, size_of, stride_of
 from metalwgsl.wgsl.suggestions import did_you_mean
-from metalwgsl.wgsl.types import Array, SamplerType, Struct, Type
+from metalwgsl.wgsl.types import Array, RawBuffer, SamplerType, Struct, Type
 
 # A buffer for a fixed-size binding may be padded to this, as uniforms usually are.
 TOLERATED_PADDING = 16
@@ -157,6 +157,8 @@ def _bound_bytes(buffer: Buffer) -> int:
 
 def _holds(buffer: Buffer, type_: Type) -> bool:
     """Whether the buffer's elements lie where `type_` expects them."""
+    if isinstance(type_, RawBuffer):
+        return True
     shape, dtype = buffer.shape, buffer.dtype
     if buffer._layout is not None:
         own = buffer._layout.type if isinstance(type_, Struct) else unwrapped(buffer._layout.type)

@@ -88,6 +88,12 @@ def runtime_array(type_: Type) -> tuple[int, Type] | None:
     return None
 
 
+def least_size(type_: Type) -> int:
+    """As `size_of`, but it ends with the first element of a runtime-sized array."""
+    tail = runtime_array(type_)
+    return size_of(type_) if tail is None else tail[0] + stride_of(tail[1])
+
+
 def dtype_of(type_: Type, length: int = 0) -> np.dtype[Any]:
     """The dtype with the bytes of `type_`, whose runtime-sized array, if any, has `length` elements."""
     match type_:

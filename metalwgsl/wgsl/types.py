@@ -66,6 +66,17 @@ class Array:
 
 @pickled
 @dataclass(frozen=True)
+class RawBuffer(Array):
+    """WGSL's `buffer`: bytes that a shader reaches only through views. It is laid out as an array of u32."""
+
+    nbytes: int | None  # None: runtime-sized
+
+    def __str__(self) -> str:
+        return "buffer" if self.nbytes is None else f"buffer<{self.nbytes}>"
+
+
+@pickled
+@dataclass(frozen=True)
 class Member:
     name: str
     type: Type

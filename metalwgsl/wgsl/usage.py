@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from metalwgsl.wgsl import types
+from metalwgsl.wgsl.semantics.intrinsics import LENGTHS
 from metalwgsl.wgsl.semantics.rules import parts
 from metalwgsl.wgsl.syntax import tree
 
@@ -58,11 +59,8 @@ def builtin_called(node: tree.Node) -> str | None:
 
 def root_name(expression: tree.Expression) -> tree.Name | None:
     """The name at the base of a reference or pointer such as `&(*p)[i].x`."""
-    while isinstance(expression, (tree.Index, tree.Access, tree.Unary)):
-        if isinstance(expression, tree.Unary) and expression.operator not in "*&":
-            return None
-        expression = expression.operand if isinstance(expression, tree.Unary) else expression.base
-    return expression if isinstance(expression, tree.Name) else None
+    root = tree.root_of(expression)
+    return root if isinstance(root, tree.Name) else None
 
 
 class Pointers:
@@ -77,6 +75,8 @@ class Pointers:
                     self.roots[node] = root
 
     def is_pointer(self, expression: tree.Expression) -> bool:
+        if isinstance(expression, tree.Call):
+            return tree.is_view(expression)
         if not isinstance(expression, tree.Name):
             return isinstance(expression, tree.Unary) and expression.operator == "&"
         declaration = expression.declaration
@@ -121,9 +121,9 @@ def accesses(nodes: list[tree.Node], passing_counts: bool = True) -> Accesses:
                 unread.add(root_name(node.value))
         elif type(node) is tree.Let and node in pointers.roots:
             unread.add(root_name(node.initializer))
-        elif type(node) is tree.Call:
+        elif type(node) is tree.Call and not tree.is_view(node):
             builtin = builtin_called(node)
-            untouched = builtin == "arrayLength" or (builtin is None and not passing_counts)
+            untouched = builtin in LENGTHS or (builtin is None and not passing_counts)
             for argument in filter(pointers.is_pointer, node.arguments):
                 if untouched or builtin == "atomicStore":
                     unread.add(root_name(argument))

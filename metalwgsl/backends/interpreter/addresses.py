@@ -13,7 +13,9 @@ from metalwgsl.backends.interpreter.memory import UNWRITTEN, WRITTEN, VariableMe
 from metalwgsl.backends.interpreter.references import Index, Lvalue, bounded
 from metalwgsl.backends.interpreter.sites import Leaf, Overrun, Site
 from metalwgsl.backends.interpreter.taint import Tainted, marks_of
+from metalwgsl.wgsl.layout import least_size, runtime_array, stride_of
 from metalwgsl.wgsl.semantics.values import Lanes, Value, leaves
+from metalwgsl.wgsl.types import RawBuffer, Type
 
 
 def _for_leaves(function: Callable[[Leaf], Lanes], nested: Any) -> Value:
@@ -21,14 +23,20 @@ def _for_leaves(function: Callable[[Leaf], Lanes], nested: Any) -> Value:
 
 
 class Address(Lvalue):
-    __slots__ = ("location", "memory", "offset", "overruns")
+    __slots__ = ("length", "location", "memory", "offset", "overruns")
 
     def __init__(
-        self, memory: VariableMemory, offset: Index, location: Index, overruns: tuple[Overrun, ...]
+        self,
+        memory: VariableMemory,
+        offset: Index,
+        location: Index,
+        length: Index,
+        overruns: tuple[Overrun, ...],
     ) -> None:
         self.memory = memory
         self.offset = offset  # in bytes
         self.location = location  # the same, but of the whole vector if this is a component
+        self.length = length  # of the runtime-sized array, or the bytes of a `buffer`
         self.overruns = overruns
 
     @property
@@ -37,14 +45,38 @@ class Address(Lvalue):
 
     def member(self, position: int, offset: int) -> Lvalue:
         offset_ = self.offset + offset if offset else self.offset
-        return Address(self.memory, offset_, offset_, self.overruns)
+        return Address(self.memory, offset_, offset_, self.length, self.overruns)
 
     def element(self, index: Lanes, count: int | None, stride: int, component: bool) -> Lvalue:
-        position, overruns = bounded(index, self.memory.length if count is None else count)
+        position, overruns = bounded(index, self.length if count is None else count)
         offset = position * stride
         if type(self.offset) is not int or self.offset:
             offset = offset + self.offset
-        return Address(self.memory, offset, self.offset if component else offset, self.overruns + overruns)
+        location = self.offset if component and type(self.memory.type) is not RawBuffer else offset
+        return Address(self.memory, offset, location, self.length, self.overruns + overruns)
+
+    def view(self, type_: Type, alignment: int, *extent: Lanes) -> Address:
+        """This `buffer` as another type. `extent` is as in `typed.View`."""
+        if isinstance(type_, RawBuffer):
+            return Address(self.memory, self.offset, self.offset, type_.nbytes or 0, ())
+        start, least = extent[0].astype(np.intp) & -alignment, least_size(type_)
+        head, element = runtime_array(type_) or (0, type_)
+        size = extent[1].astype(np.intp) if len(extent) > 1 else self.length - start
+        step = stride_of(element) if element is not type_ else least
+        length = (size - head) // step
+        past_end = start + head + length.clip(1) * step > self.length
+        checks = [
+            (
+                extent[0],
+                f"through a view at byte {{}}, which does not fit in its {self.length} bytes",
+                past_end,
+            ),
+            (extent[-1], f"through a view of {{}} bytes, but {type_} takes at least {least}", length < 1),
+        ]
+        overruns = tuple(Overrun(*check) for check in checks if check[2].any())
+        fits = ~past_end & (length > 0)
+        offset, length = self.offset + start * fits, length * fits
+        return Address(self.memory, offset, offset, int(length[0]) if len(length) == 1 else length, overruns)
 
     def positions(self, leaf: Leaf) -> Lanes:
         """Where the scalars of `leaf` are in the view of its dtype."""

@@ -85,11 +85,12 @@ class CompactBatch(LaneBatch):
         if not isinstance(slot, CellPart | Address):
             return each_with_marks(self._lanes, slot)
         overruns = tuple(
-            Overrun(self._lanes(indices), length, self._lanes(outside))
-            for indices, length, outside in slot.overruns
+            Overrun(self._lanes(indices), problem, self._lanes(outside))
+            for indices, problem, outside in slot.overruns
         )
         if isinstance(slot, Address):
-            return Address(slot.memory, self._index(slot.offset), self._index(slot.location), overruns)
+            offset, location, length = map(self._index, (slot.offset, slot.location, slot.length))
+            return Address(slot.memory, offset, location, length, overruns)
         return CellPart(
             self._compact(slot.cell), slot.members, tuple(map(self._index, slot.indices)), overruns
         )

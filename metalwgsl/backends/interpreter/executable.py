@@ -14,7 +14,7 @@ from metalwgsl.backends.interpreter.batch import LaneBatch
 from metalwgsl.backends.interpreter.expressions import Evaluate
 from metalwgsl.backends.interpreter.geometry import Geometry
 from metalwgsl.backends.interpreter.invocations import OutOfSteps
-from metalwgsl.backends.interpreter.memory import UNWRITTEN_BYTE, VariableMemory
+from metalwgsl.backends.interpreter.memory import UNWRITTEN_BYTE, VariableMemory, copy_bytes
 from metalwgsl.backends.interpreter.ordering import Order, take_turns
 from metalwgsl.backends.interpreter.races import History, Stamps
 from metalwgsl.backends.interpreter.sanitizer import Sanitizer, Watch
@@ -24,7 +24,7 @@ from metalwgsl.backends.interpreter.textures.texels import TEXEL_LOCATION_BYTES,
 from metalwgsl.runtime.grid import Grid
 from metalwgsl.runtime.textures.shapes import SamplerState
 from metalwgsl.wgsl.info import is_stored
-from metalwgsl.wgsl.layout import size_of, stride_of
+from metalwgsl.wgsl.layout import size_of
 from metalwgsl.wgsl.reflect.entry_point import Input, builtin_of, input_struct
 from metalwgsl.wgsl.reflect.program import Program
 from metalwgsl.wgsl.semantics.rules import is_plain
@@ -164,11 +164,11 @@ class Executable:
         binding = self.program.info.bindings[variable.name]
         if watched and is_stored(binding):
             _watch_for_races(memory)
-        return Address(memory, 0, 0, ())
+        return Address(memory, 0, 0, memory.length, ())
 
     def _workgroup_variable(self, variable: tree.Var, batch: LaneBatch) -> Address:
         type_, copies = self._shared[variable], len(batch.workgroups)
-        stride = stride_of(type_)
+        stride = copy_bytes(type_)
         data, states = np.zeros(copies * stride, np.uint8), None
         # GPUs skip the zeroing for a trusted kernel, so this holds it to its promise not to rely on that.
         if self._trusted:
@@ -178,7 +178,7 @@ class Executable:
         if batch.sanitizer is not None:
             _watch_for_races(memory)
         starts = 0 if copies == 1 else (np.arange(copies) * stride).repeat(batch.geometry.workgroup_lanes)
-        return Address(memory, starts, starts, ())
+        return Address(memory, starts, starts, memory.length, ())
 
 
 def _input(declaration: Input) -> Evaluate:

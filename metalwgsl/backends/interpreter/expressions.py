@@ -25,7 +25,7 @@ from metalwgsl.backends.interpreter.taint import (
 from metalwgsl.backends.interpreter.textures.functions import call_texture_function
 from metalwgsl.wgsl.layout import stride_of
 from metalwgsl.wgsl.semantics import Semantics, textures, typed
-from metalwgsl.wgsl.semantics.intrinsics import ATOMICS, BARRIERS, DERIVATIVES
+from metalwgsl.wgsl.semantics.intrinsics import ATOMICS, BARRIERS, DERIVATIVES, LENGTHS
 from metalwgsl.wgsl.semantics.rules import FLOATS, element_of, scalar_of
 from metalwgsl.wgsl.semantics.statements import root_label
 from metalwgsl.wgsl.semantics.values import Value
@@ -94,6 +94,8 @@ class ExpressionCompiler:
                 return self.compile(expression.place)
             case typed.Pointee():
                 return self.compile(expression.pointer)
+            case typed.View():
+                return self._view(expression)
             case typed.Element():
                 return self._element(expression)
             case typed.ShortCircuit():
@@ -127,6 +129,11 @@ class ExpressionCompiler:
         base, position = self.compile(place.base), place.position
         offset = place.base.type.members[position].offset
         return lambda batch: base(batch).member(position, offset)
+
+    def _view(self, view: typed.View) -> Evaluate:
+        assert isinstance(view.type, Pointer)
+        buffer, extent, type_ = self.compile(view.buffer), list(map(self.used, view.extent)), view.type.target
+        return lambda batch: buffer(batch).view(type_, view.alignment, *[each(batch) for each in extent])
 
     def _element(self, element: typed.Element) -> Evaluate:
         """A value is indexed as a variable that holds it would be."""
@@ -166,7 +173,7 @@ class ExpressionCompiler:
         self.intrinsics.append(name)
         if name in textures.FUNCTIONS:
             return self._texture_call(call)
-        if name not in ("arrayLength", "atomicLoad"):
+        if name not in (*LENGTHS, "atomicLoad"):
             self.effects.append(call)
         if name in subgroups.OPERATIONS and call.arguments:
             others = list(map(self.used, call.arguments[1:]))
@@ -176,8 +183,8 @@ class ExpressionCompiler:
             raise self.semantics.source.error(offset, f"`{name}` works only in a fragment shader.")
         if name in BARRIERS:
             return partial(_barrier, name, offset)
-        if name == "arrayLength":
-            return lambda batch: arguments[0](batch).memory.length_value
+        if name in LENGTHS:
+            return lambda batch: np.array(arguments[0](batch).length, np.uint32, ndmin=1)
         if name == "workgroupUniformLoad":
             return partial(_uniform_load, arguments[0], self.site(call.origin, "reads", call.type))
         operation: Callable[..., Value]

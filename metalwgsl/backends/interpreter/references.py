@@ -14,20 +14,21 @@ from metalwgsl.wgsl.semantics.values import Lanes, Value, each, pick, zero
 
 Index = int | Lanes
 _UNSIGNED = {4: np.uint32, 8: np.uint64}
-_EVERY_LANE = np.ones(1, np.bool_)
 
 
-def bounded(index: Lanes, count: int) -> tuple[Index, tuple[Overrun, ...]]:
-    """`index`, with zero wherever it is not below `count`."""
-    if len(index) == 1:
-        position = index.item()
-        return (position, ()) if 0 <= position < count else (0, (Overrun(index, count, _EVERY_LANE),))
+def bounded(index: Lanes, count: Index) -> tuple[Index, tuple[Overrun, ...]]:
+    """`index`, with zero wherever it is not below `count`. Only a view's `count` differs between lanes."""
+    if not isinstance(count, int):
+        index, count = np.broadcast_arrays(index, count)
+    elif len(index) == 1 and 0 <= (position := index.item()) < count:
+        return position, ()
     outside = index.view(_UNSIGNED[index.itemsize]) >= count
     positions = index.astype(np.intp)
     if not np.count_nonzero(outside):
         return positions, ()
     positions[outside] = 0
-    return positions, (Overrun(index, count, outside),)
+    length = f"the length is {count}" if isinstance(count, int) else "its view ends before that"
+    return 0 if len(index) == 1 else positions, (Overrun(index, f"at index {{}}, but {length}", outside),)
 
 
 class Lvalue(ABC):

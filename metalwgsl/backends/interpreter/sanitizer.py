@@ -20,6 +20,7 @@ from metalwgsl.backends.interpreter.taint import HIDDEN, LANE_SHIFT, ORIGIN_SHIF
 from metalwgsl.runtime.grid import Grid
 from metalwgsl.wgsl.semantics.values import Lanes, Value, each, leaves
 from metalwgsl.wgsl.source import Source
+from metalwgsl.wgsl.types import RawBuffer
 
 # Findings by what makes them the same fault.
 Findings = dict[Hashable, Finding]
@@ -85,25 +86,17 @@ class Sanitizer:
         """An access that is a fault whatever becomes of its value."""
         self.use(batch, Tainted(None, self.stray(batch, site, name, overrun)), outside)
 
-    def stray(
-        self,
-        batch: Invocations,
-        site: Site,
-        name: str,
-        overrun: Overrun,
-        words: Sequence[str] = ("index", "the length"),
-    ) -> Lanes:
+    def stray(self, batch: Invocations, site: Site, name: str, overrun: Overrun) -> Lanes:
         """The marks for an access with an index that is out of bounds."""
-        dtype, length = np.dtype(f"{overrun.indices.dtype.kind}4"), overrun.length
+        dtype, problem = np.dtype(f"{overrun.indices.dtype.kind}4"), overrun.problem
         risk = _READ_OUTSIDE if site.action == "reads" else _WRITE_OUTSIDE
 
         def explain(bits: np.uint32) -> tuple[str, int]:
             index = int(bits.view(dtype))
-            access = f"{site.action} `{name}` at {words[0]} {index}, but {words[1]} is {length}"
-            return f"{access}. {risk} Guard the index.", index
+            return f"{site.action} `{name}` {problem.format(index)}. {risk} Guard the index.", index
 
         origin = TaintOrigin("out-of-bounds", site.offset, name, explain)
-        return self._marks(batch, (site, name, words, length), origin, overrun.indices.astype(np.uint32))
+        return self._marks(batch, (site, name, problem), origin, overrun.indices.astype(np.uint32))
 
     def unwritten(self, batch: Invocations, site: Site, memory: VariableMemory, offsets: Lanes) -> Lanes:
         """The marks for reading bytes that nothing has written."""
@@ -148,7 +141,9 @@ class Sanitizer:
     ) -> None:
         history = memory.history
         assert history is not None
-        offsets = mask.compress(site.locations + location)
+        offsets = mask.compress(
+            (site.halves if type(memory.type) is RawBuffer else site.locations) + location
+        )
         stamps = mask.compress(batch.stamps[memory.space]) | site.number
         record = history.read if site.action == "reads" else history.write
         locations = offsets.ravel() >> (history.location_bytes.bit_length() - 1)

@@ -11,9 +11,10 @@ import numpy as np
 from metalwgsl.wgsl.layout import align_of, stride_of
 from metalwgsl.wgsl.semantics.rules import element_of
 from metalwgsl.wgsl.semantics.values import DTYPES, Lanes
-from metalwgsl.wgsl.types import Array, Atomic, Scalar, Struct, Type, Vector
+from metalwgsl.wgsl.types import Array, Atomic, RawBuffer, Scalar, Struct, Type, Vector
 
 Action = Literal["reads", "writes", "updates"]
+HALF_BYTES = 2
 
 
 class Leaf(NamedTuple):
@@ -41,6 +42,17 @@ class Site:
         """A column with the byte offset of each vector and each lone scalar: the units that can race."""
         return _locations(self.type)[:, None]
 
+    @cached_property
+    def halves(self) -> Lanes:
+        """As `locations`, for a `buffer`, whose views may overlap: each two bytes of the numbers."""
+        return _halves(self.leaves)[:, None]
+
+
+def _halves(nested: Any) -> Lanes:
+    if type(nested) is list:
+        return np.concatenate([_halves(each) for each in nested])
+    return np.ravel(nested.offsets + np.arange(0, nested.dtype.itemsize, HALF_BYTES))
+
 
 def _leaves(type_: Type, offsets: Lanes) -> Any:
     if isinstance(type_, Struct):
@@ -63,6 +75,8 @@ def _locations(type_: Type) -> Lanes:
 
 def location_bytes(type_: Type) -> int:
     """A power of two that divides the offset of every vector and lone scalar in `type_`."""
+    if isinstance(type_, RawBuffer):
+        return HALF_BYTES
     if isinstance(type_, Struct):
         return min(location_bytes(member.type) for member in type_.members)
     return location_bytes(type_.element) if isinstance(type_, Array) else align_of(type_)
@@ -86,5 +100,5 @@ class Overrun(NamedTuple):
     """An index that is out of bounds in some lanes. It is a fault only if one of them goes on to use it."""
 
     indices: Lanes
-    length: int
+    problem: str  # follows the variable's name in a finding, with {} for the index
     outside: Lanes

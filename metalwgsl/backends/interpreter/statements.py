@@ -11,7 +11,7 @@ from metalwgsl.backends.interpreter.loops import Loop
 from metalwgsl.backends.interpreter.masks import Mask
 from metalwgsl.backends.interpreter.references import Cell
 from metalwgsl.backends.interpreter.taint import apply_to_any, each_with_marks
-from metalwgsl.wgsl.semantics.intrinsics import ATOMICS
+from metalwgsl.wgsl.semantics.intrinsics import ATOMICS, LENGTHS
 from metalwgsl.wgsl.semantics.values import Lanes, Value, stack, zero
 from metalwgsl.wgsl.syntax import tree
 
@@ -171,7 +171,7 @@ class StatementCompiler(ExpressionCompiler):
         else:
             condition = None if loop.condition is None else self.condition(loop.condition)
             continuing = self.statement(loop.update if isinstance(loop, tree.For) else None)
-        calls = set(self.intrinsics[before:]) - {"arrayLength"}
+        calls = set(self.intrinsics[before:]).difference(LENGTHS)
         collective, atomic = bool(calls.difference(ATOMICS)), not calls.isdisjoint(ATOMICS)
         return Loop(loop.start, condition, body, continuing, collective, atomic).execute
 

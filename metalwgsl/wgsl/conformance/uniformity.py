@@ -1,6 +1,6 @@
 """The specification's uniformity analysis: must every invocation reach each barrier and subgroup call?
 
-Each function becomes a graph in which a node is uniform if all the nodes that it points to are. A node that
+Each function becomes a graph in which a vertex is uniform if all that it points to are. A vertex that
 points nowhere is a source: the function's start, a parameter, or a value that may differ between invocations.
 """
 
@@ -52,44 +52,44 @@ SCOPES = (
 )
 
 
-class Node:
+class Vertex:
     __slots__ = ("cause", "edges")
 
-    def __init__(self, *edges: Node, cause: tree.Name | None = None) -> None:
+    def __init__(self, *edges: Vertex, cause: tree.Name | None = None) -> None:
         self.edges = list(edges)
         self.cause = cause  # of a source that may differ between invocations
 
 
-class View(NamedTuple):
+class Reference(NamedTuple):
     """A reference or a pointer."""
 
     root: tree.Name
-    address: Node
+    address: Vertex
     whole: bool
     pointer: bool
 
 
 class Demand(NamedTuple):
-    """`node` must be uniform because of `call`, which is or leads to a call of `built_in`."""
+    """`vertex` must be uniform because of `call`, which is or leads to a call of `built_in`."""
 
-    node: Node
+    vertex: Vertex
     call: tree.Call
     built_in: str
 
 
 # The present value of each function-scope variable, and of what each pointer parameter to one points to.
-Variables = dict[tree.Declaration, Node]
+Variables = dict[tree.Declaration, Vertex]
 
 
 @dataclass
 class Summary:
     """What a caller must know about a function, in terms of the function's sources."""
 
-    start: Node = field(default_factory=Node)
-    parameters: dict[tree.Declaration, Node] = field(default_factory=dict)
+    start: Vertex = field(default_factory=Vertex)
+    parameters: dict[tree.Declaration, Vertex] = field(default_factory=dict)
     contents: Variables = field(default_factory=dict)  # on entry, behind each pointer to function memory
-    demands: dict[Node, str] = field(default_factory=dict)
-    result: Node = field(default_factory=Node)
+    demands: dict[Vertex, str] = field(default_factory=dict)
+    result: Vertex = field(default_factory=Vertex)
     final_contents: Variables = field(default_factory=dict)
 
 
@@ -105,8 +105,8 @@ def uniformity_lapses(
             yield from analysis.lapses()
 
 
-def _sources(node: Node, seen: set[Node]) -> Iterator[Node]:
-    stack = [node]
+def _sources(vertex: Vertex, seen: set[Vertex]) -> Iterator[Vertex]:
+    stack = [vertex]
     while stack:
         if (current := stack.pop()) not in seen:
             seen.add(current)
@@ -118,9 +118,9 @@ def _sources(node: Node, seen: set[Node]) -> Iterator[Node]:
 def _joined(states: Iterable[Variables]) -> Variables:
     joined: Variables = {}
     for state in states:
-        for variable, node in state.items():
-            other = joined.get(variable, node)
-            joined[variable] = node if other is node else Node(other, node)
+        for variable, vertex in state.items():
+            other = joined.get(variable, vertex)
+            joined[variable] = vertex if other is vertex else Vertex(other, vertex)
     return joined
 
 
@@ -137,25 +137,25 @@ class _Analysis:
         self._is_entry = any(map(function.attribute, STAGES))
         self.summary = summary = Summary()
         for parameter in function.parameters:
-            summary.parameters[parameter] = Node()
+            summary.parameters[parameter] = Vertex()
             type_ = semantics.declared_type(parameter)
             if isinstance(type_, Pointer) and type_.space == "function":
-                summary.contents[parameter], summary.final_contents[parameter] = Node(), Node()
+                summary.contents[parameter], summary.final_contents[parameter] = Vertex(), Vertex()
         self._variables: Variables = dict(summary.contents)
-        self._lets: dict[tree.Declaration, Node | View] = {}
+        self._lets: dict[tree.Declaration, Vertex | Reference] = {}
         self._demands: list[Demand] = []
         self._breaks: list[Variables] = []
         self._continues: list[Variables] = []
         if Exit.NEXT in self._statement(summary.start, function.body)[1]:
             self._leave()
-        for node in (summary.result, *summary.final_contents.values()):
-            node.edges = list(_sources(node, set())) if node.edges else [summary.start]
+        for vertex in (summary.result, *summary.final_contents.values()):
+            vertex.edges = list(_sources(vertex, set())) if vertex.edges else [summary.start]
 
     def lapses(self) -> Iterator[Lapse]:
         """Reports the demands that fail here, and leaves the others in the summary for the callers."""
-        seen: set[Node] = set()
-        for node, call, built_in in self._demands:
-            sources = list(_sources(node, seen))
+        seen: set[Vertex] = set()
+        for vertex, call, built_in in self._demands:
+            sources = list(_sources(vertex, seen))
             causes = [source.cause for source in sources if source.cause]
             if causes:
                 yield Lapse(call.start, self._message(call, built_in, max(causes, key=lambda c: c.start)))
@@ -179,9 +179,9 @@ class _Analysis:
             f"`{cause.name}` in line {line}, which may differ between them. {way_out}."
         )
 
-    # Statements. Each takes the node of the control flow before it, and gives the one after it.
+    # Statements. Each takes the vertex of the control flow before it, and gives the one after it.
 
-    def _statement(self, flow: Node, statement: tree.Statement) -> tuple[Node, Exit]:
+    def _statement(self, flow: Vertex, statement: tree.Statement) -> tuple[Vertex, Exit]:
         match statement:
             case tree.Block():
                 exits = Exit.NEXT
@@ -209,7 +209,7 @@ class _Analysis:
                 return flow, Exit.CONTINUE
             case tree.Let():
                 value = self._evaluate(flow, statement.initializer)
-                pointer = isinstance(value, View) and value.pointer
+                pointer = isinstance(value, Reference) and value.pointer
                 self._lets[statement] = value if pointer else self._loaded(flow, value)
             case tree.Var():
                 first = statement.initializer
@@ -224,16 +224,16 @@ class _Analysis:
         for parameter, final in self.summary.final_contents.items():
             final.edges.append(self._variables[parameter])
 
-    def _assign(self, flow: Node, statement: tree.Assign | tree.Increment) -> None:
+    def _assign(self, flow: Vertex, statement: tree.Assign | tree.Increment) -> None:
         target = None if statement.target is None else self._evaluate(flow, statement.target)
         # `+=` reads the old value before the right side can change it.
         old = self._loaded(flow, target) if target and statement.operator else flow
         value = self._value(flow, statement.value) if isinstance(statement, tree.Assign) else flow
-        if isinstance(target, View) and (variable := target.root.declaration) in self._variables:
+        if isinstance(target, Reference) and (variable := target.root.declaration) in self._variables:
             kept = () if target.whole else (self._variables[variable],)
-            self._variables[variable] = Node(old, value, target.address, *kept)
+            self._variables[variable] = Vertex(old, value, target.address, *kept)
 
-    def _branch(self, flow: Node, body: tree.Block | None, ends: list[Variables]) -> tuple[Node, Exit]:
+    def _branch(self, flow: Vertex, body: tree.Block | None, ends: list[Variables]) -> tuple[Vertex, Exit]:
         before, self._variables = self._variables, dict(self._variables)
         flow, exits = (flow, Exit.NEXT) if body is None else self._statement(flow, body)
         if Exit.NEXT in exits:
@@ -241,7 +241,7 @@ class _Analysis:
         self._variables = before
         return flow, exits
 
-    def _if(self, flow: Node, statement: tree.If) -> tuple[Node, Exit]:
+    def _if(self, flow: Vertex, statement: tree.If) -> tuple[Vertex, Exit]:
         ends: list[Variables] = []
         branches, condition = [], flow
         for clause in statement.clauses:
@@ -252,14 +252,14 @@ class _Analysis:
         for position, (_, inner, own) in reversed(list(enumerate(branches))):
             exits |= own
             before = branches[position - 1][0] if position else flow
-            after = before if exits == Exit.NEXT else Node(inner, after)
+            after = before if exits == Exit.NEXT else Vertex(inner, after)
         self._variables = _joined(ends)
         return after, exits
 
-    def _switch(self, flow: Node, statement: tree.Switch) -> tuple[Node, Exit]:
+    def _switch(self, flow: Vertex, statement: tree.Switch) -> tuple[Vertex, Exit]:
         selector = self._value(flow, statement.selector)
         outer, self._breaks = self._breaks, []
-        after, exits = Node(), Exit(0)
+        after, exits = Vertex(), Exit(0)
         for case in statement.cases:
             inner, own = self._branch(selector, case.body, self._breaks)
             after.edges.append(inner)
@@ -268,12 +268,12 @@ class _Analysis:
         exits = (exits & ~Exit.BREAK) | Exit.NEXT if Exit.BREAK in exits else exits
         return flow if exits == Exit.NEXT else after, exits
 
-    def _loop(self, flow: Node, loop: tree.Loop | tree.For | tree.While) -> tuple[Node, Exit]:
+    def _loop(self, flow: Vertex, loop: tree.Loop | tree.For | tree.While) -> tuple[Vertex, Exit]:
         if isinstance(loop, tree.For) and loop.initializer is not None:
             self._statement(flow, loop.initializer)
         outer, self._breaks, self._continues = (self._breaks, self._continues), [], []
-        top = inner = Node(flow)
-        at_top = {variable: Node(node) for variable, node in self._variables.items()}
+        top = inner = Vertex(flow)
+        at_top = {variable: Vertex(vertex) for variable, vertex in self._variables.items()}
         self._variables = dict(at_top)
         if not isinstance(loop, tree.Loop) and loop.condition is not None:
             inner = self._exit_test(top, loop.condition)
@@ -286,40 +286,40 @@ class _Analysis:
             if isinstance(loop, tree.Loop) and loop.break_if is not None:
                 inner = self._exit_test(inner, loop.break_if)
             top.edges.append(inner)
-            for variable, node in at_top.items():
-                node.edges.append(self._variables[variable])
+            for variable, vertex in at_top.items():
+                vertex.edges.append(self._variables[variable])
         exits = (exits & Exit.RETURN) | (Exit.NEXT if self._breaks else Exit(0))
         self._variables = _joined(self._breaks)
         self._breaks, self._continues = outer
         return inner if Exit.RETURN in exits else flow, exits
 
-    def _exit_test(self, flow: Node, condition: tree.Expression) -> Node:
+    def _exit_test(self, flow: Vertex, condition: tree.Expression) -> Vertex:
         value = self._value(flow, condition)
         self._breaks.append(dict(self._variables))
         return value
 
     # Expressions
 
-    def _value(self, flow: Node, expression: tree.Expression) -> Node:
+    def _value(self, flow: Vertex, expression: tree.Expression) -> Vertex:
         return self._loaded(flow, self._evaluate(flow, expression))
 
-    def _loaded(self, flow: Node, view: Node | View) -> Node:
-        if not isinstance(view, View):
-            return view
-        return Node(flow, view.address) if view.pointer else self._contents(flow, view)
+    def _loaded(self, flow: Vertex, reference: Vertex | Reference) -> Vertex:
+        if not isinstance(reference, Reference):
+            return reference
+        return Vertex(flow, reference.address) if reference.pointer else self._contents(flow, reference)
 
-    def _contents(self, flow: Node, view: View) -> Node:
-        variable = view.root.declaration
+    def _contents(self, flow: Vertex, reference: Reference) -> Vertex:
+        variable = reference.root.declaration
         assert variable is not None
         if variable in self._variables:
-            return Node(flow, view.address, self._variables[variable])
+            return Vertex(flow, reference.address, self._variables[variable])
         if isinstance(variable, tree.Var):
             access = self._semantics.access(variable)
         else:
             access = cast(Pointer, self._semantics.declared_type(variable)).access
-        return Node(flow, view.address) if access == "read" else Node(cause=view.root)
+        return Vertex(flow, reference.address) if access == "read" else Vertex(cause=reference.root)
 
-    def _evaluate(self, flow: Node, expression: tree.Expression) -> Node | View:
+    def _evaluate(self, flow: Vertex, expression: tree.Expression) -> Vertex | Reference:
         match expression:
             case tree.Name():
                 return self._name(flow, expression)
@@ -329,54 +329,60 @@ class _Analysis:
                 self._variables = _joined([skipped, self._variables])
                 return right
             case tree.Binary():
-                return Node(self._value(flow, expression.left), self._value(flow, expression.right))
+                return Vertex(self._value(flow, expression.left), self._value(flow, expression.right))
+            case tree.Call() if tree.is_view(expression):
+                buffer, *extent = expression.arguments
+                pointer = cast(Reference, self._evaluate(flow, buffer))
+                return pointer._replace(
+                    address=Vertex(pointer.address, *(self._value(flow, n) for n in extent))
+                )
             case tree.Call():
                 return self._call(flow, expression)
             case tree.Unary():
                 operand = self._evaluate(flow, expression.operand)
-                if isinstance(operand, View) and expression.operator in "&*":
+                if isinstance(operand, Reference) and expression.operator in "&*":
                     return operand._replace(pointer=expression.operator == "&")
                 return self._loaded(flow, operand)
             case tree.Access() | tree.Index():
                 base = self._evaluate(flow, expression.base)
                 index = self._value(flow, expression.index) if isinstance(expression, tree.Index) else flow
-                if isinstance(base, View):
+                if isinstance(base, Reference):
                     whole = base.whole and self._names_every_component(expression)
-                    return View(base.root, Node(base.address, index), whole, pointer=False)
-                return Node(base, index)
+                    return Reference(base.root, Vertex(base.address, index), whole, pointer=False)
+                return Vertex(base, index)
         return flow
 
     def _names_every_component(self, part: tree.Access | tree.Index) -> bool:
         type_ = self._semantics.lowered(part.base).type
         return isinstance(part, tree.Access) and isinstance(type_, Vector) and len(part.member) == type_.size
 
-    def _name(self, flow: Node, name: tree.Name) -> Node | View:
+    def _name(self, flow: Vertex, name: tree.Name) -> Vertex | Reference:
         declaration = name.declaration
         if isinstance(declaration, tree.Var):
-            return View(name, flow, whole=True, pointer=False)
+            return Reference(name, flow, whole=True, pointer=False)
         if isinstance(declaration, tree.Let):
             value = self._lets.get(declaration, flow)
-            if isinstance(value, View):
-                return value._replace(address=Node(flow, value.address))
-            return Node(flow, value)
+            if isinstance(value, Reference):
+                return value._replace(address=Vertex(flow, value.address))
+            return Vertex(flow, value)
         if not isinstance(declaration, tree.Parameter):
             return flow
         if self._is_entry:
             struct = input_struct(declaration)
             inputs = map(builtin_of, struct.members if struct else [declaration])
-            return flow if all(each in self._scope.uniform_inputs for each in inputs) else Node(cause=name)
-        node = Node(flow, self.summary.parameters[declaration])
+            return flow if all(each in self._scope.uniform_inputs for each in inputs) else Vertex(cause=name)
+        vertex = Vertex(flow, self.summary.parameters[declaration])
         if isinstance(self._semantics.declared_type(declaration), Pointer):
-            return View(name, node, whole=True, pointer=True)
-        return node
+            return Reference(name, vertex, whole=True, pointer=True)
+        return vertex
 
-    def _call(self, flow: Node, call: tree.Call) -> Node:
+    def _call(self, flow: Vertex, call: tree.Call) -> Vertex:
         callee, name = call.callee.declaration, call.callee.name
         if isinstance(callee, tree.Function):
             return self._user_call(flow, call, callee)
         arguments = [self._value(flow, argument) for argument in call.arguments]
         if callee is not None:
-            return Node(flow, *arguments)
+            return Vertex(flow, *arguments)
         if name in self._scope.collective and self._filters.is_error(_rule(name), call.start):
             self._demands.append(Demand(flow, call, name))
             if name in _UNIFORM_ARGUMENT:
@@ -384,29 +390,31 @@ class _Analysis:
         texture = self._semantics.type_of(call.arguments[0]) if name == "textureLoad" else None
         changing = isinstance(texture, TextureType) and texture.access == "read_write"
         if changing or name in self._scope.varying_results:
-            return Node(cause=call.callee)
-        return flow if name in self._scope.collective else Node(flow, *arguments)
+            return Vertex(cause=call.callee)
+        return flow if name in self._scope.collective else Vertex(flow, *arguments)
 
-    def _user_call(self, flow: Node, call: tree.Call, function: tree.Function) -> Node:
+    def _user_call(self, flow: Vertex, call: tree.Call, function: tree.Function) -> Vertex:
         summary = self._summaries[function]
         given = {summary.start: flow}
-        pointers: dict[tree.Parameter, View] = {}
+        pointers: dict[tree.Parameter, Reference] = {}
         for parameter, argument in zip(function.parameters, call.arguments, strict=True):
             value = self._evaluate(flow, argument)
             given[summary.parameters[parameter]] = self._loaded(flow, value)
-            if parameter in summary.contents and isinstance(value, View):
+            if parameter in summary.contents and isinstance(value, Reference):
                 pointers[parameter] = value
-        given |= {summary.contents[each]: self._contents(flow, view) for each, view in pointers.items()}
+        given |= {
+            summary.contents[each]: self._contents(flow, reference) for each, reference in pointers.items()
+        }
         self._demands += (Demand(given[source], call, name) for source, name in summary.demands.items())
 
-        def here(node: Node) -> Node:
-            return Node(flow, *(given.get(source, source) for source in node.edges))
+        def here(vertex: Vertex) -> Vertex:
+            return Vertex(flow, *(given.get(source, source) for source in vertex.edges))
 
-        for parameter, view in pointers.items():
-            variable = view.root.declaration
+        for parameter, reference in pointers.items():
+            variable = reference.root.declaration
             assert variable is not None
-            kept = () if view.whole else (self._variables[variable], view.address)
-            self._variables[variable] = Node(here(summary.final_contents[parameter]), *kept)
+            kept = () if reference.whole else (self._variables[variable], reference.address)
+            self._variables[variable] = Vertex(here(summary.final_contents[parameter]), *kept)
         return here(summary.result)
 
 

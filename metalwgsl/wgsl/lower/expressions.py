@@ -13,6 +13,7 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 
 from metalwgsl.wgsl.lower.code import LITERAL, Code, Path, Variable, spelled_operation
+from metalwgsl.wgsl.lower.passes import views
 from metalwgsl.wgsl.lower.unit import Unit
 from metalwgsl.wgsl.semantics import typed
 from metalwgsl.wgsl.semantics.folding import concrete, is_finite
@@ -108,6 +109,13 @@ class Expressions:
     def _address(self, address: typed.AddressOf) -> Code:
         return pointer_to(self.path(address.place), address.type)
 
+    def _view(self, view: typed.View) -> Code:
+        buffer = self.value(view.buffer).path
+        assert buffer is not None
+        return pointer_to(
+            views.viewed(self.unit, view, buffer, tuple(map(self.value, view.extent))), view.type
+        )
+
     def _element(self, element: typed.Element) -> Code:
         base = element.base
         if isinstance(base, typed.Constant) and isinstance(base.type, Array):
@@ -152,6 +160,10 @@ class Expressions:
         path = arguments[0].path if arguments else None
         if path is not None and call.name == "workgroupUniformLoad":
             return path.root.uniform_load(path)
+        if path is not None and call.name == "bufferLength":
+            return views.buffer_length(self.unit, path)
+        if path is not None and isinstance(path.root, views.View):
+            return path.root.length(path)
         if path is not None and call.name == "arrayLength" and path.root.name in self.unit.lengths:
             return Code(call.type, self.unit.lengths[path.root.name])
         for position, argument in enumerate(arguments):
@@ -178,6 +190,7 @@ _VALUES: dict[type, Callable[[Expressions, Any], Code]] = {
     typed.ShortCircuit: Expressions._short_circuit,
     typed.Load: Expressions._load,
     typed.AddressOf: Expressions._address,
+    typed.View: Expressions._view,
     typed.Element: Expressions._element,
     typed.Call: Expressions._call,
     typed.Intrinsic: Expressions._intrinsic,

@@ -18,7 +18,7 @@ RELIED_ON = frozenset(
         *("function", "private", "workgroup", "uniform", "storage", "immediate", "read", "read_write"),
         *("atomicAdd", "atomicLoad", "atomicMax", "atomicStore", "workgroupBarrier", "subgroupExclusiveAdd"),
         *("bitcast", "clamp", "countLeadingZeros", "floor", "max", "min", "select"),
-        *("pack2x16float", "unpack2x16float"),
+        *("pack2x16float", "unpack2x16float", "arrayLength", "atomicXor", "bufferLength"),
     )
 )
 

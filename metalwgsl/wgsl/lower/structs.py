@@ -28,7 +28,7 @@ class Types(Declarations):
     def spell(self, type_: Type) -> str:
         if isinstance(type_, Struct):
             return self._struct_name(type_)
-        if isinstance(type_, Array):
+        if type(type_) is Array:
             length = "" if type_.count is None else f", {type_.count}"
             return f"array<{self.spell(type_.element)}{length}>"
         return str(type_)

@@ -14,7 +14,7 @@ from metalwgsl.wgsl.lower.target import Target
 from metalwgsl.wgsl.reflect.program import Program
 from metalwgsl.wgsl.semantics import values
 from metalwgsl.wgsl.semantics.folding import is_finite
-from metalwgsl.wgsl.semantics.typed import CONSTRUCT
+from metalwgsl.wgsl.semantics.typed import CONSTRUCT, NOTHING
 from metalwgsl.wgsl.syntax import tree
 
 # A larger constant is declared once, and not spelled out at each use.
@@ -39,7 +39,8 @@ class Unit(Types):
     def helper(self, stem: str, result: types.Type, body: str, **arguments: Code) -> Code:
         """A call of a function with this body, whose parameters are named by the keywords."""
         parameters = ", ".join(f"{name}: {self.spell(code.type)}" for name, code in arguments.items())
-        definition = f"({parameters}) -> {self.spell(result)} {{ {body} }}"
+        returns = "" if result is NOTHING else f" -> {self.spell(result)}"
+        definition = f"({parameters}){returns} {{ {body} }}"
         function = self.once(definition, stem, lambda name: f"fn {name}{definition}")
         return Code(result, spelled_operation(function, tuple(arguments.values())))
 

@@ -41,7 +41,7 @@ class Semantics(Context):
         self._prepare(declaration)
         return self.resolved_type(declaration)
 
-    def written_type(self, name: tree.Name) -> Type:
+    def written_type(self, name: tree.Expression) -> Type:
         self._prepare(name)
         return type_names.resolve(self, name)
 

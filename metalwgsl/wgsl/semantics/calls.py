@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from metalwgsl.wgsl.semantics import constructors, folding, textures, type_names, typed
+from metalwgsl.wgsl.semantics import constructors, folding, textures, type_names, typed, views
 from metalwgsl.wgsl.semantics.bits import BITS
 from metalwgsl.wgsl.semantics.context import Context
 from metalwgsl.wgsl.semantics.intrinsics import CROSS_INVOCATION, MEMORY, choose_memory
@@ -22,7 +22,7 @@ _EXTENSION_PREFIXES = ("textureAtomic", "rayQuery", "coop")
 
 def is_built_in(name: tree.Name) -> bool:
     """Whether WGSL itself gives a meaning to a name that the program does not declare."""
-    tables = (BUILT_INS, MEMORY, textures.FUNCTIONS, ("bitcast",))
+    tables = (BUILT_INS, MEMORY, textures.FUNCTIONS, tree.VIEW_CALLS, ("bitcast", "buffer"))
     return type_names.names_type(name) or any(name.name in table for table in tables)
 
 
@@ -42,6 +42,8 @@ def lower_call(semantics: Context, node: tree.Call) -> Typed:
         if len(callee.template) != 1 or len(arguments) != 1:
             raise Invalid("write `bitcast<T>(value)`.")
         return constructors.bitcast(type_names.resolve(semantics, callee.template[0]), arguments[0])
+    if tree.is_view(node):
+        return views.view_call(semantics, callee, arguments)
     if callee.template:
         raise Invalid(f"`{name}` takes no template arguments.")
     if callee.declaration is None:
@@ -61,13 +63,18 @@ def _user_call(
         raise Invalid(
             f"`{function.name}` takes {len(wanted)} arguments {listed(wanted)}, not {len(arguments)}."
         )
+    passed = []
     for place, parameter, argument, type_ in zip(
         node.arguments, function.parameters, arguments, wanted, strict=True
     ):
-        if not converts(argument.type, type_):
+        if converts(argument.type, type_):
+            passed.append(folding.coerce(argument, type_))
+        elif smaller := views.as_parameter(argument, type_):
+            passed.append(smaller)
+        else:
             message = f"`{parameter.name}` of `{function.name}` is {type_}, but this is {argument.type}."
             raise semantics.source.error(place.start, message)
-    return typed.Call(signature.result, function, tuple(map(folding.coerce, arguments, wanted)))
+    return typed.Call(signature.result, function, tuple(passed))
 
 
 def _built_in(semantics: Context, node: tree.Call, arguments: Sequence[Typed]) -> Typed:

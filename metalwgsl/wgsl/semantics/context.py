@@ -151,15 +151,12 @@ class Context(ABC):
             self.tolerate(node, str(bad))
             return result
 
-    def unsupported(
-        self,
-        node: tree.Node,
-        what: str,
-        kind: str = "an extension of wgpu's that is not WGSL",
-        way_out: str = "Pass the data in a storage buffer or a plain texture.",
-    ) -> UnsupportedError:
+    def unsupported(self, node: tree.Node, what: str) -> UnsupportedError:
         file, line, _, _ = self.source.locate(node.start)
-        return UnsupportedError(f"{file}:{line}: {what} is {kind}, and is not supported. {way_out}")
+        return UnsupportedError(
+            f"{file}:{line}: {what} is an extension of wgpu's that is not WGSL, and is not supported. "
+            "Pass the data in a storage buffer or a plain texture."
+        )
 
 
 def _advice(have: Type, want: Type) -> str:

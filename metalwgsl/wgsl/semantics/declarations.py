@@ -106,10 +106,7 @@ def _variable(semantics: Context, declaration: tree.Var) -> Typed:
         scope = "inside a function" if at_module_scope else "at module scope"
         raise Invalid(f"var<{space}> `{name}` must be declared {scope}.")
     type_, value = _type_and_value(semantics, declaration)
-    required = (each.names for each in semantics.module.directives if each.keyword == "requires")
-    standard_layout = space == "uniform" and any(
-        "uniform_buffer_standard_layout" in each for each in required
-    )
+    standard_layout = semantics.module.declares("requires", spaces.STANDARD_LAYOUT)
     spaces.check_variable(name, space, access, type_, standard_layout)
     if value is not None and space not in ("function", "private"):
         raise Invalid(f"var<{space}> `{name}` cannot have an initial value.")

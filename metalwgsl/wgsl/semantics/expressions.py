@@ -28,6 +28,7 @@ from metalwgsl.wgsl.types import (
     Atomic,
     Handle,
     Pointer,
+    RawBuffer,
     Scalar,
     Struct,
     Type,
@@ -84,11 +85,17 @@ def loaded(expression: Typed, origin: tree.Expression) -> Typed:
     if isinstance(type_, Atomic):
         pointer = typed.AddressOf(Pointer(expression.space, type_, expression.access), expression)
         return typed.Intrinsic(type_.scalar, "atomicLoad", (pointer,), origin)
+    _refuse_raw(type_)
     if not has_fixed_size(type_):
         raise Invalid(
             f"{type_} has no fixed size, so it cannot be read whole. Index it, or take its address."
         )
     return typed.Load(type_, expression, origin)
+
+
+def _refuse_raw(type_: Type) -> None:
+    if isinstance(type_, RawBuffer):
+        raise Invalid(f"{type_} is reached only through a view, as in `*bufferView<u32>(&b, offset)`.")
 
 
 def _name(semantics: Context, node: tree.Name) -> Typed:
@@ -159,6 +166,7 @@ def _index(semantics: Context, node: tree.Index, base: Typed, index: Typed) -> T
         raise Invalid(f"an index must be an i32 or a u32, but this is {index.type}.")
     if not isinstance(base, Place) and stage_of(index) != Stage.CONST:
         base = folding.concrete(base)
+    _refuse_raw(base.type)
     indexed = element_of(base.type)
     if indexed is None:
         raise Invalid(f"{base.type} cannot be indexed.")

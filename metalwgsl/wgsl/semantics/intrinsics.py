@@ -13,7 +13,7 @@ from metalwgsl.wgsl.semantics.rules import (
     is_constructible,
 )
 from metalwgsl.wgsl.semantics.typed import NOTHING
-from metalwgsl.wgsl.types import BOOL, F32, U32, Array, Atomic, Pointer, Type
+from metalwgsl.wgsl.types import BOOL, F32, U32, Array, Atomic, Pointer, RawBuffer, Type
 
 BARRIERS = ("workgroupBarrier", "storageBarrier", "textureBarrier", "subgroupBarrier")
 _UPDATES = ("Add", "Sub", "Max", "Min", "And", "Or", "Xor", "Exchange")
@@ -25,7 +25,8 @@ ATOMICS = {
     "atomicCompareExchangeWeak": 2,
     **{f"atomic{update}": 1 for update in _UPDATES},
 }
-MEMORY = frozenset({*BARRIERS, *ATOMICS, "arrayLength", "workgroupUniformLoad"})
+LENGTHS = ("arrayLength", "bufferLength")
+MEMORY = frozenset({*BARRIERS, *ATOMICS, *LENGTHS, "workgroupUniformLoad"})
 DERIVATIVES = tuple(name + end for name in ("dpdx", "dpdy", "fwidth") for end in ("", "Coarse", "Fine"))
 
 
@@ -58,9 +59,11 @@ def choose_memory(name: str, arguments: tuple[Type, ...]) -> Choice | None:
     if len(arguments) > 1:
         return None
     if name == "arrayLength":
-        if not isinstance(target, Array) or target.count is not None:
+        if type(target) is not Array or target.count is not None:
             raise Invalid(f"`arrayLength` needs a runtime-sized array, but this is {target}.")
         return Choice(arguments, U32, None)
+    if name == "bufferLength":
+        return Choice(arguments, U32, None) if isinstance(target, RawBuffer) else None
     result = target.scalar if isinstance(target, Atomic) else target
     return (
         Choice(arguments, result, None) if pointer.space == "workgroup" and is_constructible(result) else None

@@ -22,6 +22,7 @@ from metalwgsl.wgsl.types import (
     Handle,
     Matrix,
     Pointer,
+    RawBuffer,
     Scalar,
     Struct,
     Type,
@@ -145,7 +146,7 @@ def parts(type_: Type) -> Iterator[Type]:
 
 
 def is_plain(type_: Type) -> bool:
-    return not isinstance(type_, Pointer | Handle)
+    return not isinstance(type_, Pointer | Handle | RawBuffer)
 
 
 def has_fixed_size(type_: Type) -> bool:
@@ -154,6 +155,10 @@ def has_fixed_size(type_: Type) -> bool:
 
 def has_atomic(type_: Type) -> bool:
     return any(isinstance(part, Atomic) for part in parts(type_))
+
+
+def has_bool(type_: Type) -> bool:
+    return any(scalar_of(part) == BOOL for part in parts(type_))
 
 
 def is_constructible(type_: Type) -> bool:

@@ -5,10 +5,12 @@ from __future__ import annotations
 from itertools import pairwise
 
 from metalwgsl.wgsl.layout import round_up, stride_of
-from metalwgsl.wgsl.semantics.rules import Invalid, has_atomic, has_fixed_size, is_plain, parts, scalar_of
-from metalwgsl.wgsl.types import BOOL, Array, Handle, Struct, Type
+from metalwgsl.wgsl.semantics.rules import Invalid, has_atomic, has_bool, has_fixed_size, parts
+from metalwgsl.wgsl.types import Array, Handle, Pointer, RawBuffer, Struct, Type
 
 UNIFORM_ALIGNMENT = 16
+# With this language extension, a uniform may be laid out as storage is.
+STANDARD_LAYOUT = "uniform_buffer_standard_layout"
 DEFAULT_ACCESS = {
     "function": "read_write",
     "private": "read_write",
@@ -35,7 +37,6 @@ def check_access(space: str, written: str | None) -> str:
 
 
 def check_variable(name: str, space: str, access: str, type_: Type, standard_layout: bool) -> None:
-    """With `standard_layout`, a uniform may be laid out as storage is."""
     if space == "handle":
         if not isinstance(type_, Handle):
             raise Invalid(
@@ -45,34 +46,39 @@ def check_variable(name: str, space: str, access: str, type_: Type, standard_lay
     if isinstance(type_, Handle) and (space != "function" or type_.spelling != "ray_query"):
         if not type_.spelling.startswith("binding_array"):
             raise Invalid(f"`{name}` is {type_}, so declare it at module scope with no address space.")
-    elif not is_plain(type_) and not isinstance(type_, Handle):
+    elif isinstance(type_, Pointer):
         raise Invalid(f"a `var` cannot hold a pointer. Declare `{name}` with `let`.")
+    if isinstance(type_, RawBuffer):
+        if space not in (("storage", "uniform", "workgroup") if type_.nbytes else ("storage",)):
+            places = "A `buffer` belongs in var<storage>, and a `buffer<N>` also in a uniform or a workgroup"
+            raise Invalid(f"`{name}` is {type_}, which var<{space}> cannot hold. {places}.")
+        return
     if space != "storage" and not has_fixed_size(type_):
         raise Invalid(f"`{name}` holds a runtime-sized array, which only var<storage> can. Give it a length.")
     if has_atomic(type_) and (space not in ("storage", "workgroup") or access != "read_write"):
         raise Invalid(f"`{name}` holds an atomic, so it must be var<storage, read_write> or var<workgroup>.")
-    if space in HOST_SPACES and any(scalar_of(part) == BOOL for part in parts(type_)):
+    if space in HOST_SPACES and has_bool(type_):
         raise Invalid(f"`{name}` holds a bool, which cannot be shared with the host. Use u32.")
     if space == "uniform" and not standard_layout:
-        _check_uniform_layout(name, type_)
+        check_uniform_layout(f"`{name}`", type_)
 
 
 def has_uniform_layout(type_: Type) -> bool:
     """Whether it keeps the rules for uniforms that `requires uniform_buffer_standard_layout` lifts."""
     try:
-        _check_uniform_layout("", type_)
+        check_uniform_layout("", type_)
     except Invalid:
         return False
     return True
 
 
-def _check_uniform_layout(name: str, type_: Type) -> None:
-    _check_uniform_stride(f"`{name}`", type_)
+def check_uniform_layout(subject: str, type_: Type) -> None:
+    _check_uniform_stride(subject, type_)
     for struct in parts(type_):
         if not isinstance(struct, Struct):
             continue
         for member in struct.members:
-            label = f"`{member.name}` in `{name}`"
+            label = f"`{member.name}` in {subject}"
             _check_uniform_stride(label, member.type)
             if isinstance(member.type, Array | Struct) and member.offset % UNIFORM_ALIGNMENT:
                 raise Invalid(
@@ -85,7 +91,7 @@ def _check_uniform_layout(name: str, type_: Type) -> None:
             room = round_up(member.type.size, UNIFORM_ALIGNMENT)
             if following.offset - member.offset < room:
                 raise Invalid(
-                    f"`{following.name}` in `{name}` follows the struct `{member.name}`, which in a uniform "
+                    f"`{following.name}` in {subject} follows the struct `{member.name}`, which in a uniform "
                     f"takes a multiple of {UNIFORM_ALIGNMENT} bytes. Mark it @align(16), or use var<storage>."
                 )
 

@@ -211,21 +211,15 @@ def _held(place: typed.Typed) -> Type:
     return place.type.scalar if isinstance(place.type, Atomic) else place.type
 
 
-def _root(node: tree.Expression) -> tree.Expression:
-    while isinstance(node, tree.Index | tree.Access | tree.Unary):
-        node = node.operand if isinstance(node, tree.Unary) else node.base
-    return node
-
-
 def root_label(node: tree.Expression) -> str:
     """The name at the root of `a.b[i]`, or the function whose result is there."""
-    root = _root(node)
+    root = tree.root_of(node)
     root = root.callee if isinstance(root, tree.Call) else root
     return root.name if isinstance(root, tree.Name) else "a value"
 
 
 def _why_not_assignable(node: tree.Expression) -> str:
-    root = _root(node)
+    root = tree.root_of(node)
     if isinstance(root, tree.Name) and not isinstance(root.declaration, tree.Var):
         return f"`{root.name}` cannot be assigned to. Only a `var` can change."
     return "this cannot be assigned to. Only a `var`, or a part of one, can change."

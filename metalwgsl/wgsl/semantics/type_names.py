@@ -23,6 +23,7 @@ from metalwgsl.wgsl.types import (
     Handle,
     Matrix,
     Pointer,
+    RawBuffer,
     Scalar,
     Struct,
     Type,
@@ -81,13 +82,13 @@ def resolve(semantics: Context, name: tree.Expression, overridable: bool = False
 
 
 def is_override_sized(semantics: Context, name: tree.Name) -> bool:
-    if name.declaration is None and name.name == "array" and len(name.template) == 2:
-        return stage_of(semantics.value(name.template[1])) == Stage.OVERRIDE
+    if name.declaration is None and (name.name, len(name.template)) in (("array", 2), ("buffer", 1)):
+        return stage_of(semantics.value(name.template[-1])) == Stage.OVERRIDE
     return name.declaration in semantics.override_sized
 
 
 def require_f16(semantics: Context) -> None:
-    if not any(each.keyword == "enable" and "f16" in each.names for each in semantics.module.directives):
+    if not semantics.module.declares("enable", "f16"):
         raise Invalid("f16 needs the line `enable f16;` at the top of the file.")
 
 
@@ -104,8 +105,7 @@ def _predeclared(semantics: Context, name: tree.Name, overridable: bool) -> Type
     if word in _RAY_STRUCTS:
         raise semantics.unsupported(name, f"`{word}`")
     if word == "buffer":
-        way_out = "Declare the variable as an array<u32>, and bitcast its words."
-        raise semantics.unsupported(name, "`buffer`", "from WGSL's `buffer_view` extension", way_out)
+        return _buffer(semantics, template, overridable)
     if word in _EXTENSION_HANDLES:
         return Handle(_spelling(semantics, name))
     if word == "array":
@@ -140,6 +140,8 @@ def _array(semantics: Context, template: tuple[tree.Expression, ...], overridabl
     if len(template) not in (1, 2):
         raise Invalid("write `array<T, N>`, or `array<T>` for one whose length the buffer decides.")
     element = resolve(semantics, template[0])
+    if isinstance(element, RawBuffer):
+        raise Invalid(f"{element} cannot be the element of an array. Make one larger buffer.")
     if not rules.is_plain(element) or not rules.has_fixed_size(element):
         raise Invalid(f"{element} cannot be the element of an array, because it has no fixed size.")
     if len(template) == 1:
@@ -152,12 +154,24 @@ def _array(semantics: Context, template: tuple[tree.Expression, ...], overridabl
     return _bounded(semantics, Array(element, count))
 
 
+def _buffer(semantics: Context, template: tuple[tree.Expression, ...], overridable: bool) -> Type:
+    if not template:
+        return RawBuffer(U32, None, None)
+    if len(template) > 1:
+        raise Invalid("write `buffer<N>` for N bytes, or `buffer` for one whose size the binding decides.")
+    nbytes = semantics.known_integer(template[0], "the size of a buffer", 1, overridable)
+    unit = size_of(F16 if semantics.module.declares("enable", "f16") else U32)
+    if nbytes % unit:
+        raise Invalid(f"the size of a buffer must be a multiple of {unit} bytes, but it is {nbytes}.")
+    return _bounded(semantics, RawBuffer(U32, -(-nbytes // size_of(U32)), nbytes))
+
+
 def _pointer(semantics: Context, template: tuple[tree.Expression, ...]) -> Type:
     words = [each.name if isinstance(each, tree.Name) else "" for each in template]
     if len(template) not in (2, 3) or words[0] not in DEFAULT_ACCESS or words[0] == "handle":
         raise Invalid("write `ptr<function, T>`, with function, private, workgroup, uniform or storage.")
     target = resolve(semantics, template[1], overridable=words[0] == "workgroup")
-    if not rules.is_plain(target):
+    if isinstance(target, Pointer | Handle):
         raise Invalid(f"a pointer cannot point to {target}.")
     return Pointer(words[0], target, check_access(words[0], words[2] if len(words) == 3 else None))
 

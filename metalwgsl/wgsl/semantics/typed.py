@@ -130,6 +130,15 @@ class AddressOf(Typed):
     place: Place
 
 
+@node
+class View(Typed):
+    """A pointer to a `buffer`, as a pointer to another type or to a smaller buffer."""
+
+    buffer: Typed
+    extent: tuple[Typed, ...]  # in bytes: the offset and any size. A smaller buffer has neither.
+    alignment: int  # what the offset is rounded down to
+
+
 @dataclass(frozen=True)
 class Signature:
     parameters: tuple[Type, ...]

@@ -16,6 +16,8 @@ T = TypeVar("T")
 
 # The linker writes `::step` where a module means the built-in, and the root declares a `step` of its own.
 BUILT_IN_MARK = "::"
+# The built-ins that give a pointer into a `buffer`, with what each takes after the buffer.
+VIEW_CALLS = {"bufferView": ("offset",), "bufferArrayView": ("offset", "size")}
 
 
 @dataclass_transform(eq_default=False, field_specifiers=(field,))
@@ -288,6 +290,10 @@ class Module(Node):
     # Each declaration comes after all that it uses.
     ordered: tuple[Global, ...] = field(default=(), repr=False, metadata={"child": False})
 
+    def declares(self, keyword: str, extension: str) -> bool:
+        """Whether an `enable` or a `requires` names the extension."""
+        return any(each.keyword == keyword and extension in each.names for each in self.directives)
+
 
 @cache
 def _child_fields(kind: Any) -> tuple[str, ...]:
@@ -318,3 +324,20 @@ def walk(root: Node) -> Iterator[Node]:
             stack += current.right, current.left
         elif type(current) is not Literal and (type(current) is not Name or current.template):
             stack += reversed(children(current))
+
+
+def is_view(call: Call) -> bool:
+    return call.callee.name in VIEW_CALLS and call.callee.declaration is None
+
+
+def root_of(expression: Expression) -> Expression:
+    """What a reference or a pointer leads into: `p` for `&(*p)[i].x`, or `b` for `bufferView<T>(&b, 0)`."""
+    while True:
+        if isinstance(expression, (Index, Access)):
+            expression = expression.base
+        elif isinstance(expression, Unary) and expression.operator in "*&":
+            expression = expression.operand
+        elif isinstance(expression, Call) and is_view(expression) and expression.arguments:
+            expression = expression.arguments[0]
+        else:
+            return expression

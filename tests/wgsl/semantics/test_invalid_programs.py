@@ -99,9 +99,3 @@ def test_a_type_that_doubles_with_each_line_is_refused():
     structs = "".join(f"struct S{k + 1} {{ a: S{k}, b: S{k} }}" for k in range(25))
     with pytest.raises(mw.CompileError, match="members in all"):
         mw.reflect(shader("", head="struct S0 { a: f32 }" + structs))
-
-
-def test_an_untyped_buffer_is_unsupported_and_not_unknown():
-    source = "@group(0) @binding(0) var<storage> raw: buffer<64>; @compute @workgroup_size(1) fn main() {}"
-    with pytest.raises(mw.UnsupportedError, match=r"buffer_view.*array<u32>"):
-        mw.reflect(source)

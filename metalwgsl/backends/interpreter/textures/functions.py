@@ -75,14 +75,13 @@ class _Place:
             offsets = self.rows * TEXEL_LOCATION_BYTES
             batch.sanitizer.access(batch, inside, self._site, self._texture, offsets)
 
-    def _bounded(self, indices: Lanes, lengths: Lanes, *words: str) -> Lanes:
+    def _bounded(self, indices: Lanes, lengths: Lanes, what: str, bound: str) -> Lanes:
         outside = (indices < 0) | (indices >= lengths)
         sanitizer = self._batch.sanitizer
         if sanitizer is not None and (fresh := outside & ~self.outside & self._batch.mask.bits).any():
             for length in np.unique(np.broadcast_to(lengths, fresh.shape)[fresh]).tolist():
-                marks = sanitizer.stray(
-                    self._batch, self._site, self._texture.name, Overrun(indices, length, outside), words
-                )
+                overrun = Overrun(indices, f"at {what} {{}}, but {bound} is {length}", outside)
+                marks = sanitizer.stray(self._batch, self._site, self._texture.name, overrun)
                 self.marks = np.where(
                     fresh & (lengths == length), marks, 0 if self.marks is None else self.marks
                 )

@@ -13,6 +13,7 @@ from metalwgsl.wgsl.lower.passes.padding import PaddingKept
 from metalwgsl.wgsl.lower.passes.raw_words import RawWords
 from metalwgsl.wgsl.lower.passes.reshaped import Reshaped
 from metalwgsl.wgsl.lower.passes.unaliased import Skewed, barrier_changes_skew
+from metalwgsl.wgsl.lower.passes.views import BufferWords
 from metalwgsl.wgsl.lower.target import Target
 from metalwgsl.wgsl.lower.unit import Rewrite, Unit
 from metalwgsl.wgsl.semantics.textures import SAMPLING
@@ -75,7 +76,7 @@ PASSES = (
     Pass(textures.layer_from_zero, tuple(SAMPLING), _msl),
     Pass(textures.clamp_to_edge_by_hand, ("textureSampleBaseClampToEdge",), _glsl),
 )
-VARIABLE_PASSES: tuple[type[Reshaped], ...] = (RawWords, PaddingKept, BoolsAsWords, Skewed)
+VARIABLE_PASSES: tuple[type[Reshaped], ...] = (BufferWords, RawWords, PaddingKept, BoolsAsWords, Skewed)
 
 
 @cache

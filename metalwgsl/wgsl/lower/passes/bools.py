@@ -7,7 +7,7 @@ from metalwgsl.wgsl.lower.code import Code, Path
 from metalwgsl.wgsl.lower.names import PREFIX
 from metalwgsl.wgsl.lower.passes.reshaped import Reshaped
 from metalwgsl.wgsl.lower.unit import Unit
-from metalwgsl.wgsl.semantics.rules import parts, scalar_of, with_scalar
+from metalwgsl.wgsl.semantics.rules import has_bool, with_scalar
 from metalwgsl.wgsl.types import BOOL, U32, Array, Struct, Type
 
 _VALUE, _RESULT, _INDEX = f"{PREFIX}given", f"{PREFIX}result", f"{PREFIX}position"
@@ -27,7 +27,7 @@ class BoolsAsWords(Reshaped):
     @staticmethod
     def is_needed(unit: Unit, type_: Type, space: str) -> bool:
         composite = isinstance(type_, (Array, Struct))
-        return space == "workgroup" and unit.target.language == "spirv" and composite and _holds_bools(type_)
+        return space == "workgroup" and unit.target.language == "spirv" and composite and has_bool(type_)
 
     def __init__(self, unit: Unit, name: str, type_: Type, space: str) -> None:
         super().__init__(unit, name, type_, space)
@@ -35,11 +35,11 @@ class BoolsAsWords(Reshaped):
 
     def load(self, path: Path) -> Code:
         stored = super().load(path._replace(type=_as_words(path.type)))
-        return self._converted(stored, path.type) if _holds_bools(path.type) else stored
+        return self._converted(stored, path.type) if has_bool(path.type) else stored
 
     def uniform_load(self, path: Path) -> Code:
         stored = super().uniform_load(path._replace(type=_as_words(path.type)))
-        return self._converted(stored, path.type) if _holds_bools(path.type) else stored
+        return self._converted(stored, path.type) if has_bool(path.type) else stored
 
     def store(self, path: Path, value: Code) -> str:
         return super().store(path, self._converted(value, _as_words(value.type)))
@@ -62,12 +62,8 @@ class BoolsAsWords(Reshaped):
         return unit.helper("convert", wanted, body, **{_VALUE: value})
 
 
-def _holds_bools(type_: Type) -> bool:
-    return any(scalar_of(part) == BOOL for part in parts(type_))
-
-
 def _as_words(type_: Type) -> Type:
-    if not _holds_bools(type_):
+    if not has_bool(type_):
         return type_
     if isinstance(type_, Array):
         return Array(_as_words(type_.element), type_.count)

@@ -27,9 +27,9 @@ def halves_in_words(unit: Unit, code: Code) -> Code | None:
     if given.type == wanted:
         return Code(wanted, given.text)
     if given.type == _TWO_HALVES:
-        value = f"bitcast<{wanted}>({_packed_halves(unit, 'v')})"
+        value = f"bitcast<{wanted}>({packed_halves(unit, 'v')})"
     elif given.type == _FOUR_HALVES:
-        value = f"bitcast<{wanted}>(vec2u({_packed_halves(unit, 'v.xy')}, {_packed_halves(unit, 'v.zw')}))"
+        value = f"bitcast<{wanted}>(vec2u({packed_halves(unit, 'v.xy')}, {packed_halves(unit, 'v.zw')}))"
     elif wanted == _TWO_HALVES:
         value = f"vec2h({unpacked_halves(unit, 'bitcast<u32>(v)')})"
     elif wanted == _FOUR_HALVES:
@@ -40,7 +40,7 @@ def halves_in_words(unit: Unit, code: Code) -> Code | None:
     return unit.helper("bitcast", wanted, f"return {value};", v=given)
 
 
-def _packed_halves(unit: Unit, halves: str) -> Code:
+def packed_halves(unit: Unit, halves: str) -> Code:
     return unit.apply("pack2x16float", U32, Code(Vector(2, F32), f"vec2f({halves})"))
 
 

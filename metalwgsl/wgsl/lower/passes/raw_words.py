@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from abc import abstractmethod
+from collections.abc import Sequence
+
 from metalwgsl.wgsl.layout import round_up, size_of, stride_of, struct_of
 from metalwgsl.wgsl.lower.code import Code, Path
 from metalwgsl.wgsl.lower.names import PREFIX
@@ -13,17 +16,54 @@ from metalwgsl.wgsl.semantics.rules import element_of, parts, scalar_of
 from metalwgsl.wgsl.semantics.spaces import UNIFORM_ALIGNMENT, has_uniform_layout
 from metalwgsl.wgsl.types import F16, U32, Array, Matrix, Scalar, Struct, Type, Vector
 
-_AT, _RESULT, _INDEX = f"{PREFIX}at", f"{PREFIX}result", f"{PREFIX}position"
+AT, _RESULT, _INDEX = f"{PREFIX}at", f"{PREFIX}result", f"{PREFIX}position"
 # Unlike a vec4u, this is aligned as a word is, so the variable is no longer than the user's.
 _ROW = struct_of("__row", [(name, U32) for name in "xyzw"])
 
 
-class RawWords(Reshaped):
+class Words(Reshaped):
+    """A variable that is kept as words. Helper functions put its values together."""
+
+    def read(self, type_: Type, offset: str) -> Code:
+        """The value that starts `offset` bytes in."""
+        if isinstance(type_, Scalar):
+            body = f"return {self._scalar(type_)};"
+        elif isinstance(type_, Struct):
+            members = [self.read(member.type, f"{AT} + {member.offset}u").text for member in type_.members]
+            body = f"return {self.unit.construct(type_, members)};"
+        elif isinstance(type_, Array):
+            element = self.read(type_.element, f"{AT} + {_INDEX} * {stride_of(type_.element)}u")
+            header = f"var {_INDEX} = 0u; {_INDEX} < {type_.count}u; {_INDEX}++"
+            loop = f"for ({header}) {{ {_RESULT}[{_INDEX}] = {element}; }}"
+            body = f"var {_RESULT}: {self.unit.spell(type_)}; {loop} return {_RESULT};"
+        else:
+            part, count = element_of(type_) or (type_, 0)
+            pieces = [self.read(part, f"{AT} + {n * stride_of(part)}u").text for n in range(count or 0)]
+            body = f"return {self.unit.construct(type_, pieces)};"
+        return self.unit.helper(f"read_{self.name}", type_, body, **{AT: Code(U32, offset)})
+
+    def _scalar(self, scalar: Scalar) -> str:
+        if scalar == U32:
+            return self._word()
+        word = self.read(U32, AT)
+        if scalar == F16:
+            return f"f16({unpacked_halves(self.unit, word.text)}[{AT} / 2u % 2u])"
+        if size_of(scalar) > WORD_BYTES:
+            return f"bitcast<{scalar}>(u64({word}) | (u64({self.read(U32, f'{AT} + 4u')}) << 32u))"
+        return f"bitcast<{scalar}>({word})"
+
+    @abstractmethod
+    def _word(self) -> str:
+        """The word that holds the byte at the offset AT."""
+
+
+class RawWords(Words):
     """The cases, each of which is refused, misread or ends the process:
 
     - a uniform that is laid out as storage is, under `requires uniform_buffer_standard_layout`;
     - a matrix in a uniform whose columns are less than 16 bytes apart;
     - an `@align` or a `@size` in a uniform, in GLSL;
+    - a `buffer<N>` in a uniform;
     - an f16 in an immediate.
     """
 
@@ -48,50 +88,31 @@ class RawWords(Reshaped):
         self.stored_type = struct_of(f"__words_of_{name}", members + [(n, U32) for n in "xyz"[: self._rest]])
 
     def load(self, path: Path) -> Code:
-        type_, fixed, terms = self.type, 0, []
-        for step in path.steps:
-            if isinstance(step, str):
-                assert isinstance(type_, Struct)
-                member = next(each for each in type_.members if each.name == step)
-                type_, fixed = member.type, fixed + member.offset
-                continue
-            type_, count = element_of(type_) or (type_, 1)
-            if step.known is None:
-                terms.append(f"min(u32({step}), {(count or 1) - 1}u) * {stride_of(type_)}u + ")
-            else:
-                fixed += int(step.known[0]) * stride_of(type_)
-        return self._read(path.type, f"{''.join(terms)}{fixed}u")
+        return self.read(path.type, offset_of(self.type, path.steps))
 
-    def _read(self, type_: Type, offset: str) -> Code:
-        """The value that starts `offset` bytes in."""
-        if isinstance(type_, Scalar):
-            body = f"return {self._scalar(type_)};"
-        elif isinstance(type_, Struct):
-            members = [self._read(member.type, f"{_AT} + {member.offset}u").text for member in type_.members]
-            body = f"return {self.unit.construct(type_, members)};"
-        elif isinstance(type_, Array):
-            element = self._read(type_.element, f"{_AT} + {_INDEX} * {stride_of(type_.element)}u")
-            header = f"var {_INDEX} = 0u; {_INDEX} < {type_.count}u; {_INDEX}++"
-            loop = f"for ({header}) {{ {_RESULT}[{_INDEX}] = {element}; }}"
-            body = f"var {_RESULT}: {self.unit.spell(type_)}; {loop} return {_RESULT};"
+    def _word(self) -> str:
+        row, rest = f"{self.name}.rows[{AT} / 16u]", [f"{self.name}.{n}" for n in "xyz"[: self._rest]]
+        in_rows = f"vec4u({', '.join(f'{row}.{name}' for name in 'xyzw')})"
+        in_rest = f"vec4u({', '.join(rest + ['0u'] * (4 - self._rest))})"
+        if self._rows and self._rest:
+            in_rows = in_rows.replace(f"[{AT} / 16u]", f"[min({AT} / 16u, {self._rows - 1}u)]")
+            in_rows = f"select({in_rows}, {in_rest}, {AT} >= {16 * self._rows}u)"
+        return f"{in_rows if self._rows else in_rest}[{AT} / 4u % 4u]"
+
+
+def offset_of(type_: Type, steps: Sequence[str | Code]) -> str:
+    """How many bytes into `type_` these steps lead. It evaluates each index once, and in order."""
+    fixed, terms = 0, []
+    for step in steps:
+        if isinstance(step, str):
+            assert isinstance(type_, Struct)
+            member = next(each for each in type_.members if each.name == step)
+            type_, fixed = member.type, fixed + member.offset
+            continue
+        type_, count = element_of(type_) or (type_, 1)
+        if step.known is None:
+            index = f"u32({step})" if count is None else f"min(u32({step}), {count - 1}u)"
+            terms.append(f"{index} * {stride_of(type_)}u + ")
         else:
-            part, count = element_of(type_) or (type_, 0)
-            pieces = [self._read(part, f"{_AT} + {n * stride_of(part)}u").text for n in range(count or 0)]
-            body = f"return {self.unit.construct(type_, pieces)};"
-        return self.unit.helper(f"read_{self.name}", type_, body, **{_AT: Code(U32, offset)})
-
-    def _scalar(self, scalar: Scalar) -> str:
-        if scalar == U32:
-            row, rest = f"{self.name}.rows[{_AT} / 16u]", [f"{self.name}.{n}" for n in "xyz"[: self._rest]]
-            in_rows = f"vec4u({', '.join(f'{row}.{name}' for name in 'xyzw')})"
-            in_rest = f"vec4u({', '.join(rest + ['0u'] * (4 - self._rest))})"
-            if self._rows and self._rest:
-                in_rows = in_rows.replace(f"[{_AT} / 16u]", f"[min({_AT} / 16u, {self._rows - 1}u)]")
-                in_rows = f"select({in_rows}, {in_rest}, {_AT} >= {16 * self._rows}u)"
-            return f"{in_rows if self._rows else in_rest}[{_AT} / 4u % 4u]"
-        word = self._read(U32, _AT)
-        if scalar == F16:
-            return f"f16({unpacked_halves(self.unit, word.text)}[{_AT} / 2u % 2u])"
-        if size_of(scalar) > WORD_BYTES:
-            return f"bitcast<{scalar}>(u64({word}) | (u64({self._read(U32, f'{_AT} + 4u')}) << 32u))"
-        return f"bitcast<{scalar}>({word})"
+            fixed += int(step.known[0]) * stride_of(type_)
+    return f"{''.join(terms)}{fixed % 2**32}u"
