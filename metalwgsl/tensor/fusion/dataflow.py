@@ -44,6 +44,12 @@ class Input:
         """Whether each element of the reader takes the writer's element at the same index."""
         return self.writer is not None and self.writer.place == self.place and not self.is_lookup
 
+    @property
+    def is_second_roll(self) -> bool:
+        """Whether it rolls the result of a roll, so that one lookup can do for both."""
+        writer = self.writer
+        return bool(self.is_lookup and writer and writer.place == self.place and writer.kind.form.looks_up)
+
 
 @dataclass(eq=False, repr=False, slots=True)
 class Task:
@@ -112,5 +118,5 @@ def _read(structure: Structure, index: int, repeats: bool, reader: Task, writer:
         # `views` are taken into a memory's first layout.
         if writer.place == read.memory and not read.is_lookup:
             read.view = structure.views[index]
-        writer.stored |= not read.is_exact and read.view is None
+        writer.stored |= not (read.is_exact or read.view or read.is_second_roll)
     return read

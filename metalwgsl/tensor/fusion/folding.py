@@ -48,17 +48,23 @@ def fold(tasks: Sequence[Task], max_operands: int) -> None:
     operands = {task: 1 + len(task.reads) for task in tasks}
     for task in reversed(trees):
         found = {
-            (root, path if read.is_exact else (*path, read))
+            (root, through(path, read))
             for read in task.readers
             for root, path in uses.get(read.reader, [(read.reader, ())])
         }
         added = max(len(task.reads) - 1, 0)
         roots = [root for root, _ in found]
         fits = all(operands[root] + added * roots.count(root) <= max_operands for root in roots)
-        if fits and all(_can_fold(task, *use) for use in found) and _pays(trees[task], found):
+        pays = _pays(trees[task], found) or any(read.is_second_roll for read in task.readers)
+        if fits and pays and all(_can_fold(task, *use) for use in found):
             task.folded, uses[task] = True, found
             for root in roots:
                 operands[root] += added
+
+
+def through(path: Path, read: Input) -> Path:
+    """The path to a folded writer, from the path to its reader."""
+    return path if read.is_exact or read.is_lookup else (*path, read)
 
 
 def loads_of(task: Task) -> Iterator[Load]:
@@ -69,7 +75,7 @@ def loads_of(task: Task) -> Iterator[Load]:
         for read in reader.reads:
             if read.writer is None or not read.writer.folded:
                 yield Load(path, read)
-            elif (use := (read.writer, path if read.is_exact else (*path, read))) not in seen:
+            elif (use := (read.writer, through(path, read))) not in seen:
                 seen.add(use)
                 waiting.append(use)
 

@@ -9,7 +9,7 @@ from typing import NamedTuple, TypeVar
 
 from metalwgsl.tensor.dtypes import UINT32, DType
 from metalwgsl.tensor.fusion.dataflow import Structure, Task
-from metalwgsl.tensor.fusion.folding import Path
+from metalwgsl.tensor.fusion.folding import Path, through
 from metalwgsl.tensor.fusion.nodes import Node, rewritten, tensor_leaf, typed_number
 from metalwgsl.tensor.fusion.views import composed
 from metalwgsl.tensor.layout import Layout, Shape
@@ -162,15 +162,19 @@ class GroupBuilder:
             return typed_number(
                 _numbered(self._numbers, (task.first_number + leaf.slot, leaf.dtype)), leaf.dtype
             )
+        if leaf.name not in ("tensor", "position"):
+            return None
+        if task.kind.form.looks_up and (first := task.reads[0].writer) and first.folded:
+            # Rolls commute, so this one can go on from the index that the first has worked out.
+            table, index = self._value(first, path).arguments
+            return table if leaf.name == "tensor" else index
         if leaf.name == "position":
             return tensor_leaf(self._operand(None, path, task.place), UINT32)
-        if leaf.name != "tensor":
-            return None
         read = task.reads[leaf.slot]
         if read.is_lookup:
             return tensor_leaf(self._operand(read.memory, (), read.place, is_lookup=True), leaf.dtype)
         if read.writer and read.writer.folded:
-            return self._value(read.writer, path if read.is_exact else (*path, read))
+            return self._value(read.writer, through(path, read))
         if read.writer and read.writer in self._cluster:
             return self._values[read.writer, ()]
         return tensor_leaf(self._operand(read.memory, path, read.place), leaf.dtype)

@@ -30,7 +30,7 @@ class Form:
     numbers: tuple[DType, ...] = ()
     packers: tuple[Callable[[Any], bytes], ...] = ()  # for its numbers
     cost: int = 1  # in cheap operations
-    looks_up: bool = False  # whether it loads from anywhere in its input, which is contiguous
+    looks_up: bool = False  # whether it is a roll, which loads from anywhere in its contiguous input
     widens: bool = False  # whether it is a conversion that a product can make as it loads
 
 

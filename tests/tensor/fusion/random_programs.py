@@ -131,8 +131,18 @@ class Run:
     def join(self):
         if (x := self.pick(lambda shape: shape and math.prod(shape) < MAX_ELEMENTS // 2)) is not None:
             axis, other = self.random.randrange(x.ndim), self.pick(x.shape.__eq__)
-            rolled = self.xp.roll(x, self.random.randint(-3, 3), axis)
-            self.keep(self.random.choice([rolled, rolled + other, self.xp.concat([x, other * 2], axis=axis)]))
+            self.keep(self.xp.concat([x, other * 2], axis=axis))
+
+    def roll(self):
+        if (x := self.pick(lambda shape: shape)) is not None:
+            for _ in range(self.random.randint(1, 3)):
+                x = self.xp.roll(x, self.random.randint(-3, 3), self.random.choice([None, *range(x.ndim)]))
+            self.keep(x + self.partner(x) if self.random.random() < 0.5 else x)
+
+    def dot(self):
+        if (x := self.pick(lambda shape: shape)) is not None:
+            other = self.pick(lambda shape: shape in (x.shape, x.shape[-1:]))
+            self.keep(self.xp.vecdot(x - 1, other))
 
     def scan(self):
         if (x := self.pick(lambda shape: shape)) is not None:
@@ -189,7 +199,8 @@ class Run:
 # With how often each is drawn. Those from `scan` on launch whatever is pending.
 STEPS = {
     Run.combine: 10, Run.view: 5, Run.reduce: 4, Run.update: 4, Run.assign: 3, Run.choose: 2, Run.create: 2,
-    Run.multiply: 2, Run.join: 2, Run.reshape: 1, Run.difference: 1, Run.shift: 1, Run.upload: 1,
+    Run.multiply: 2, Run.roll: 2, Run.join: 1, Run.dot: 1, Run.reshape: 1, Run.difference: 1, Run.shift: 1,
+    Run.upload: 1,
     Run.scan: 0.2, Run.launch: 0.4, Run.read: 0.5, Run.in_a_thread: 0.5, Run.replayed: 0.4, Run.loop: 0.4,
 }  # fmt: skip
 

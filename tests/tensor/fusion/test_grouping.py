@@ -27,6 +27,10 @@ def relax(xp, u, v):
     return v
 
 
+def neighbours(xp, u):
+    return sum(xp.roll(xp.roll(u, down, 0), right, 1) for down in (-1, 0, 1) for right in (-1, 0, 1))
+
+
 def update(xp, x, y):
     x *= 0.9
     x += 0.1 * y
@@ -56,6 +60,9 @@ PROGRAMS = {
         lambda xp, u: xp.sum(xp.roll(u * 2, 1, 1) * u, axis=0),
         [(9, 11)],
     ),
+    "rolls of rolls": (1, neighbours, [(9, 11)]),
+    "a dot product and the work around it": (1, lambda xp, a, b: xp.sqrt((a - b) @ (a - b)), [(70,), (70,)]),
+    "a dot product for each row": (1, lambda xp, a, b: xp.einsum("ij,ij->i", a - 1, b), [(5, 70)] * 2),
     "updates in place": (1, update, [(33,), (33,)]),
     "a cube that is summed": (
         1,

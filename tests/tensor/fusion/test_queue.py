@@ -130,7 +130,7 @@ def test_a_fault_costs_only_its_result_and_what_is_made_from_it(interpreter, mon
     x, y = mw.asarray([0.0, 0.0]), mw.asarray([1.0, 2.0, 3.0])
     failing(monkeypatch, *FAULTS[stage], itertools.repeat(ZeroDivisionError("a bug")))
     earlier, broken, later = y + 1, mw.exp(x), y * 2
-    dependent = broken @ x
+    dependent = broken @ mw.broadcast_to(x, (2, 2))
     assert (earlier.tolist(), later.tolist()) == ([2, 3, 4], [2, 4, 6])
     for result in broken, dependent:
         with pytest.raises(mw.DispatchError, match=r"result of exp .*a bug"):

@@ -22,13 +22,14 @@ def rolled(tensor: Tensor, distances: Sequence[int]) -> Tensor | None:
     device, shape = tensor._memory.device, tensor.shape
     if tensor.size > window_capacity(device.capabilities.limits, tensor.dtype):
         return None
+    if tensor.size <= 1:
+        return tensor.copy()
     numbers: list[int] = []
-    for axis, distance in enumerate(distances if tensor.size else ()):
+    for axis, distance in enumerate(distances):
         if cut := distance % shape[axis]:
             step = math.prod(shape[axis + 1 :])
             numbers += shape[axis] * step, cut * step
-    if not numbers:
-        return tensor.copy()
+    numbers = numbers or [tensor.size, 0]  # A copy would have to be stored before another roll.
     source = contiguous(tensor)
     key = "roll", device, source._layout, len(numbers)
     call = CALLS.get(key) or CALLS.put(

@@ -14,11 +14,13 @@ from metalwgsl.tensor.fusion.nodes import node, tensor_leaf, typed_number
 from metalwgsl.tensor.fusion.signatures import MAX_CACHED_KINDS, Form
 from metalwgsl.tensor.intake import asarray
 from metalwgsl.tensor.layout import Layout, Shape, broadcast, broadcast_shapes, dense
-from metalwgsl.tensor.ops.elementwise.expression import cast
+from metalwgsl.tensor.ops.elementwise.expression import cast, combine
 from metalwgsl.tensor.ops.elementwise.recording import compute_into, create, form_of
 from metalwgsl.tensor.ops.products.plans import plan_product
 from metalwgsl.tensor.ops.products.problem import converts_on_load
+from metalwgsl.tensor.ops.reductions.plans import plan_reductions
 from metalwgsl.tensor.ops.reductions.recording import widened
+from metalwgsl.tensor.ops.reductions.reducers import reduce
 from metalwgsl.tensor.scheduling.running import check_out, common_device
 from metalwgsl.tensor.tensor import Tensor, allocate
 
@@ -62,7 +64,29 @@ def _first_time(key: tuple[object, ...], x1: Tensor, x2: Tensor) -> Tensor:
         return matmul(x1.astype(computed, copy=False), x2.astype(computed, copy=False)).astype(
             dtype, copy=False
         )
-    return CALLS.put(key, Call(device, form, dense(shape, dtype), [left, right])).produce(memories, ())
+    result = dense(shape, dtype)
+    if left.shape[-2] == right.shape[-1] == 1 < left.shape[-1]:
+        call = _dot_products(device, result, left, right)
+    else:
+        call = Call(device, form, result, [left, right])
+    return CALLS.put(key, call).produce(memories, ())
+
+
+def _dot_products(device: Device, result: Layout, rows: Layout, columns: Layout) -> Call:
+    """No load is used twice, so they are sums of products. Those also fuse with what makes their factors."""
+    left, right = rows.squeezed, columns.squeezed
+    reduced = (False,) * (len(left.shape) - 1) + (True,)
+    return Call(
+        device, _dot_form(result.dtype, left.dtype, right.dtype), result, [left, right], reduced=reduced
+    )
+
+
+@functools.lru_cache(MAX_CACHED_KINDS)
+def _dot_form(dtype: DType, *factors: DType) -> Form:
+    terms = combine("multiply", *(cast(tensor_leaf(*each), widened(dtype)) for each in enumerate(factors)))
+    return form_of(
+        "matmul", cast(reduce("sum", terms)[0], dtype), family="reduction", planner=plan_reductions
+    )
 
 
 def _of_complex(x1: Tensor, x2: Tensor, result: Tensor) -> Tensor:
