@@ -93,6 +93,8 @@ def test_a_bad_table_is_refused_with_its_row_and_cause(holder, contents, message
         ("height\n1,5\n2,25\n", [1.5, 2.25]),
         ('A report\n""\nheight\n1\n', [1]),
         ("1,5\n2\n3,25\n", [1.5, 2, 3.25]),
+        ("height\n1,5\n2 774,25\n", [1.5, 2774.25]),
+        ("Heights of 2024\n# metres\n1.5\n2\n", [1.5, 2]),
         ("name,height\nAl,1.5\nBo,2\n", [1.5, 2]),
         ("date,value,remarks\n2024-01-02,1,\n2024-01-03,2,late\n", [1, 2]),
         ("tags,height\nred;tall,1.5\nblue;short,2\n", [1.5, 2]),
@@ -145,6 +147,7 @@ def test_a_missing_number_never_shifts_the_others(holder, contents, message):
     [
         ("height\n1\n\n2\n", "skipped the empty row 3"),
         ("Report\nheight\n1\n", "skipped the text in row 1"),
+        ("1,NA\n# checked\n1,2\n", "skipped the text in row 1"),
         ("height\n1\n", "row 1: took `data` from under the heading height"),
         ("0,1,2\n1.5,2,3\n", "row 1 is read as data"),
     ],

@@ -3,28 +3,20 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable
-from functools import cache
-from typing import Any
+from typing import NamedTuple
 
-import numpy as np
-
-from metalwgsl.cli.failures import InputError
-from metalwgsl.cli.numbers import MISSING_ADVICE, Number, exactly, parse_number
-from metalwgsl.host.conversion import HostArray
+from metalwgsl.cli.numbers import MISSING_ADVICE, Number, parse_number
 
 OTHER_MARK = {".": ",", ",": "."}
-MISSING_WORDS = ("", "na", "<na>", "n/a", "#n/a", "null", "none", "nil", "-", "--", "?")
+MISSING_WORDS = {"", "na", "<na>", "n/a", "#n/a", "null", "none", "nil", "-", "--", "?"}
+CHOOSE_A_MARK = "Add --decimal point or --decimal comma."
 
-_GROUPS = r"[+-]?[1-9][0-9]{{0,2}}(?:[{mark} '\u2019\u00a0\u202f\u2009][0-9]{{3}})+(?:{decimal}[0-9]*)?"
-_GROUPED = {
-    decimal: re.compile(_GROUPS.format(mark=mark, decimal=re.escape(decimal)))
-    for decimal, mark in OTHER_MARK.items()
-}
+_FLAGS: dict[str | None, str] = {"point": ".", "comma": ","}
+_GROUPS = r"[+-]?[1-9][0-9]{{0,2}}(?:[{1} '\u2019\u00a0\u202f\u2009][0-9]{{3}})+(?:[{0}][0-9]*)?"
+_GROUPED = {decimal: re.compile(_GROUPS.format(decimal, other)) for decimal, other in OTHER_MARK.items()}
 _ACCOUNTING_NEGATIVE = re.compile(r"\(([0-9].*)\)|([0-9].*)-")
 _NUMBER_OPENING = re.compile(r"[^\w]{0,3}\d|#[A-Z/0]+[!?]|###")
 _WORD = re.compile(r"[^\W\d_]{4}")
-_PLAIN_NUMBERS = re.compile(r"[-+0-9.,eEna\n]*")
 
 
 def read_with(cell: str, decimal: str) -> Number | None:
@@ -48,71 +40,46 @@ def resembles_number(cell: str) -> bool:
     return _NUMBER_OPENING.match(cell) is not None and (cell.startswith("#") or not _WORD.search(cell))
 
 
-class NumberReader:
-    """Reads the cells of one file. A cell such as 1,234 takes its meaning from the others."""
+class Notation(NamedTuple):
+    """How one file writes its numbers."""
 
-    def __init__(
-        self, rows: list[list[str]], separator: str | None, decimal: str | None, missing_as_nan: bool
-    ) -> None:
-        self._rows, self._decimal, self._missing_as_nan = rows, decimal, missing_as_nan
-        # Semicolons separate cells where the comma is the decimal mark.
-        self._usual = "," if separator == ";" else "."
-        self._is_proven = cache(self._find_proof)
+    marks: str  # the decimal marks that a cell may have
+    plain: str  # the one that is decimal in a cell such as 1,234. Empty if that is in doubt.
 
-    def read(self, cells: list[str], dtype: np.dtype[Any], place: Callable[[int], str]) -> HostArray:
-        if self._missing_as_nan:
-            cells = ["nan" if cell.casefold() in MISSING_WORDS else cell for cell in cells]
-        numbers = self._plain(cells, dtype)
-        if numbers is None:
-            return exactly(
-                [self._value(cell, index, place) for index, cell in enumerate(cells)], dtype, place
-            )
-        return exactly(numbers, dtype, place)
+    @classmethod
+    def of(cls, cells: list[str], separator: str, flag: str | None) -> Notation:
+        """A cell such as 1,5 tells the mark. With no such cell, semicolons suggest a comma."""
+        proven = _FLAGS.get(flag) or "".join(mark for mark in OTHER_MARK if _is_proven(mark, cells))
+        if not proven:
+            return cls(".,", "," if separator == ";" else ".")
+        return cls(proven, proven if len(proven) == 1 else "")
 
-    def mark_for(self, written: str) -> str | None:
-        """The decimal mark to assume for a cell that holds `written` and can be read either way."""
-        if self._decimal is not None:
-            return self._decimal
-        if self._is_proven(OTHER_MARK[written]):
-            return None if self._is_proven(written) else OTHER_MARK[written]
-        return written if written == self._usual or self._is_proven(written) else None
+    def for_numpy(self, text: str, separator: str) -> str:
+        """`text` with decimal points. Any other mark in a number is spoilt, so that NumPy refuses it."""
+        for mark in ".,".replace(separator, ""):
+            text = text.replace(mark, "." if mark == self.plain else "?")
+        return text
 
-    def _plain(self, cells: list[str], dtype: np.dtype[Any]) -> HostArray | None:
-        """The quick way, for cells that a program wrote."""
-        text = "\n".join(cells)
-        marks = [mark for mark in OTHER_MARK if mark in text]
-        if not _PLAIN_NUMBERS.fullmatch(text) or any(self.mark_for(mark) != mark for mark in marks):
-            return None
-        if "," in marks:
-            cells = [cell.replace(",", ".") for cell in cells]
-        try:
-            numbers = np.array(cells, np.float64 if dtype.kind == "f" else np.int64)
-        except (ValueError, OverflowError):
-            return None
-        return None if np.isinf(numbers).any() else numbers
-
-    def _value(self, cell: str, index: int, place: Callable[[int], str]) -> Number:
-        readings = {mark: value for mark in OTHER_MARK if (value := read_with(cell, mark)) is not None}
-        if self._decimal is not None:
-            readings = {mark: value for mark, value in readings.items() if mark == self._decimal}
+    def read(self, cell: str) -> Number:
+        """Raises ValueError."""
+        readings = {mark: value for mark in self.marks if (value := read_with(cell, mark)) is not None}
         if not readings:
             problem = f"`{cell:.40}` is not a number." if cell else "the cell is empty."
-            raise InputError(f"{place(index)}: {problem} {_advice_for(cell)}")
+            raise ValueError(f"{problem} {_advice_for(cell)}")
         if len(readings) == 1 or not ("." in cell or "," in cell):
-            return next(iter(readings.values()))
-        mark = self.mark_for("." if "." in cell else ",")
-        if mark is None:
-            raise InputError(
-                f"{place(index)}: `{cell}` is ambiguous: it could be {readings['.']} or {readings[',']}. "
-                "Add --decimal point or --decimal comma."
-            )
-        return readings[mark]
+            return readings.popitem()[1]
+        if self.plain and self.plain in cell:
+            return readings[self.plain]
+        raise ValueError(
+            f"`{cell}` is ambiguous: it could be {readings['.']} or {readings[',']}. {CHOOSE_A_MARK}"
+        )
 
-    def _find_proof(self, mark: str) -> bool:
-        """Whether a cell can be read with this decimal mark alone: it has it, or has the other one twice."""
-        other = OTHER_MARK[mark]
-        suspects = (cell for row in self._rows for cell in row if mark in cell or cell.count(other) > 1)
-        return any(read_with(cell, mark) is not None and read_with(cell, other) is None for cell in suspects)
+
+def _is_proven(mark: str, cells: list[str]) -> bool:
+    """Whether some cell is a number with this decimal mark alone."""
+    other = OTHER_MARK[mark]
+    suspects = (cell for cell in cells if mark in cell or cell.count(other) > 1)
+    return any(read_with(cell, mark) is not None and read_with(cell, other) is None for cell in suspects)
 
 
 def _advice_for(cell: str) -> str:

@@ -6,31 +6,28 @@ import contextlib
 import csv
 import itertools
 import re
-from collections.abc import Iterable
 from typing import NamedTuple
 
 from metalwgsl.cli.failures import InputError
 from metalwgsl.cli.formats.tables.numbers import is_number, resembles_number
 
 SPACES = " "
+NO_SEPARATOR = "\0"  # Each line is one cell.
 # A file with semicolons may hold commas in its numbers, but not the reverse.
 SEPARATORS_FIRST_TO_LAST = "\t;|, "
-# This many rows, and cells of a row, tell what a table is like.
-SAMPLE = 50
+SAMPLE = 50  # This many rows, and cells of a row, tell what a table is like.
 SAMPLE_CHARACTERS = 1000  # The sniffer's time grows with the square of this.
 # A spreadsheet's errors, such as #DIV/0! and #N/A, also open with a hash.
 COMMENT = re.compile(r"^[ \t]*(#(?![A-Z/0]+[!?]|N/A|###+(?:[,;\t]|$))+|//)[ \t]*", re.MULTILINE)
 
-_DECLARED_SEPARATOR = re.compile(r'"?sep=(.)"?[ \t]*(?=\n)', re.IGNORECASE)
-_LINE = re.compile(r"\S.*")
+_DECLARED_SEPARATOR = re.compile(r'\A"?sep=(.)"?[ \t]*(?=\n)', re.IGNORECASE)
 
 
 class Row(NamedTuple):
     number: int  # from 1, as an editor or a spreadsheet counts
     cells: list[str]  # stripped, and without empty ones at the end
-    written: int  # how many cells it has with those
-    is_comment: bool = False
-    lines: int = 1
+    written: int  # how many cells it has with those: none, for a blank line
+    is_comment: bool
 
     @property
     def is_text(self) -> bool:
@@ -39,22 +36,21 @@ class Row(NamedTuple):
 
     @property
     def is_numeric(self) -> bool:
-        cells = [cell for cell in self.cells[:SAMPLE] if cell]
-        return not self.is_comment and bool(cells) and all(map(is_number, cells))
+        return not self.is_comment and all(map(is_number, filter(None, self.cells[:SAMPLE])))
 
 
 def find_separator(text: str) -> str:
     if declared := _DECLARED_SEPARATOR.match(text):
         return declared[1]
-    lines = (line[0].strip(" ") for line in _LINE.finditer(text) if not COMMENT.match(line[0]))
+    lines = (line[0].strip(" ") for line in re.finditer(r"\S.*", text) if not COMMENT.match(line[0]))
     sample = list(itertools.islice(lines, SAMPLE))
     # A title or a ragged row makes the sniffer give up on the whole, so then each row of data has a vote.
     votes = _sniffed(["\n".join(sample)], SEPARATORS_FIRST_TO_LAST.rstrip(SPACES))
-    votes = votes or _sniffed((line for line in sample if re.search(r"\d", line)), SEPARATORS_FIRST_TO_LAST)
+    votes = votes or _sniffed([line for line in sample if re.search(r"\d", line)], SEPARATORS_FIRST_TO_LAST)
     return max(SEPARATORS_FIRST_TO_LAST, key=votes.count) if votes else ","
 
 
-def _sniffed(samples: Iterable[str], separators: str) -> list[str]:
+def _sniffed(samples: list[str], separators: str) -> list[str]:
     sniffer, found = csv.Sniffer(), []
     sniffer.preferred = list(separators)
     for sample in samples:
@@ -63,28 +59,24 @@ def _sniffed(samples: Iterable[str], separators: str) -> list[str]:
     return found
 
 
-def split_rows(text: str, separator: str | None, origin: str, first: int = 1) -> list[Row]:
-    """The rows but blank lines, numbered from `first`. With no separator, each line is one cell."""
-    lines = (text[declared.end() :] if (declared := _DECLARED_SEPARATOR.match(text)) else text).split("\n")
-    comments = set()
+def split_rows(text: str, separator: str, origin: str) -> list[Row]:
+    lines, comments = _DECLARED_SEPARATOR.sub("", text).split("\n"), set()
     for index, line in enumerate(lines if COMMENT.search(text) else ()):
         if mark := COMMENT.match(line):
             comments.add(index)
             lines[index] = line[mark.end() :].replace('"', "")  # numpy.savetxt's header is a comment.
     if separator == SPACES:
         lines = [line.replace("\t", " ").strip() for line in lines]
-    reader = csv.reader((f"{line}\n" for line in lines), delimiter=separator or "\0", skipinitialspace=True)
+    reader = csv.reader((f"{line}\n" for line in lines), delimiter=separator, skipinitialspace=True)
     rows, index = [], 0
     try:
         for record in reader:
             cells = list(map(str.strip, record))
             while cells and not cells[-1]:
                 cells.pop()
-            if cells or ((len(record) > 1 or lines[index].strip()) and index not in comments):
-                rows.append(
-                    Row(first + index, cells, len(record), index in comments, reader.line_num - index)
-                )
+            written = len(record) if len(record) > 1 or lines[index].strip() else 0
+            rows.append(Row(index + 1, cells, written, index in comments))
             index = reader.line_num
     except csv.Error as error:
-        raise InputError(f"{origin}, row {first + index}: {error}. Is a quotation mark left open?") from None
+        raise InputError(f"{origin}, row {index + 1}: {error}. Is a quotation mark left open?") from None
     return rows
