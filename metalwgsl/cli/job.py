@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import cast
@@ -16,7 +15,6 @@ from metalwgsl.cli.inputs import literals
 from metalwgsl.cli.inputs.bindings import Inputs
 from metalwgsl.cli.inputs.textures import TextureInput, parse_samplers, settle_textures
 from metalwgsl.cli.kernel_file import KernelFile
-from metalwgsl.cli.lookup import texel_field
 from metalwgsl.cli.options import LaunchFlags
 from metalwgsl.cli.passes import Counts, Grid, Pass, find_counts, largest, shared_info
 from metalwgsl.host.conversion import HostArray
@@ -35,8 +33,6 @@ from metalwgsl.wgsl.layout import round_up
 
 # With nothing to go by, an array gets this many elements, rounded up to whole workgroups.
 BARE_LENGTH = 16
-
-_SIDES = re.compile(r"[1-9][0-9]*(x[0-9]+)+")  # 640x480, as `run` itself prints a grid
 
 
 @dataclass(frozen=True)
@@ -75,7 +71,10 @@ class Job:
         for name, value in self.values.items():
             binding = self.kernel.info.bindings[name]
             if name in self.textures:
-                arguments[name] = self.textures[name].upload(self.kernel)
+                owner = self.textures[name].same_as or name
+                if owner not in arguments:
+                    arguments[owner] = self.textures[owner].upload(self.kernel)
+                arguments[name] = arguments[owner]
             elif binding.space == "storage":
                 arguments[name] = self.kernel.buffer(name, value)
             else:
@@ -149,7 +148,7 @@ def prepare(
         shapes.update(dict.fromkeys(unsized, like))
     values = inputs.values(length)
     for name, texture in textures.items():
-        field, shapes[name] = texel_field(texture.binding), texture.shape or ()
+        field, shapes[name] = Field.of_texels(texture.binding), texture.shape or ()
         values[name] = np.broadcast_to(field.dtype.type(0), field.shape(math.prod(shapes[name])))
     samplers = parse_samplers(file.defaults.samplers + flags.samplers, info)
     with blamed_on_input():
@@ -191,8 +190,7 @@ def _given_grid(
     flag, text = (threads_flag, threads) if threads is not None else ("--workgroups ", workgroups)
     if text is None:
         return None
-    listed = text.replace("x", ",") if _SIDES.fullmatch(text) else text
-    counts = literals.parse_counts(listed, sizes, f"{flag}{text:.60}")
+    counts = literals.parse_counts(text, sizes, f"{flag}{text:.60}")
     if not 1 <= len(counts) <= 3:
         raise InputError(f"{flag.strip()} takes one to three numbers, such as 1024 or 640,480.")
     return tuple(counts) if threads is not None else Workgroups(counts)

@@ -9,8 +9,7 @@ from metalwgsl.cli.failures import InputError
 from metalwgsl.host.fields import Field
 from metalwgsl.wgsl.info import Binding, KernelInfo
 from metalwgsl.wgsl.suggestions import did_you_mean
-from metalwgsl.wgsl.texels import FORMATS
-from metalwgsl.wgsl.types import Array, SamplerType, TextureType, Vector
+from metalwgsl.wgsl.types import SamplerType
 
 
 def find_binding(info: KernelInfo, name: str) -> Binding:
@@ -32,16 +31,8 @@ def find_field(info: KernelInfo, name: str) -> Field:
     first, *members = name.strip().split(".")
     binding = find_binding(info, first)
     return functools.reduce(
-        find_member, members, texel_field(binding) if binding.dimension else Field.of(binding)
+        find_member, members, Field.of_texels(binding) if binding.dimension else Field.of(binding)
     )
-
-
-def texel_field(binding: Binding, format_name: str | None = None) -> Field:
-    """A texture as files see it: an array of its texels, as a shader reads them."""
-    assert isinstance(binding.type, TextureType)
-    format_name, scalar = format_name or binding.format, binding.type.scalar
-    channels = FORMATS[format_name].channels if format_name else 1 if binding.sample_type == "depth" else 4
-    return Field(binding, (binding.name,), Array(Vector(channels, scalar) if channels > 1 else scalar, None))
 
 
 def find_member(outer: Field, name: str) -> Field:

@@ -20,7 +20,7 @@ from metalwgsl.kernel.module import Module
 @click.command()
 @click.argument("name")
 @options.stacked(options.entry_option, options.set_option, options.define_option, options.include_option)
-@options.debug_option
+@options.stacked(options.prelude_option, options.debug_option)
 def _flags(**flags: Any) -> None:
     """Compile the cell, and store it in the variable NAME: a Kernel, or a Module for several entry points."""
 
@@ -28,7 +28,7 @@ def _flags(**flags: Any) -> None:
 def register(shell: Any) -> None:
     def wgsl(line: str, cell: str) -> None:
         try:
-            flags = _flags.make_context("%%wgsl", shlex.split(line)).params
+            flags = _flags.make_context("%%wgsl", shlex.split(line, comments=True)).params
             name = flags.pop("name")
             if not name.isidentifier() or keyword.iskeyword(name):
                 raise InputError(f"`{name}` cannot be the name of a variable.")

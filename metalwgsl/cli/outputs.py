@@ -133,7 +133,8 @@ def _plan(flag: str, job: Job, style: PictureFlags) -> Output:
         _check_writable(file.path, origin)
     if file.kind is None or file.key is not None:
         raise InputError(
-            f"{origin}: end the file's name in {SUFFIXES}, or put the kind first, as in npy:FILE."
+            f"{origin}: end the file's name in {SUFFIXES}, .gif or .apng, "
+            f"or put the kind first, as in npy:FILE."
         )
     label = part.name
     if file.kind != "json":

@@ -47,6 +47,8 @@ def map_blocks(
         Each array that the kernel writes, with the inputs' shape: one as it is, and several as a dict.
         It starts as zeros unless it is given.
     """
+    if not isinstance(kernel, Kernel):
+        raise BindingError(f"map_blocks takes a Kernel first, not {type(kernel).__name__}.")
     info = kernel.info
     arguments = {**bound_arguments(kernel), **(bindings or {}), **by_name}
     outputs = [binding for binding in info.bindings.values() if binding.used and is_stored(binding)]

@@ -14,7 +14,8 @@ from metalwgsl.host.conversion import HostArray
 from metalwgsl.host.packing import Shape, innermost, unwrapped, value_shape
 from metalwgsl.wgsl.info import Binding, is_loaded
 from metalwgsl.wgsl.layout import dtype_of
-from metalwgsl.wgsl.types import Array, Atomic, Struct, Type
+from metalwgsl.wgsl.texels import FORMATS
+from metalwgsl.wgsl.types import Array, Atomic, Struct, TextureType, Type, Vector
 
 ANY_LENGTH = -1  # the side of a runtime-sized array, as `reshape` spells it
 _PADDING_NAME = re.compile(r"_*(pad|padding|unused|reserved)_?\d*|_\d+", re.IGNORECASE)
@@ -35,6 +36,18 @@ class Field:
     @classmethod
     def of(cls, binding: Binding) -> Field:
         return cls(binding, (binding.name,), binding.type)
+
+    @classmethod
+    def of_texels(cls, binding: Binding, format_name: str | None = None) -> Field:
+        """A texture as an array of the values that a shader reads."""
+        assert isinstance(binding.type, TextureType)
+        format_name, scalar = format_name or binding.format, binding.type.scalar
+        channels = (
+            FORMATS[format_name].channels if format_name else 1 if binding.sample_type == "depth" else 4
+        )
+        return cls(
+            binding, (binding.name,), Array(Vector(channels, scalar) if channels > 1 else scalar, None)
+        )
 
     def __hash__(self) -> int:
         return hash(self.path)

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from metalwgsl.host.conversion import HostArray, Mismatch, convert
+from metalwgsl.host.conversion import BadNumber, HostArray, Mismatch, convert
 from metalwgsl.wgsl.semantics.values import DTYPES
 from metalwgsl.wgsl.texels import FORMATS, TexelFormat
 
@@ -92,7 +92,7 @@ def to_texels(array: Array, format_: TexelFormat, xp: Any = np) -> Array:
     """Stored texels for a user's array. One with three channels gets an opaque fourth."""
     channels = array.shape[-1]
     if channels != format_.channels and (channels, format_.channels) != (3, 4):
-        raise Mismatch(f"got {channels} channels, and {format_} has {format_.channels}.")
+        raise Mismatch(f"got {channels} channel{'s' * (channels > 1)}, and {format_} has {format_.channels}.")
     normalized = format_.encoding in NORMALIZED and not format_.packed
     scale = _scale(array.dtype) if format_.scalar.name == "f32" else None
     if normalized and array.dtype.kind in "iu" and (scale is None or array.dtype == format_.dtype):
@@ -162,9 +162,9 @@ def _check_range(values: HostArray, format_: TexelFormat) -> None:
     low, high = -1 if format_.encoding == "snorm" else 0, np.inf if format_.encoding == "ufloat" else 1
     for extreme in (values.min(), values.max()):
         if not low - RANGE_TOLERANCE <= extreme <= high + RANGE_TOLERANCE:
-            raise Mismatch(
-                f"got {extreme:g}, and {format_} holds {low} to {high}. Scale or clip the array, "
-                "or use a float format."
+            advice = "Scale or clip the array, or use a float format."
+            raise BadNumber(
+                np.asarray(extreme), 0, f"is out of range for {format_} ({low} to {high}). {advice}"
             )
 
 

@@ -5,7 +5,8 @@ import typing as _typing
 __all__ = ["Finding", "KernelMismatch", "check_kernel", "kernel_inputs", "numbers", "sanitize"]
 
 if _typing.TYPE_CHECKING:
-    from metalwgsl.testing.checking.sanitizer import Finding, sanitize
+    from metalwgsl.backends.interpreter.findings import Finding
+    from metalwgsl.testing.checking.sanitizer import sanitize
     from metalwgsl.testing.harness import check_kernel, kernel_inputs
     from metalwgsl.testing.inputs.distributions import numbers
     from metalwgsl.testing.reporting.mismatch import KernelMismatch

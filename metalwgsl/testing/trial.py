@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 import math
 import secrets
 from collections.abc import Callable, Iterable, Mapping
@@ -85,7 +86,7 @@ class Trial:
             self._space = space = input_space(kernel.info, with_bound(kernel, inputs), sizes, distribution)
             subject = OneLaunch(kernel, self._grid(kernel, grid))
         else:
-            if not callable(run) or grid is not None:
+            if not callable(run) or grid is not None or not inspect.signature(run).parameters:
                 calls = ", ".join(f"m.{name}(n)" for name in kernel.entry_points)
                 raise DispatchError(f"A Module takes `run` and no `grid`, as in run=lambda m, n: ({calls}).")
             subject = Passes(kernel, run)

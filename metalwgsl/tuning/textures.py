@@ -5,8 +5,8 @@ from __future__ import annotations
 import numpy as np
 
 from metalwgsl.host.conversion import HostArray
+from metalwgsl.kernel.textures.arrays import copy_if_alike
 from metalwgsl.kernel.textures.texture import Texture
-from metalwgsl.runtime.memory import Memory
 from metalwgsl.runtime.textures.levels import levels_of
 from metalwgsl.wgsl.semantics.values import DTYPES
 
@@ -20,9 +20,7 @@ def reset_texture(bound: Texture, original: Texture, poisoned: bool) -> None:
         dtype = target.shape.format.dtype
         target.write(np.full(target.padded_shape, np.full(dtype.itemsize, POISON_BYTE, np.uint8).view(dtype)))
     else:
-        staging = Memory(target.memory.device, target.shape.copy_bytes(target.first))
-        levels_of(original).copy(staging, to_texture=False)
-        target.copy(staging, to_texture=True)
+        copy_if_alike(levels_of(original), target.level(0))
 
 
 def texel_values(texture: Texture) -> HostArray:

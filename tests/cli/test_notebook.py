@@ -53,7 +53,7 @@ def test_several_entry_points_make_a_module(run):
     source = (
         shader("x[i] += STEP;", "x: array<f32>") + "@compute @workgroup_size(1) fn flip() { x[0] *= -1; }"
     )
-    run(f"%%wgsl both -D STEP=2\n{source}")
+    run(f"%%wgsl both -D STEP=2  # two passes\n{source}")
     assert run("x = mw.ones(1); both.main(1, x=x); both.flip(1, x=x); x.item()") == {"text/plain": "-3.0"}
 
 

@@ -41,6 +41,8 @@ def test_an_elementwise_kernel_keeps_shape_and_chunks(gpu):
 def test_what_is_bound_to_a_module_counts_as_given(native):
     x = da.arange(10.0, chunks=4)
     assert_array_equal(map_blocks(mw.Module(DOUBLE).bind(x=x).main).compute(), 2 * np.arange(10))
+    with pytest.raises(mw.BindingError, match="takes a Kernel first, not Module"):
+        map_blocks(mw.Module(DOUBLE), x=x)
 
 
 def test_a_kernel_that_works_in_place_leaves_its_input_alone(native):

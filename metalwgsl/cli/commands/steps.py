@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
 from metalwgsl.cli.failures import InputError
-from metalwgsl.cli.inputs.textures import TextureInput
+from metalwgsl.cli.inputs.textures import match_textures
 from metalwgsl.cli.job import Job
 from metalwgsl.cli.lookup import find_binding
 from metalwgsl.kernel.graph import capture
@@ -29,7 +29,7 @@ def parse_swaps(flags: Sequence[str], job: Job) -> list[Swap]:
         first, second = (find_binding(job.info, name) for name in names)
         swaps.append((first.name, second.name))
         if first.name in job.textures and second.name in job.textures:
-            _match_textures(flag, job.textures[first.name], job.textures[second.name])
+            match_textures(f"--swap {flag}", job.textures[first.name], job.textures[second.name])
             continue
         for binding in (first, second):
             if binding.space != "storage" or binding.name not in job.values:
@@ -46,20 +46,6 @@ def parse_swaps(flags: Sequence[str], job: Job) -> list[Swap]:
                 f"--swap {flag}: the two differ in length. Give them the same number of elements."
             )
     return swaps
-
-
-def _match_textures(flag: str, first: TextureInput, second: TextureInput) -> None:
-    """A sampled texture takes the format of the storage texture that it trades places with."""
-    a, b = first.binding, second.binding
-    if (a.dimension, a.sample_type, a.format or b.format) != (
-        b.dimension,
-        b.sample_type,
-        b.format or a.format,
-    ):
-        raise InputError(f"--swap {flag}: `{a.name}` is {a.type}, but `{b.name}` is {b.type}.")
-    if first.shape != second.shape:
-        raise InputError(f"--swap {flag}: the two differ in size. Give them the same width and height.")
-    first.format = second.format = a.format or b.format or first.format or second.format
 
 
 def run_steps(

@@ -56,7 +56,7 @@ def _repeated(flag: str, name: str, metavar: str, help_: str) -> options.Decorat
     metavar="N[,N...]",
     help="The sizes that it must be right for. The default is 4 to 128.",
 )
-@click.option("--debug", is_flag=True, help="Run the kernel's `//! print` and `//! assert` comments.")
+@options.debug_option
 @click.option(
     "--examples", type=click.IntRange(min=1), metavar="N", help="How many to try. The default is 100."
 )

@@ -44,9 +44,12 @@ class ReadContext:
         """Refuse a runtime-sized array that the adapter could not bind, before anything is allocated."""
         tail = runtime_array(part.type if part.binding.dimension else part.binding.type)
         nbytes = size_of(part.binding.type) if tail is None else tail[0] + length * stride_of(tail[1])
+        self.check_bytes(nbytes, f"{origin}: `{part.binding.name}`")
+
+    def check_bytes(self, nbytes: int, subject: str) -> None:
         if nbytes > self.max_bytes:
             raise InputError(
-                f"{origin}: `{part.binding.name}` would be too large, at {format_bytes(nbytes)}. "
+                f"{subject} would be too large, at {format_bytes(nbytes)}. "
                 f"The limit here for one binding is {format_bytes(self.max_bytes)}."
             )
 

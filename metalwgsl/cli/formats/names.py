@@ -17,7 +17,7 @@ KINDS = {
     "ndjson": "json",
 }
 STANDARD_STREAM = "-"
-SUFFIXES = ".npy, .npz, .csv, .tsv, .txt, .json, .bin, .png, .jpg, .gif or .apng"
+SUFFIXES = ".npy, .npz, .csv, .tsv, .txt, .json, .bin, .png, .jpg"  # An output can be an animation too.
 
 
 @dataclass(frozen=True)

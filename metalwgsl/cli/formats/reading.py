@@ -108,7 +108,10 @@ def _text(data: bytes, origin: str) -> str:
     # Joined files keep their byte order marks, and DOS ends a file with Ctrl-Z.
     text = text.replace("\ufeff", "").rstrip("\0\x1a")
     if "\0" in text:
-        raise InputError(f"{origin} is not text. Give a {SUFFIXES} file, or write bin:FILE for raw bytes.")
+        raise InputError(
+            f"{origin} is not text, nor any other kind of file that can be read: {SUFFIXES}. "
+            "Convert it, or write bin:FILE for raw bytes."
+        )
     if text.endswith("\N{REPLACEMENT CHARACTER}"):
         raise InputError(
             f"{origin} is cut short, or ends in a character that is not UTF-8. Save it as UTF-8."

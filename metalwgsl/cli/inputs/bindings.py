@@ -75,7 +75,7 @@ class Inputs:
         self._pictures: list[str] = []  # the bindings that came from images
         self._info = info
         self._context = context
-        self._assignments: list[Assignment] = []
+        self.assignments: list[Assignment] = []
         self._sizes: literals.Sizes = {}
         self._done: set[int] = set()
         self._given: dict[str, _Given] = {}
@@ -91,15 +91,11 @@ class Inputs:
             added = self._named_in_file(flag, folder)
         for assignment in added:
             path = assignment.part.path
-            self._assignments = [each for each in self._assignments if each.part.path[: len(path)] != path]
-            self._assignments.append(assignment)
+            self.assignments = [each for each in self.assignments if each.part.path[: len(path)] != path]
+            self.assignments.append(assignment)
 
     def part(self, name: str) -> Field:
         return find_field(self._info, name)
-
-    @property
-    def assignments(self) -> list[Assignment]:
-        return self._assignments
 
     @property
     def planes(self) -> list[Shape]:
@@ -116,7 +112,7 @@ class Inputs:
     def read(self, sizes: literals.Sizes | None = None) -> None:
         """With no `sizes`, read only the flags that need none."""
         self._sizes = sizes or {}
-        for position, assignment in enumerate(self._assignments):
+        for position, assignment in enumerate(self.assignments):
             ready = (
                 sizes is not None
                 or assignment.is_file
@@ -169,7 +165,7 @@ class Inputs:
     def at_step(self, step: int) -> dict[str, HostArray]:
         """The values of the bindings whose flags mention `step`."""
         names = set()
-        for position, assignment in enumerate(self._assignments):
+        for position, assignment in enumerate(self.assignments):
             if assignment.follows_step:
                 self._take(position, assignment, step)
                 names.add(assignment.part.binding.name)
@@ -229,7 +225,10 @@ class Inputs:
 
     def _take_texture(self, assignment: Assignment) -> None:
         binding = assignment.part.binding
-        texture = read_texture(binding, assignment.text, assignment.folder, self._context)
+        if assignment.text in self._info.bindings:
+            texture = TextureInput(binding, "zeros", None, same_as=assignment.text)
+        else:
+            texture = read_texture(binding, assignment.text, assignment.folder, self._context)
         self.textures[binding.name] = texture
         if texture.shape is not None and len(texture.shape) > 1:
             self.shapes[binding.name] = texture.shape
@@ -237,6 +236,9 @@ class Inputs:
 
     def _read_file(self, assignment: Assignment) -> Reading:
         text = assignment.text
+        name = FileName.parse(text, assignment.folder)
+        if name.kind is None and name.path and not os.path.exists(name.path) and literals.is_arithmetic(text):
+            raise InputError(f"{assignment.origin}: a value can only be multiplied, as in step*0.1.")
         if not looks_like_file(text, assignment.folder):
             if "," in text:
                 literals.parse_list(text, self.sizes(), assignment.origin)  # It names the bad item.
@@ -245,7 +247,6 @@ class Inputs:
                 f"{', '.join(f'{kind}:N' for kind in literals.GENERATORS)}."
                 + did_you_mean(text.partition(":")[0], literals.GENERATORS)
             )
-        name = FileName.parse(text, assignment.folder)
         with _collector_paused():
             return open_contents(name, self._context).read(assignment.part, name.key)
 
@@ -280,7 +281,7 @@ class Inputs:
         if not self.planes and any(map(_picture_axes, missing)):
             flags += "\nA picture or a 2-D array, as in --in NAME=photo.png, gives its own width and height."
         names = listed(f"`{leaf.name}`" for leaf in missing)
-        files = [each.text for each in self._assignments if each.part.binding is binding and each.is_file]
+        files = [each.text for each in self.assignments if each.part.binding is binding and each.is_file]
         where = f" in {listed(files)}" if files else ""
         if files:
             flags += "\nTo choose columns or an array of a file by name, write FILE:NAME,NAME."

@@ -19,6 +19,7 @@ MAX_COUNT = 1 << 64
 
 Sizes = Mapping[str, int]  # by names such as "image.width"
 
+_SIDES = re.compile(r"[1-9][0-9]*(x[0-9]+)+")  # 640x480, as `run` itself prints a grid
 _SIZE_NAME = re.compile(r'\w+\.(width|height|length)|threads\.[xyz]|\bstep\b(?!")')
 
 
@@ -28,6 +29,11 @@ def is_list(text: str) -> bool:
 
 def mentions_sizes(text: str) -> bool:
     return _SIZE_NAME.search(text) is not None
+
+
+def is_arithmetic(text: str) -> bool:
+    """Whether it has an operator that a list does not take, as in `step/10`."""
+    return is_list(re.sub(r"\b\s*[-+/]", "*", text))
 
 
 def mentions_step(text: str) -> bool:
@@ -40,7 +46,7 @@ def parse_list(text: str, sizes: Sizes, origin: str) -> list[Number]:
 
 
 def parse_counts(text: str, sizes: Sizes, origin: str) -> list[int]:
-    values = parse_list(text, sizes, origin)
+    values = parse_list(text.replace("x", ",") if _SIDES.fullmatch(text) else text, sizes, origin)
     for value in values:
         if isinstance(value, bool) or not 0 <= value < MAX_COUNT or value != int(value):
             problem = "is too large" if value >= MAX_COUNT else "is not a whole number, zero or more"

@@ -8,15 +8,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from metalwgsl.cli.console import format_bytes
 from metalwgsl.cli.failures import InputError, blamed_on_input
 from metalwgsl.cli.formats.contents import ReadContext
 from metalwgsl.cli.formats.names import FileName, looks_like_file
 from metalwgsl.cli.formats.pictures.reading import with_channels
 from metalwgsl.cli.formats.reading import open_contents
 from metalwgsl.cli.inputs import literals
-from metalwgsl.cli.lookup import texel_field
 from metalwgsl.host.conversion import HostArray
+from metalwgsl.host.fields import Field
 from metalwgsl.host.packing import Shape
 from metalwgsl.kernel.kernel import Kernel
 from metalwgsl.kernel.textures.texture import Texture
@@ -40,11 +39,12 @@ class TextureInput:
     shape: Shape | None  # as an array's, with no channels
     is_picture: bool = False
     format: str | None = None
+    same_as: str | None = None  # the binding whose texture it shares
 
     def upload(self, kernel: Kernel) -> Texture:
         name, source, format_ = self.binding.name, self.source, self.binding.format or self.format
         assert self.shape is not None
-        field = texel_field(self.binding, format_)
+        field = Field.of_texels(self.binding, format_)
         if isinstance(source, str):
             texels = literals.generate(source, field, math.prod(self.shape))
             if format_ and texels.dtype.kind != "f" and source == "rand":
@@ -72,11 +72,13 @@ def read_texture(binding: Binding, text: str, folder: Path, context: ReadContext
         return TextureInput(binding, kind, shape or None)
     if not looks_like_file(text, folder):
         raise InputError(
-            f"{origin}: a texture takes a picture, an array in a file, or one of "
+            f"{origin}: a texture takes a picture, an array in a file, another texture's name, or one of "
             f"{', '.join(f'{each}:WIDTHxHEIGHT' for each in literals.GENERATORS)}."
         )
     name = FileName.parse(text, folder)
-    array, is_picture = open_contents(name, context).read_whole(texel_field(binding, "r32float"), name.key)
+    array, is_picture = open_contents(name, context).read_whole(
+        Field.of_texels(binding, "r32float"), name.key
+    )
     if is_picture:
         return TextureInput(binding, array, _layered(binding, array.shape[:2], origin), is_picture=True)
     if array.ndim not in (axes, axes + 1):
@@ -89,12 +91,8 @@ def read_texture(binding: Binding, text: str, folder: Path, context: ReadContext
 
 def check_texture_size(binding: Binding, shape: Shape, context: ReadContext) -> None:
     """Before anything is allocated for it."""
-    nbytes = math.prod(shape) * (FORMATS[binding.format].nbytes if binding.format else 4)
-    if nbytes > context.max_bytes:
-        raise InputError(
-            f"`{binding.name}` would be too large, at {format_bytes(nbytes)}. "
-            f"The limit here for one binding is {format_bytes(context.max_bytes)}."
-        )
+    texel_bytes = FORMATS[binding.format].nbytes if binding.format else 4
+    context.check_bytes(math.prod(shape) * texel_bytes, f"`{binding.name}`")
 
 
 def settle_textures(
@@ -108,7 +106,7 @@ def settle_textures(
             continue
         kind = "zeros" if binding.writable else "rand"
         texture = textures[name] = given.get(name) or TextureInput(binding, kind, None)
-        if texture.shape is None:
+        if texture.shape is None and not texture.same_as:
             axes = SIZE_AXES[binding.dimension]
             like = min(filter(None, shapes), key=lambda shape: len(shape) != axes, default=None)
             if like is None:
@@ -119,10 +117,30 @@ def settle_textures(
             layers = CUBE_FACES if binding.dimension.startswith("cube") else 1
             texture.shape = (layers, 1, *like)[-axes:] if len(like) < 2 else (layers, *like)[-axes:]
             check_texture_size(binding, texture.shape, context)
-        if name not in given:
+        if name not in given and texture.shape:
             size = "x".join(map(str, texture.shape[::-1]))
             context.notes.append(f"Filled `{name}` with {kind}:{size}, as no --in gives it.")
+    for name, texture in textures.items():
+        if texture.same_as:
+            origin, owner = f"--in {name}={texture.same_as}", textures.get(texture.same_as)
+            if owner is None or owner.same_as:
+                raise InputError(
+                    f"{origin}: name a texture that a pass uses, and that has texels of its own."
+                )
+            texture.shape = owner.shape
+            match_textures(origin, texture, owner)
     return textures
+
+
+def match_textures(origin: str, first: TextureInput, second: TextureInput) -> None:
+    """A sampled texture takes the format of the storage texture that it is swapped or shared with."""
+    a, b = first.binding, second.binding
+    formats = a.format or b.format, b.format or a.format
+    if (a.dimension, a.sample_type) != (b.dimension, b.sample_type) or formats[0] != formats[1]:
+        raise InputError(f"{origin}: `{a.name}` is {a.type}, but `{b.name}` is {b.type}.")
+    if first.shape != second.shape:
+        raise InputError(f"{origin}: the two differ in size. Give them the same width and height.")
+    first.format = second.format = formats[0] or first.format or second.format
 
 
 def parse_samplers(flags: Sequence[str], info: KernelInfo) -> dict[str, sampler.Sampler]:
@@ -149,6 +167,14 @@ def parse_samplers(flags: Sequence[str], info: KernelInfo) -> dict[str, sampler.
             next(iter(filters), "linear"), modes or "clamp", compare=next(iter(comparisons), None)
         )
         samplers |= dict.fromkeys([name] if name else declared, chosen)
+    for name in declared:
+        binding = info.bindings[name]
+        compares = name in samplers and sampler.state_of(samplers[name]).compare is not None
+        if binding.used and isinstance(binding.type, SamplerType) and binding.type.comparison != compares:
+            way_out = (
+                "Give it no comparison" if compares else f"Add --sampler {name}=less, or another comparison"
+            )
+            raise InputError(f"`{name}` is a {binding.type}. {way_out}.")
     return samplers
 
 

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 import numpy as np
 
-from metalwgsl.host.conversion import HostArray, Mismatch
+from metalwgsl.host.conversion import BadNumber, HostArray, Mismatch
 from metalwgsl.host.texels import Array
 from metalwgsl.kernel.textures import arrays
 from metalwgsl.kernel.textures.texture import Texture, named_format, whole
@@ -17,7 +17,7 @@ from metalwgsl.runtime.device import Device
 from metalwgsl.runtime.listening import is_capturing
 from metalwgsl.runtime.textures.levels import Levels, levels_of, texture_over
 from metalwgsl.runtime.textures.shapes import CUBE_FACES, SIZE_AXES, TextureShape
-from metalwgsl.wgsl.info import Binding, is_stored
+from metalwgsl.wgsl.info import Binding, is_loaded, is_stored
 from metalwgsl.wgsl.texels import FORMATS
 
 # For a sampled texture that is made from a size alone. Every adapter can filter and write the first.
@@ -98,4 +98,6 @@ def _naming(binding: Binding) -> Iterator[None]:
     try:
         yield
     except Mismatch as mismatch:
+        if isinstance(mismatch, BadNumber) and is_stored(binding) and not is_loaded(binding):
+            mismatch.problem += " An output is uploaded too, so make it with np.zeros and not np.empty."
         raise mismatch_error(binding, mismatch) from None

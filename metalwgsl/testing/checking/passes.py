@@ -20,7 +20,7 @@ from metalwgsl.runtime.backend import Backend
 from metalwgsl.testing.checking.subject import Subject
 from metalwgsl.testing.inputs.callbacks import Callback
 from metalwgsl.testing.inputs.example import Example
-from metalwgsl.wgsl.info import KernelInfo, is_loaded, is_stored
+from metalwgsl.wgsl.info import KernelInfo, used_together
 
 # Makes a launch, given the kernel, the grid and all the arguments that it uses.
 OnLaunch = Callable[[Kernel, Any, dict[str, Any]], None]
@@ -38,15 +38,10 @@ def kernels_of(module: Module) -> list[Kernel]:
 def merged_info(kernels: list[Kernel]) -> KernelInfo:
     """The module as one kernel, which does all that its entry points do and has their largest workgroup."""
     infos = [kernel.info for kernel in kernels]
-    bindings = {}
-    for name, binding in infos[0].bindings.items():
-        uses = [info.bindings[name] for info in infos if info.bindings[name].used]
-        loaded, stored = any(map(is_loaded, uses)), any(map(is_stored, uses))
-        bindings[name] = replace(binding, used=bool(uses), _loaded=loaded, _stored=stored)
     return replace(
         max(infos, key=lambda info: math.prod(info.workgroup_size)),
         entry_point=", ".join(info.entry_point for info in infos),
-        bindings=bindings,
+        bindings=used_together(infos),
         features=frozenset().union(*(info.features for info in infos)),
     )
 

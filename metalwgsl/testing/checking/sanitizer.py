@@ -39,8 +39,6 @@ from metalwgsl.wgsl.semantics.values import DTYPES
 from metalwgsl.wgsl.texels import FORMATS
 from metalwgsl.wgsl.types import Type
 
-__all__ = ["Finding", "SanitizedRun", "run_sanitized", "sanitize"]
-
 
 @dataclass(frozen=True)
 class SanitizedRun:

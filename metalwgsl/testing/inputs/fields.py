@@ -13,7 +13,6 @@ from metalwgsl.host.fields import Field
 from metalwgsl.host.packing import layout_of
 from metalwgsl.runtime.binding_checks import binding_error, find_binding
 from metalwgsl.runtime.textures.sampler import Sampler, state_of
-from metalwgsl.testing.inputs.textures import texture_field
 from metalwgsl.wgsl.info import KernelInfo
 from metalwgsl.wgsl.suggestions import did_you_mean
 from metalwgsl.wgsl.types import SamplerType, Struct
@@ -27,7 +26,7 @@ class Parts(Mapping[str, Field]):
     def __init__(self, info: KernelInfo) -> None:
         self._info = info
         self._parts = {
-            name: texture_field(binding) if binding.dimension else Field.of(binding)
+            name: Field.of_texels(binding) if binding.dimension else Field.of(binding)
             for name, binding in info.bindings.items()
             if binding.space != "handle" or (binding.dimension and binding.used)
         }

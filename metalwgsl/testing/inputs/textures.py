@@ -11,9 +11,7 @@ from metalwgsl.host.fields import Field
 from metalwgsl.host.texels import decode, encode, format_for, to_texels
 from metalwgsl.kernel.textures.texture import Texture
 from metalwgsl.runtime.textures.shapes import SIZE_AXES
-from metalwgsl.wgsl.info import Binding
 from metalwgsl.wgsl.texels import FORMATS, TexelFormat
-from metalwgsl.wgsl.types import Array, TextureType, Vector
 
 CHANNELS = 4
 # The shape of a texture that the user gives none.
@@ -29,14 +27,6 @@ SHAPES = {
 FILTERING_ERROR = 2 / 256
 
 _DEFAULT_BOUNDS = {"f": (0, 1), "u": (0, 255), "i": (-128, 127)}
-
-
-def texture_field(binding: Binding) -> Field:
-    assert isinstance(binding.type, TextureType)
-    scalar = binding.type.scalar
-    channels = FORMATS[binding.format].channels if binding.format else CHANNELS
-    texel = scalar if channels == 1 or binding.sample_type == "depth" else Vector(channels, scalar)
-    return Field(binding, (binding.name,), Array(texel, None))
 
 
 def is_texture(field: Field) -> bool:

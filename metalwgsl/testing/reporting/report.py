@@ -103,24 +103,16 @@ class Report:
         share = f"{elements.sum():,} of {elements.size:,} element{'s' * (elements.size != 1)}"
         first_backend = device_of(self.checks.backends[0]).label
         wanted = "its value in lockstep" if self.checks.settings.reference is None else "the reference"
-        headline, labels = {
-            "subgroup-size": (
-                f"depends on the subgroup size, and is wrong in {share}",
-                ("expected", "actual"),
-            ),
-            "order": (
-                f"depends on the order in which invocations run, and differs from {wanted} in {share}",
-                ("expected", "actual"),
-            ),
-            "interpreter": (
-                f"differs from the reference on the interpreter in {share}",
-                ("expected", "actual"),
-            ),
-            "reference": (f"differs from the reference in {share}", ("expected", "actual")),
-            "unwritten": (f"was left unwritten in {share}", ("expected", "actual")),
-            "repeat": (f"changes from one run to the next in {share}", ("first run", "second run")),
-            "backends": (f"differs from its value on {first_backend} in {share}", ("expected", "actual")),
+        headline = {
+            "subgroup-size": "depends on the subgroup size, and is wrong",
+            "order": f"depends on the order in which invocations run, and differs from {wanted}",
+            "interpreter": "differs from the reference on the interpreter",
+            "reference": "differs from the reference",
+            "unwritten": "was left unwritten",
+            "repeat": "changes from one run to the next",
+            "backends": f"differs from its value on {first_backend}",
         }[problem.kind]
+        labels = ("first run", "second run") if problem.kind == "repeat" else ("expected", "actual")
         subject, place = self.checks.subject, ""
         if isinstance(subject, OneLaunch):
             grid = subject.grid(self.failure.example)
@@ -135,7 +127,7 @@ class Report:
             rows += _machine_rows(problem.machine, problem)
         elif problem.backend is not None:
             rows.append(("adapter", device_of(problem.backend).label))
-        return f"`{field.name}` {headline}.\n{_table(rows)}"
+        return f"`{field.name}` {headline} in {share}.\n{_table(rows)}"
 
     def _inputs(self) -> str:
         example, subject = self.failure.example, self.checks.subject

@@ -72,6 +72,25 @@ def test_swapped_textures_share_the_storage_format_and_make_an_animation():
     assert "differ in size" in refusal(*flags, "--in=dst=zeros:4x4", "--in=src=ones:2x2")
 
 
+def test_one_pass_samples_the_texture_that_another_wrote():
+    second = """
+        @group(1) @binding(0) var inverted: texture_2d<f32>;
+        @group(1) @binding(1) var flipped: texture_storage_2d<rgba8unorm, write>;
+        @compute @workgroup_size(1) fn flip(@builtin(global_invocation_id) id: vec3u) {
+            textureStore(flipped, id.xy, textureLoad(inverted, vec2u(36 - id.x, id.y), 0));
+        }"""
+    Path("k.wgsl").write_text(second + INVERT)
+    outputs(
+        "k.wgsl",
+        "--pass=main",
+        "--pass=flip",
+        "--in=src=photo.png",
+        "--in=inverted=dst",
+        "--out=flipped=k.png",
+    )
+    np.testing.assert_array_equal(Image.open("k.png"), 255 - picture(19, 37)[:, ::-1])
+
+
 def test_the_sanitizer_and_bench_take_textures():
     Path("k.wgsl").write_text(INVERT.replace(GUARD, ""))
     found = strict_json(cli("run", "k.wgsl", "--in=src=photo.png", "--sanitize", "--json").stdout)
@@ -94,7 +113,9 @@ def test_the_sanitizer_and_bench_take_textures():
         (["--in=src=photo.png", "--out=src=out.csv"], "a 2-D texture of one channel"),
         (["--in=src=photo.png", "--sampler=wrap"], "mirror-repeat"),
         (["--in=src=photo.png", "--sampler=hw=linear"], "samplers are: how"),
-        (["--in=src=photo.png", "--sampler=less"], "with no `compare`"),
+        (["--in=src=photo.png", "--sampler=less"], "`how` is a sampler. Give it no comparison"),
+        (["--in=src=how", "--threads=2,2"], "name a texture that a pass uses"),
+        (["--in=src=dst", "--threads=2,2"], "aliased"),
     ],
 )
 def test_a_bad_flag_is_refused(flags, words):

@@ -147,9 +147,24 @@ def test_a_colour_map_spans_the_range_and_leaves_nan_transparent(holder):
     assert_allclose(Image.open("saved.png"), [[purple, purple], [yellow, [0] * 4]], atol=1)
 
 
+@pytest.mark.parametrize(("name", "is_red_first"), [("RdBu", True), ("RdBu_r", False), ("coolwarm", False)])
+def test_a_colour_map_has_matplotlibs_name_and_loads_quietly(holder, caplog, name, is_red_first):
+    outputs(holder(), "--in=data=0,0,1,1", "--threads=2,2", "--out=data=saved.png", f"--colormap={name}")
+    red, _, blue = Image.open("saved.png").getpixel((0, 0))
+    assert (red > blue, caplog.messages) == (is_red_first, [])
+
+
+def test_an_animation_in_which_nothing_moves_says_so(holder):
+    run = "run", holder(), "--in=data=0,0,1,1", "--threads=2,2", "--steps=3"
+    assert "the same in every frame" in cli(*run, "--out=data=saved.gif").stdout
+    assert "frame" not in cli(*run, "--out=data=saved.png").stdout
+
+
 @pytest.mark.parametrize(
     ("type_", "flag", "message"),
     [
+        ("f32", "--in=data=threads.x/2", "can only be multiplied"),
+        ("f32", "--in=data=rand:2x2", "such as 1000 or 640*480"),
         ("f32", "--colormap=virids", "Did you mean `viridis`"),
         ("f32", "--range=1,1", "the lower first"),
         ("vec2f", "--colormap=gray", "one number for each pixel"),

@@ -208,8 +208,8 @@ def test_what_does_not_suit_a_binding_is_refused_by_name(gpu):
         ({"src": gpu.create_buffer(picture())}, "`src` .* got Buffer"),
         ({"src": mw.Sampler()}, "`src` .* got Sampler"),
         ({"src": np.zeros((5, 7, 9))}, r"`src` .* takes \(height, width\)"),
-        ({"dst": np.zeros((5, 7), np.uint8)}, "`dst` .* got 1 channels"),
-        ({"dst": np.full((5, 7, 4), 200.0)}, "`dst` .* got 200, and rgba8unorm holds 0 to 1"),
+        ({"dst": np.zeros((5, 7), np.uint8)}, "`dst` .* got 1 channel,"),
+        ({"dst": np.full((5, 7, 4), 200.0)}, r"`dst` .* 200.0, .* rgba8unorm \(0 to 1\).* np.zeros"),
         ({"dst": frozen}, "`dst` is writable, but a read-only array"),
     ]:
         with pytest.raises(mw.BindingError, match=words):

@@ -114,7 +114,7 @@ def test_kernel_inputs_has_the_bindings_of_all_passes(inputs):
         ({}, mw.DispatchError, r"run=lambda m, n: \(m.scale\(n\), m.negate"),
         ({"run": both, "grid": 1}, mw.DispatchError, "no `grid`"),
         ({"run": lambda m: None}, mw.DispatchError, "launched nothing"),
-        ({"run": lambda: None}, mw.BindingError, "must be a function"),
+        ({"run": lambda: None}, mw.DispatchError, "as in run=lambda m, n"),
         ({"run": lambda m, k: None}, mw.BindingError, "takes `k`"),
         ({"run": lambda m: m.scale(1.5)}, mw.DispatchError, "A grid is"),
         ({"run": lambda m: m.scael(1)}, AttributeError, "Did you mean `scale`"),

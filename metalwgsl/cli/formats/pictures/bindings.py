@@ -11,8 +11,14 @@ import numpy as np
 from metalwgsl.cli.failures import InputError
 from metalwgsl.cli.formats.contents import Contents, ReadContext, Reading
 from metalwgsl.cli.formats.pictures.reading import read_picture, with_channels
-from metalwgsl.cli.formats.pictures.writing import SCALING_ADVICE, note_if_blank, picture_bytes
+from metalwgsl.cli.formats.pictures.writing import (
+    ANIMATION_KINDS,
+    SCALING_ADVICE,
+    note_if_blank,
+    picture_bytes,
+)
 from metalwgsl.cli.options import PictureFlags
+from metalwgsl.host.comparison import differs
 from metalwgsl.host.conversion import HostArray
 from metalwgsl.host.fields import ANY_LENGTH, Field
 from metalwgsl.host.packing import Shape
@@ -75,6 +81,8 @@ def image_bytes(
     if leaf.inner or not style.scales:
         frames = values.astype("<u4").view(np.uint8) if _is_packed(leaf) else values
         note_if_blank(values, frames, kind, part.name, notes)
+    if kind in ANIMATION_KINDS and not any(differs(values[0], later).any() for later in values[1:]):
+        notes.append(f"`{part.name}` is the same in every frame. Add --steps, with --swap or --in NAME=step.")
     return picture_bytes(frames, kind, style, part.name, notes)
 
 

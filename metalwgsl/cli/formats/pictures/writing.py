@@ -27,13 +27,14 @@ def colormap_of(style: PictureFlags) -> Any:
     from cmap import Colormap
 
     name = style.colormap or "gray"
-    names = list(Colormap.catalog())
-    if name.lower().removesuffix("_r") not in names:
+    forward = name.removesuffix("_r")
+    try:  # A short name that two libraries share would print a warning.
+        return Colormap(Colormap.catalog().resolve(forward) + name.removeprefix(forward))
+    except KeyError:
         raise InputError(
-            f"--colormap {name:.40}: there is no such map.{did_you_mean(name, names)} "
+            f"--colormap {name:.40}: there is no such map.{did_you_mean(name, Colormap.catalog())} "
             "It takes Matplotlib's names, such as gray, viridis, magma and coolwarm."
-        )
-    return Colormap(name.lower())
+        ) from None
 
 
 def check_sides(shape: tuple[int, ...], kind: str, name: str) -> None:
