@@ -64,7 +64,10 @@ class Grouping:
         return [task for task in needed if last[task.place] is task]
 
     def _merge_all(self, tasks: Sequence[Task]) -> None:
-        for task in reversed(self._tasks):  # A temporary goes to the kernel of its readers, if that is one.
+        # A temporary goes to the kernel of its readers, if that is one. The terms of a long sum go first, so
+        # that a full kernel ends between two additions, and only the running total is stored.
+        terms = [task for task in self._tasks if not self._before[task] and len(self._consumers[task]) == 1]
+        for task in *terms, *reversed(self._tasks):
             consumers = self._consumers[task]
             if task.is_elementwise and not task.stored and len({self._cluster[c] for c in consumers}) == 1:
                 self._try_merge(task, next(iter(consumers)))

@@ -143,6 +143,17 @@ def test_a_kernel_binds_no_more_than_the_adapter_allows():
         assert check(lambda xp, *xs: sum(xs), [(5,)] * 20) <= 4
 
 
+def test_a_sum_that_is_too_long_for_one_kernel_stores_only_its_running_total():
+    def blur(xp, u, weights):
+        total = xp.zeros((4, 4))
+        for row, column in np.ndindex(5, 5):
+            total += weights[row, column] * u[row : row + 4, column : column + 4]
+        return total
+
+    with sanitized():
+        assert check(blur, [(8, 8), (5, 5)]) == 3
+
+
 def test_a_product_reads_half_precision_weights_where_they_lie(interpreter):
     x, weights = np.float32([[1, 2, 3]]), np.float16([[1, 2], [3, 4], [0.5, 6]])
     left, right = mw.asarray(x), mw.asarray(weights)
