@@ -9,6 +9,7 @@ from typing import cast
 
 import numpy as np
 
+from metalwgsl.cli.comments import RunDefaults
 from metalwgsl.cli.failures import InputError, blamed_on_input
 from metalwgsl.cli.formats.contents import ReadContext
 from metalwgsl.cli.inputs import literals
@@ -113,16 +114,28 @@ def prepare(
     from_comments = list(inputs.assignments)
     for flag in flags.inputs:
         inputs.add(flag)
-    taken = [each.origin for each in inputs.assignments if any(each is other for other in from_comments)]
-    chosen = flags if flags.threads is not None or flags.workgroups is not None else file.defaults
-    if chosen is not flags and (chosen.threads or chosen.workgroups):
-        taken.append(f"--threads {chosen.threads}" if chosen.threads else f"--workgroups {chosen.workgroups}")
-    if taken:
-        context.notes.append(f"From the `//! run:` comment: {' '.join(taken)}")
-
     inputs.read()
+    # A comment's grid that sizes its `--in cells=rand` gives way to a picture that replaces those cells.
+    pictured = any(
+        each.text in literals.GENERATORS and each.part.name in inputs.shapes for each in from_comments
+    )
+    outweighed = flags.threads is not None or flags.workgroups is not None
+    outweighed |= pictured and info.workgroup_size[1] > 1
+    taken = [each.origin for each in inputs.assignments if any(each is other for other in from_comments)]
+    if not outweighed and ((threads_text := file.defaults.threads) or file.defaults.workgroups):
+        taken.append(
+            f"--threads {threads_text}" if threads_text else f"--workgroups {file.defaults.workgroups}"
+        )
+    if taken:
+        context.notes.insert(0, f"From the `//! run:` comment: {' '.join(taken)}")
+
     direct = {n: kernel for n, kernel in enumerate(kernels) if own_grids[n] not in indirect}
-    grids = {n: _asked_grid(file, flags, kernel.info, own_grids[n], inputs) for n, kernel in direct.items()}
+    grids = {
+        n: _asked_grid(
+            flags if outweighed else file.defaults_for(each.info.entry_point), each, own_grids[n], inputs
+        )
+        for n, each in direct.items()
+    }
     textures = settle_textures(info, inputs.textures, _plane(inputs, direct, grids), context)
     grids = {n: grid or _implied_grid(direct[n].info, textures, inputs) for n, grid in grids.items()}
     asked = [Pass(direct[n], grid) for n, grid in grids.items() if grid is not None]
@@ -158,15 +171,11 @@ def prepare(
     return Job(passes, info, gpu, values, shapes, context.notes, inputs.at_step, textures, samplers)
 
 
-def _asked_grid(
-    file: KernelFile, flags: LaunchFlags, info: KernelInfo, own: str, inputs: Inputs
-) -> Grid | None:
-    """A pass's own threads, or else the command line's grid, or its comment's."""
+def _asked_grid(flags: LaunchFlags | RunDefaults, kernel: Kernel, own: str, inputs: Inputs) -> Grid | None:
+    """A pass's own threads, or else the grid of the command line or the comment."""
     if own:
-        return _given_grid(own, None, inputs.sizes(), f"--pass {info.entry_point}:")
-    given = flags.threads is not None or flags.workgroups is not None
-    chosen = flags if given else file.defaults_for(info.entry_point)
-    return _given_grid(chosen.threads, chosen.workgroups, inputs.sizes())
+        return _given_grid(own, None, inputs.sizes(), f"--pass {kernel.info.entry_point}:")
+    return _given_grid(flags.threads, flags.workgroups, inputs.sizes())
 
 
 def _plane(inputs: Inputs, kernels: dict[int, Kernel], grids: dict[int, Grid | None]) -> Shape | None:

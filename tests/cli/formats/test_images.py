@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from PIL import ExifTags, Image, ImageSequence
 
 from tests.cli.invoking import cli, outputs, refusal
-from tests.sources import shader
+from tests.sources import ROOT, shader
 
 RGBA = np.random.default_rng(0).integers(0, 256, (3, 5, 4), np.uint8)
 
@@ -152,6 +152,14 @@ def test_a_colour_map_has_matplotlibs_name_and_loads_quietly(holder, caplog, nam
     outputs(holder(), "--in=data=0,0,1,1", "--threads=2,2", "--out=data=saved.png", f"--colormap={name}")
     red, _, blue = Image.open("saved.png").getpixel((0, 0))
     assert (red > blue, caplog.messages) == (is_red_first, [])
+
+
+def test_a_board_of_ones_own_outweighs_the_grid_of_the_comment(folder):
+    blinker = np.zeros((5, 7), np.uint32)
+    blinker[2, 2:5] = 1
+    np.save("board.npy", blinker)
+    outputs(ROOT / "examples" / "life.wgsl", "--in=cells=board.npy", "--steps=3", "--out=next=next.npy")
+    assert np.argwhere(np.load("next.npy")).tolist() == [[1, 3], [2, 3], [3, 3]]
 
 
 def test_an_animation_in_which_nothing_moves_says_so(holder):

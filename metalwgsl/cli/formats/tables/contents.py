@@ -92,10 +92,10 @@ def _unnamed_positions(table: Table, header: Row, part: Field, columns: list[Col
     numeric = [at for at in titled if any(is_number(row.cells[at]) for row in table.body if row.cells[at:])]
     names = [header.cells[at] for at in numeric or titled]
     if len(part.leaves) > 1 or len(names) not in (1, len(columns)):
+        wanted = listed(column.title for column in columns) if len(columns) > 1 else "one column"
         raise InputError(
-            f"{table.at(header)}: the numbers are under {listed(names)}, but `{part.name}` takes "
-            f"{listed(column.title for column in columns)}. Rename them, or choose them in order, as in "
-            f"{table.origin}:{','.join(names[: len(columns)])}."
+            f"{table.at(header)}: the numbers are under {listed(names)}, but `{part.name}` takes {wanted}. "
+            f"Rename them, or choose them in order, as in {table.origin}:{','.join(names[: len(columns)])}."
         )
     return numeric or titled
 
