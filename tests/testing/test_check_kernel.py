@@ -234,6 +234,7 @@ class TestHangs:
     ("options", "error", "message"),
     [
         ({"reference": lambda x: None}, mw.BindingError, 'returned None.*"y": '),
+        ({"reference": lambda x: [0, *x]}, mw.ShapeError, r"shape \(2,\) for `y`"),
         ({"reference": lambda x: {}}, mw.BindingError, "nothing to compare"),
         ({"reference": lambda x: {"y": None}}, mw.DTypeError, "NoneType"),
         ({"reference": lambda x: {"y": x * 2, "z": x}}, mw.BindingError, "no binding `z`"),

@@ -20,7 +20,7 @@ SAMPLE_CHARACTERS = 1000  # The sniffer's time grows with the square of this.
 # A spreadsheet's errors, such as #DIV/0! and #N/A, also open with a hash.
 COMMENT = re.compile(r"^[ \t]*(#(?![A-Z/0]+[!?]|N/A|###+(?:[,;\t]|$))+|//)[ \t]*", re.MULTILINE)
 
-_DECLARED_SEPARATOR = re.compile(r'\A"?sep=(.)"?[ \t]*(?=\n)', re.IGNORECASE)
+_DECLARED_SEPARATOR = re.compile(r'\A"?sep=([^"\n])"?[ \t]*(?=\n)', re.IGNORECASE)
 
 
 class Row(NamedTuple):

@@ -39,9 +39,8 @@ class Table:
         self.header, start = find_header(rows, columns, separator, flags.header, origin)
         self.titles = [row for row in rows[:start] if row.cells and not row.is_comment and row != self.header]
         self.body, self.gaps, self.footnotes = find_body(rows[start:], self.header, flags.missing_as_nan)
-        self.notation = Notation.of(
-            [cell for row in self.body for cell in row.cells], separator, flags.decimal
-        )
+        cells = [cell for row in self.body for cell in row.cells]
+        self.notation = Notation.of(cells, separator, flags.decimal)
         # With no header it is what most rows have, counting the empty last cells that another row fills.
         widest = max((len(row.cells) for row in self.body), default=0)
         usual = Counter(min(row.written, widest) for row in self.body if row.cells).most_common(1)
@@ -114,9 +113,8 @@ class Table:
     def _block(self, leaf: Field, positions: list[int]) -> HostArray:
         def place(index: int) -> str:
             row, at = self.body[index // len(positions)], positions[index % len(positions)]
-            return f"{self.at(row)}, column {at + 1}" + (
-                f" ({self.header.cells[at]:.40})" if self.header else ""
-            )
+            title = f" ({self.header.cells[at]:.40})" if self.header else ""
+            return f"{self.at(row)}, column {at + 1}{title}"
 
         cells = [row.cells[at] if at < len(row.cells) else "" for row in self.body for at in positions]
         if self._flags.missing_as_nan:
