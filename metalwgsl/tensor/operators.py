@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from typing import Any, Self, cast
 
 import numpy as np
@@ -10,7 +11,28 @@ from metalwgsl.errors import DTypeError, ShapeError
 from metalwgsl.runtime.buffer import DeviceArray
 from metalwgsl.runtime.listening import is_capturing
 from metalwgsl.tensor.methods import Method
+from metalwgsl.tensor.notices import warn
 from metalwgsl.tensor.registry import PUBLIC, operations
+
+SHARED_NUMBER = (
+    "This changes a single number in place, and with it the list, the name or the tensor that shares it, "
+    "where NumPy would make a new scalar. Write `t = t + dt` for that, or `t[...] += dt` to change it."
+)
+
+
+def _references_with_one_holder() -> int:
+    """What an in-place operator counts for an object that one name holds. It depends on Python's version."""
+
+    class Probe:
+        def __iadd__(self, other: int) -> Any:
+            return sys.getrefcount(self)
+
+    holder: list[Any] = [Probe()]
+    holder[0] += 0
+    return int(holder[0])
+
+
+ONE_HOLDER = _references_with_one_holder()
 
 
 def _unary(name: str) -> Method:
@@ -36,13 +58,18 @@ def _arithmetic(name: str) -> tuple[Method, Method, Method]:
     def in_place(self: Any, other: Any) -> Any:
         if not isinstance(other, OPERANDS):
             return NotImplemented
-        try:
+        if self._layout.shape or is_capturing():
             return PUBLIC[name](self, other, out=self)
+        # Nothing holds the view in `x[0] += 1`, and one name does in `first = x[0]; first += 1`.
+        holders = sys.getrefcount(self) - ONE_HOLDER + 1 - 2 * (other is self)
+        try:
+            PUBLIC[name](self, other, out=self)
         except (DTypeError, ShapeError):
-            if self.ndim or is_capturing():
-                raise
-        # It stands for a NumPy scalar, and `count /= 2` gives the name a new one.
-        return PUBLIC[name](self, other)
+            # It stands for a NumPy scalar, and `count /= 2` gives the name a new one.
+            return PUBLIC[name](self, other)
+        if holders + (self._layout.extent > 1) > 1:
+            warn(SHARED_NUMBER)
+        return self
 
     return _binary(name), cast(Method, reflected), cast(Method, in_place)
 

@@ -2,18 +2,16 @@
 
 from __future__ import annotations
 
-import sys
-import warnings
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from metalwgsl.backends.selection import resolve
-from metalwgsl.errors import GpuWarning
 from metalwgsl.host.conversion import HostArray
 from metalwgsl.tensor.dtypes import FEATURES, FLOAT16, WGSL_TYPES, can_compute
-from metalwgsl.tensor.intake import asarray
+from metalwgsl.tensor.intake import asarray, holds_tensors
+from metalwgsl.tensor.notices import warn
 from metalwgsl.tensor.tensor import Tensor
 
 Function = Callable[..., Any]
@@ -37,7 +35,7 @@ def on_host(
         if not isinstance(value, Tensor):
             return value
         if not copies and getattr(function, "__name__", "") not in READERS:
-            _warn(f"{reason}, so its tensors are copied to the host. To mean that, pass x.numpy().")
+            warn(f"{reason}, so its tensors are copied to the host. To mean that, pass x.numpy().")
         if id(value) not in copies:
             array = value.numpy()
             copies[id(value)] = value, array, array.tobytes()
@@ -68,6 +66,13 @@ def on_host(
     return _mapped(give_back, result)
 
 
+def nditer(op: Any, flags: Any = None, op_flags: Any = None, *arguments: Any, **options: Any) -> Any:
+    """NumPy's iterator reads a copy of a tensor, so it must refuse the writes that would be lost."""
+    if holds_tensors([op]):
+        op_flags = _mapped(lambda flag: "readonly" if flag in ("readwrite", "writeonly") else flag, op_flags)
+    return np.nditer(op, flags, op_flags, *arguments, **options)
+
+
 def _narrowed(values: HostArray) -> HostArray:
     """NumPy's default types become the package's, where the values fit."""
     if values.dtype.name not in WIDE_NAMES:
@@ -76,14 +81,6 @@ def _narrowed(values: HostArray) -> HostArray:
         narrow = values.astype(FEATURES[values.dtype][1])
     fits = np.isinf(narrow) == np.isinf(values) if values.dtype.kind in "fc" else narrow == values
     return narrow if fits.all() else values
-
-
-def _warn(message: str) -> None:
-    """It points at the user's line, however deep in the package this is."""
-    level = 1
-    while sys._getframe(level - 1).f_globals.get("__name__", "").startswith("metalwgsl."):
-        level += 1
-    warnings.warn(message, GpuWarning, stacklevel=level)
 
 
 def _mapped(function: Function, value: Any) -> Any:

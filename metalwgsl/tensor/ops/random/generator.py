@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from metalwgsl.backends.selection import BackendChoice
-from metalwgsl.errors import GpuWarning, ShapeError
+from metalwgsl.errors import ShapeError
 from metalwgsl.pickling import pickled
 from metalwgsl.runtime.buffer import DeviceArray
 from metalwgsl.tensor.dtypes import FLOAT32, INT32, UINT32, DType
 from metalwgsl.tensor.layout import Shape
+from metalwgsl.tensor.notices import warn
 from metalwgsl.tensor.ops.elementwise.functions import add, ceil, clip, exp, log, log1p, multiply, sqrt
 from metalwgsl.tensor.ops.manipulation.functions import broadcast_to, stack
 from metalwgsl.tensor.ops.random.plans import plan_rejection
@@ -235,7 +235,7 @@ class Generator(Stream):
             raise AttributeError(f"A generator has no {name!r}.{did_you_mean(name, known)}", name=None)
 
         def draw(*arguments: Any, **options: Any) -> Tensor:
-            warnings.warn(f"{name} has no counterpart on the device, so NumPy draws it.", GpuWarning, 2)
+            warn(f"{name} has no counterpart on the device, so NumPy draws it.")
             source = np.random.default_rng(self._draw((4,), UINT32, "bits").numpy())
             values = np.asarray(getattr(source, name)(*arguments, **options))
             narrow = INT32 if values.max(initial=0) <= MAX_COUNT else None
