@@ -25,6 +25,6 @@ vars(operations).update(
         for each in (call_function, call_ufunc, convert, describe, fill, get_item, set_item, show)
     }
 )
-attach_methods()
 attach_ufunc_methods()
 accept_numpy_arguments("metalwgsl", vars(namespace), np)
+attach_methods(vars(namespace))

@@ -75,6 +75,11 @@ def is_bfloat16(dtype: DType) -> bool:
     return dtype.kind == "V" and dtype.type.__name__ == "bfloat16"
 
 
+def is_exact(dtype: DType) -> bool:
+    """Whether it is bool or an integer. To ask for the kind "f" instead would miss bfloat16."""
+    return dtype.kind in "biu"
+
+
 def as_dtype(dtype: Any) -> DType:
     """One of the constants above. Python's `float`, `int` and `complex` mean the defaults."""
     if isinstance(dtype, type) and dtype in PYTHON_DTYPES:

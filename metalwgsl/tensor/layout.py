@@ -10,17 +10,22 @@ from typing import Any
 
 import numpy as np
 
-from metalwgsl.errors import ShapeError
+from metalwgsl.errors import DTypeError, ShapeError
 from metalwgsl.tensor.dtypes import DType
 
 Shape = tuple[int, ...]
 
 MAX_CACHED_LAYOUTS = 1 << 14
 MAX_DIMENSIONS = 64  # NumPy's limit, so that every tensor can be read
+FLAGS = (int, np.bool_, np.integer)
 
 
 class AxisRangeError(ShapeError, IndexError):
     """An axis that the tensor lacks. To NumPy and the standard that is an IndexError too."""
+
+
+class NotAFlagError(DTypeError):
+    """`keepdims` got what NumPy takes in its place, as in `sum(x, 0, float)`."""
 
 
 class Layout:
@@ -122,11 +127,17 @@ def as_axes(axes: Any, shape: Shape, operation: str, ndim: int | None = None) ->
     """One axis, several, or all for None, in the order given."""
     if axes is None:
         return tuple(range(len(shape)))
-    given = axes if isinstance(axes, tuple | list | range) else [axes]
+    given = axes if isinstance(axes, tuple | list | range) or getattr(axes, "ndim", None) else [axes]
     found = tuple(as_axis(axis, shape, operation, ndim) for axis in given)
     if len(set(found)) < len(found):
         raise ShapeError(f"{operation}: the axes {tuple(given)} of shape {shape} name one axis twice.")
     return found
+
+
+def as_keepdims(value: Any, operation: str) -> bool:
+    if value is None or isinstance(value, FLAGS):
+        return bool(value)
+    raise NotAFlagError(f"{operation}: `keepdims` is True or False, but got {value!r:.60}.")
 
 
 def broadcast_shapes(operation: str, *shapes: Shape) -> Shape:

@@ -11,7 +11,7 @@ from numpy.typing import DTypeLike
 
 from metalwgsl.backends.selection import BackendChoice
 from metalwgsl.runtime.backend import Backend
-from metalwgsl.tensor.registry import PUBLIC, operations
+from metalwgsl.tensor.registry import operations
 
 API_VERSIONS = ("2021.12", "2022.12", "2023.12", "2024.12", "2025.12")
 
@@ -36,11 +36,17 @@ class Flat:
     def __iter__(self) -> Iterator[Any]:
         yield from self._tensor.flatten()
 
+    def __eq__(self, other: Any) -> Any:
+        return self._tensor.reshape(-1) == other
+
+    def __ne__(self, other: Any) -> Any:
+        return self._tensor.reshape(-1) != other
+
     def __getitem__(self, key: Any) -> Any:
-        return self._tensor.ravel()[key].copy()
+        return self._tensor.reshape(-1)[key].copy()
 
     def __setitem__(self, key: Any, value: Any) -> None:
-        line = self._tensor.ravel()
+        line = self._tensor.reshape(-1)
         line[key] = value
         if line._memory is not self._tensor._memory:
             self._tensor[...] = line.reshape(self._tensor.shape)
@@ -84,11 +90,12 @@ class Methods:
 
     __class_getitem__ = classmethod(GenericAlias)  # type: ignore[var-annotated]
 
-    def astype(self, dtype: DTypeLike, *, copy: bool = True) -> Self:
+    def astype(self, dtype: DTypeLike, order: str = "C", *, copy: bool = True) -> Self:
         """A contiguous copy in another dtype, as `mw.astype` makes it.
 
         Args:
             dtype: The result's type.
+            order: NumPy's memory order, which changes no value. The copy is always row-major.
             copy: False gives the tensor itself if it has that type.
 
         Returns:
@@ -203,6 +210,6 @@ class Methods:
         return str(operations.describe(self))
 
 
-def attach_methods() -> None:
-    for name in Methods.__annotations__.keys() & PUBLIC.keys():
-        setattr(Methods, name, PUBLIC[name])
+def attach_methods(functions: dict[str, Any]) -> None:
+    for name in Methods.__annotations__.keys() & functions.keys():
+        setattr(Methods, name, functions[name])

@@ -157,8 +157,15 @@ class Tensor(Operators, Methods, DeviceArray):
             )
         return Tensor(self._memory, layout)
 
-    def copy(self) -> Tensor:
-        """A contiguous copy on the same device."""
+    def copy(self, order: str = "C") -> Tensor:
+        """Copy it on the same device.
+
+        Args:
+            order: NumPy's memory order, which changes no value. The copy is always row-major.
+
+        Returns:
+            A contiguous tensor.
+        """
         result: Tensor = operations.convert("copy", self, self._layout.dtype)
         return result
 

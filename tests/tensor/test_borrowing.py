@@ -26,6 +26,10 @@ WITH_NO_DOWNLOAD = """
     m[np.zeros(0, bool)], m[np.zeros((2, 0), bool)], m[1, np.zeros(0, bool)]
     np.diag_indices(2), np.fromiter(range(3), int), np.kaiser(4, 2), np.eye(N=2, M=3), np.loadtxt(io.StringIO("1 2"))
     np.array([["1", "2.5"]], float), np.mean(deque([0.5, i[0]])), np.logspace(0, 2, 3, dtype=int), np.geomspace(-1, -4, 3)
+    m.sum(0, float), np.mean(m, 1, np.float32, None, True), np.max(m, 0, np.zeros(3, np.float32)), m.std(0, None, None, 1), np.var(m, 1, float)
+    m.cumsum(0, out=m.copy()), np.add.accumulate(i, out=i.copy()), m.copy(order="F"), m.astype(int, order="C")
+    m.flat == 8, m.T.flat != 0, m.transpose(np.argsort([5, 4])), np.choose(i > 9, [i, -i]), np.finfo(m.dtype).precision + 0.5
+    [np.shares_memory(m, view.ravel()) for view in (m, m[1], m[:, 0], m[0, ::-1])], np.diff(i, 0, prepend=0)
     np.round(np.poly1d([1, 2])(0.123), 2), np.gcd(4, 6) + 1
 """
 THROUGH_THE_HOST = [
@@ -40,6 +44,8 @@ THROUGH_THE_HOST = [
     "np.polynomial.polynomial.polyval(m, [1, 2])",
     "np.linalg.tensorinv(m[:, 1:], 1)",
     "np.max(m, 1, initial=5)",
+    "m.sum(0, where=m > 0)",
+    "np.add.reduce(i, initial=5)",
     "np.cov(m, aweights=i)",
     "np.pad(m, 1, 'mean')",
     "np.insert(i, [0, 2], 5)",
@@ -105,6 +111,68 @@ def test_a_single_number_changes_its_type_where_numpys_scalar_would(interpreter)
     assert share.tolist() == [2.5, 3.5]
     with pytest.raises(mw.DTypeError):
         counts[0] /= 2
+
+
+@pytest.mark.parametrize(
+    "program",
+    [
+        "t = i.sum(); times = [t]; t += 1; seen = times[0]",
+        "t = i.sum(); seen = t; t *= 2",
+        "first = i[0]; first -= 1; seen = i",
+        "def step(t): t += 1\nseen = i.max(); step(seen)",
+    ],
+)
+def test_changing_a_shared_number_in_place_warns_since_numpy_would_not_change_it(interpreter, program):
+    ours, theirs = ({"i": library.array(ARRAYS["i"])} for library in (mw, np))
+    exec(program, theirs)
+    with pytest.warns(mw.GpuWarning, match=r"t = t \+ dt") as caught:
+        exec(program, ours)
+    assert [warning.filename for warning in caught] == ["<string>"]
+    assert ours["seen"].tolist() != theirs["seen"].tolist()
+
+
+def test_changing_a_number_in_place_is_quiet_where_nothing_can_be_surprised(interpreter):
+    x = mw.asarray([1, 2])
+    total, state = x.sum(), {"count": x.max()}
+    total += 1
+    total += total
+    state["count"] += 1
+    x[0] += 5
+    same = total
+    total[...] += 1
+    with mw.capture():
+        total += 0
+    assert (same.item(), state["count"].item(), x.tolist()) == (9, 3, [6, 2])
+
+
+def test_nditer_refuses_a_write_that_would_be_lost(interpreter):
+    (element,) = mw.nditer(mw.ones(1), op_flags=["readwrite"])
+    with pytest.raises(ValueError, match="read-only"):
+        element[...] = 2
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("np.triu(m, None)", "triu: `k` is a whole number, but got None"),
+        ("np.round(m, 1.5)", "round: `decimals` is a whole number"),
+        ("m.var(ddof='1')", "var: `ddof` is a number"),
+        ("np.linalg.norm(i, 'fro')", "norm: the order 'fro' is for matrices"),
+        ("np.vstack(3)", "vstack: `arrays` is a sequence"),
+        ("np.split(m, None)", "`sections` is a whole number or a sequence"),
+        ("m.sum(keepdims='no')", "`keepdims` is True or False"),
+        ("np.rot90(m, axes=[0])", "two axes"),
+        ("np.vander(m)", "takes a vector"),
+        ("np.pad(m, [1, 2, 3])", "a pair for each axis"),
+        ("np.pad(m, 1, 'edge', constant_values=1)", "needs the mode"),
+        ("np.histogram(m, range=[1])", "is a pair"),
+        ("np.linalg.pinv(i)", "pinv takes a matrix"),
+        ("np.take(i, [0], out=i)", "is not the target's shape"),
+    ],
+)
+def test_a_bad_argument_is_named(interpreter, line, message):
+    with pytest.raises((TypeError, ValueError), match=message):
+        evaluate(line, mw)
 
 
 def test_what_is_saved_loads_with_its_dtype(interpreter, tmp_path):

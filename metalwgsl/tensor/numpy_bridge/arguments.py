@@ -9,10 +9,12 @@ from typing import Any
 
 import numpy as np
 
+from metalwgsl.errors import DTypeError
 from metalwgsl.tensor.intake import asarray
 from metalwgsl.tensor.numpy_bridge.host import Function, Options
 from metalwgsl.tensor.ops.inspection.functions import can_cast, result_type
 from metalwgsl.tensor.ops.mathematics.elementary import copyto
+from metalwgsl.tensor.scheduling.running import check_out
 from metalwgsl.tensor.tensor import Tensor
 
 # These change their first argument, so they run where that is.
@@ -26,6 +28,27 @@ HARMLESS = {
     "overwrite_input": (True, False),
     "subok": (True, False),
 }
+# For each plain annotation, what an argument must have, and what an error calls it.
+ANNOTATIONS = {
+    "int": ("__index__", "a whole number"),
+    "float": ("__float__", "a number"),
+    "str": ("isalpha", "a string"),
+    "Sequence[int]": ("__iter__", "a sequence of whole numbers"),
+    "Sequence[Any]": ("__iter__", "a sequence"),
+}
+
+
+def require_annotated_types(function: Function, arguments: Sequence[Any], options: Options) -> None:
+    """After a call has failed in Python's own words, name the argument that is to blame, if one is."""
+    signature = inspect.signature(function)
+    for name, value in signature.bind(*arguments, **options).arguments.items():
+        kinds = str(signature.parameters[name].annotation).split(" | ")
+        if "None" in kinds and value is None:
+            continue
+        rules = [ANNOTATIONS.get(kind, ("__class__", "")) for kind in kinds if kind != "None"]
+        if not any(hasattr(value, attribute) for attribute, _ in rules):
+            wanted = " or ".join(text for _, text in rules)
+            raise DTypeError(f"{function.__name__}: `{name}` is {wanted}, but got {value!r:.60}.") from None
 
 
 def translated(
@@ -56,6 +79,7 @@ def translated(
         result = ours(*given, **named)
         if out is None:
             return result
+        check_out(theirs.__name__, out, result.shape, result.dtype, broadcasts=is_ufunc)
         copyto(out, result, where=mask)
         return out
 

@@ -9,17 +9,18 @@ from typing import Any, TypeVar, cast
 
 import numpy as np
 
-from metalwgsl.errors import UnsupportedError
+from metalwgsl.errors import GpuError, UnsupportedError
 from metalwgsl.tensor.dtypes import WGSL_TYPES
 from metalwgsl.tensor.intake import asarray
-from metalwgsl.tensor.numpy_bridge.arguments import translated
+from metalwgsl.tensor.layout import NotAFlagError
+from metalwgsl.tensor.numpy_bridge.arguments import require_annotated_types, translated
 from metalwgsl.tensor.numpy_bridge.dispatch import LACKING, counterpart
-from metalwgsl.tensor.numpy_bridge.host import Function, on_host
+from metalwgsl.tensor.numpy_bridge.host import Function, nditer, on_host
 from metalwgsl.wgsl.suggestions import did_you_mean
 
 Loader = TypeVar("Loader", bound=Function)
 
-UFUNC_METHODS = ("accumulate", "reduce", "reduceat")
+UFUNC_METHODS = ("accumulate", "outer", "reduce", "reduceat")
 # These have only the usual ones of NumPy's modes and forms.
 IN_PART = {"fill_diagonal", "geomspace", "insert", "logspace", "pad", "percentile", "quantile"}
 
@@ -84,15 +85,18 @@ def _widened(ours: Function, theirs: Function, name: str) -> Function:
     def function(*arguments: Any, **options: Any) -> Any:
         try:
             return ours(*arguments, **options)
-        except TypeError as error:
-            if error.__traceback__ and error.__traceback__.tb_next:  # It took the arguments.
+        except (TypeError, ValueError, LookupError, AttributeError) as error:
+            took_them = error.__traceback__ and error.__traceback__.tb_next
+            if took_them and not isinstance(error, NotAFlagError):
+                if not isinstance(error, GpuError):
+                    require_annotated_types(ours, arguments, options)
                 raise
             try:
                 call = translated(ours, theirs, arguments, options)
             except (TypeError, IndexError):  # Nor does NumPy's.
                 raise error from None
         except UnsupportedError as error:
-            if ours.__name__ not in IN_PART:
+            if name.rpartition(".")[2] not in IN_PART:
                 raise
             call = f"cannot run on the device ({error})"
         if isinstance(call, str):
@@ -101,12 +105,16 @@ def _widened(ours: Function, theirs: Function, name: str) -> Function:
 
     if isinstance(theirs, np.ufunc):
         for method in UFUNC_METHODS:
-            vars(function).setdefault(method, _borrowed(theirs, name, method))
+            own, numpys = vars(ours).get(method), getattr(theirs, method)
+            full_name = f"{name}.{method}"
+            vars(function)[method] = _widened(own, numpys, full_name) if own else Borrowed(numpys, full_name)
     return function
 
 
 def _borrowed(owner: Any, owner_name: str, name: str) -> Any:
     value = getattr(owner, name)
+    if value is np.nditer:
+        return nditer
     runs = callable(value) and (value is np.vectorize or not isinstance(value, type))
     is_lent = isinstance(value, ModuleType) or (runs and not hasattr(value, "__getitem__"))
     return Borrowed(value, f"{owner_name}.{name}") if is_lent else value

@@ -16,6 +16,8 @@ ARRAYS = {
     "t": RANDOM.normal(size=(3, 4, 7)).astype(np.float32),
     "i": np.int32([15, -25, 35, 4, 0, -7, 26]),
     "odd": np.float32([[np.nan, np.inf, -np.inf, 0], [1.5, -8, np.nan, 27], [np.nan] * 4]),
+    "pixels": np.uint8([[200, 100, 250], [3, 255, 0]]),
+    "ends": np.int8([-128, 127, -7, 2]),
     "gaps": np.float32([[np.nan, 2, 5, 0], [1.5, -8, np.nan, 27]]),
 }
 LINES = {
@@ -85,6 +87,11 @@ LINES = {
         np.einsum("ij, jk, k -> i", s, m, v), np.einsum("ij,ij->ij", m[:1], m), np.einsum("ij,j->ji", m[:1], v)
         np.einsum(t, [..., 1, 2], v, [2], [1, ...]), np.einsum("i,i", i > 0, i < 0), np.einsum("ij,k->", m[:0], v)
     """,
+    "integers": """
+        np.dot(pixels, [2, 5, 1]), np.convolve(pixels[0], [1, 1]), np.diff(pixels, prepend=0), np.append(pixels, 300)
+        np.fmax(pixels, 7) + 100, np.fmod(ends, ends[:, None]), np.union1d(v, [1, 2]) * 2
+        np.linalg.det([[16777217, 16777216], [1, 1]]), np.linalg.matrix_rank([[1, 0], [0, 1 << 30]])
+    """,
     "linalg": """
         [np.linalg.norm(v, p) for p in (None, 0, 1, 3, -1, np.inf, -np.inf)], np.linalg.norm(t)
         [np.linalg.norm(t, p, (2, 1), True) for p in ("fro", "nuc", 1, -1, 2, -2, np.inf, -np.inf)]
@@ -109,3 +116,13 @@ CASES = [
 def test_it_gives_what_numpy_does_with_no_optional_feature(featureless, line):
     tensors = {name: mw.asarray(array) for name, array in ARRAYS.items()}
     assert_same_results(eval(line, {"np": mw, **tensors}), eval(line, {"np": np, **ARRAYS}))
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+def test_bfloat16_counts_as_a_float(featureless):
+    line = (
+        "x.round(1), np.nansum(x), np.nanmax(x, 1), np.nanargmin(x, 1), np.median(x, 1), np.nan_to_num(x) + 0"
+    )
+    values = np.float32([[np.nan, 2.25, 5, -0.75], [1.5, -8, 0.125, 27]])
+    tensor = mw.asarray(values, mw.bfloat16)
+    assert_same_results(eval(line, {"np": mw, "x": tensor}), eval(line, {"np": np, "x": values}))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 import sys
 from typing import Any
@@ -25,7 +26,7 @@ from metalwgsl.tensor.dtypes import (
     can_compute,
     part_of,
 )
-from metalwgsl.tensor.fusion.nodes import POSITION, typed_number
+from metalwgsl.tensor.fusion.nodes import POSITION, Node, typed_number
 from metalwgsl.tensor.intake import asarray, host_values
 from metalwgsl.tensor.ops.elementwise.expression import cast, combine
 from metalwgsl.tensor.ops.elementwise.recording import Number, as_number, compute_into, create, home_of
@@ -270,7 +271,8 @@ def arange(
     target = natural if dtype is None else as_dtype(dtype)
     if target == BOOL:
         raise DTypeError("arange cannot count in bool. Pass a numeric dtype.")
-    host_values(ends, target)  # Refuses ends that are out of range.
+    if not natural == target == INT32:
+        host_values(ends, target)  # Refuses ends that are out of range.
     if target.kind in "iu":
         first, stride = (exact_number(value, target, "arange") for value in (first, stride))
         natural = INT64 if target.itemsize == 8 and not all(int(v) in INT32_RANGE for v in ends) else INT32
@@ -282,9 +284,13 @@ def arange(
     if natural.kind == "i":  # Sums and products wrap around, so only the low bits matter.
         half = 1 << (8 * natural.itemsize - 1)
         first, stride = ((value + half) % (2 * half) - half for value in (first, stride))
+    return create("arange", device_of(home), (count,), _counting(natural, target), [first, stride])
+
+
+@functools.cache
+def _counting(natural: DType, target: DType) -> Node:
     steps = combine("multiply", cast(POSITION, natural), typed_number(1, natural))
-    values = cast(combine("add", typed_number(0, natural), steps), target)
-    return create("arange", device_of(home), (count,), values, [first, stride])
+    return cast(combine("add", typed_number(0, natural), steps), target)
 
 
 def _required_number(value: Any, operation: str) -> Number:

@@ -57,7 +57,7 @@ def linspace(
     Returns:
         A tensor whose first axis has `num` values, or that and the step.
     """
-    (count,) = as_shape(num)
+    (count,) = as_shape([num])
     first, last = (end.item() if isinstance(end, np.generic) else end for end in (start, stop))
     target = result_type(first, last, 1.0) if dtype is None else as_dtype(dtype)
     exact = promote(as_floating(target), FLOAT32)
@@ -365,6 +365,8 @@ def vander(x: Any, /, N: int | None = None, increasing: bool = False) -> Tensor:
         A matrix with a column for each power of x from 0.
     """
     tensor = asarray(x)
+    if tensor.ndim != 1:
+        raise ShapeError(f"vander takes a vector, but the shape is {tensor.shape}.")
     powers = arange(len(tensor) if N is None else N, dtype=tensor.dtype, backend=tensor.backend)
     return tensor[:, None] ** (powers if increasing else powers[::-1])
 

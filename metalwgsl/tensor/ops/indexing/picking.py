@@ -105,7 +105,8 @@ def choose(a: Any, choices: Sequence[Any], *, mode: Mode = "raise") -> Tensor:
         A tensor of the shape that they broadcast to.
     """
     options = [beside(choice, a) for choice in choices]
-    numbers = beside(as_indices("choose", a), options[0] if options else None)
+    numbers = beside(as_indices("choose", a, masks=True), options[0] if options else None)
+    numbers = numbers.astype(INT32) if numbers.dtype == BOOL else numbers
     shape = broadcast_shapes("choose", numbers.shape, *(option.shape for option in options))
     table = stack([broadcast_to(option, shape) for option in options])
     return take_along_axis(table, broadcast_to(numbers, (1, *shape)), axis=0, mode=mode)[0]

@@ -10,7 +10,15 @@ from numpy.typing import DTypeLike
 
 from metalwgsl.backends.selection import resolve
 from metalwgsl.errors import DTypeError
-from metalwgsl.tensor.dtypes import DType, as_dtype, is_bfloat16, is_wide, part_of, promote_with_numbers
+from metalwgsl.tensor.dtypes import (
+    INT32,
+    DType,
+    as_dtype,
+    is_bfloat16,
+    is_wide,
+    part_of,
+    promote_with_numbers,
+)
 from metalwgsl.tensor.intake import asarray, is_python_data
 from metalwgsl.tensor.layout import Shape, as_axis
 from metalwgsl.tensor.tensor import Tensor
@@ -41,6 +49,12 @@ class FloatInfo(NamedTuple):
     tiny: float
     resolution: float
     dtype: DType
+
+    def __getattr__(self, name: str) -> Any:
+        """NumPy's other fields, such as `precision`."""
+        if name.startswith("_"):
+            raise AttributeError(name)
+        return getattr(_float_limits(self.dtype), name)
 
 
 def shape(x: Any, /) -> Shape:
@@ -203,7 +217,7 @@ def finfo(dtype: Any, /) -> FloatInfo:
         its real `dtype`.
     """
     real = part_of(_dtype_of(dtype))
-    info = import_module("ml_dtypes").finfo(real) if is_bfloat16(real) else np.finfo(real)
+    info = _float_limits(real)
     return FloatInfo(info.bits, *(float(getattr(info, name)) for name in FloatInfo._fields[1:-1]), real)  # type: ignore[call-arg, arg-type]
 
 
@@ -219,11 +233,24 @@ def iinfo(dtype: Any, /) -> np.iinfo[Any]:
     return np.iinfo(_dtype_of(dtype))
 
 
-def in_one_dtype(*values: Any) -> list[Tensor]:
-    """Tensors on one backend, in the dtype that they promote to. Python's numbers and lists are weak."""
-    dtype = result_type(*values) if values else None
+def in_one_dtype(*values: Any, weak: bool = False) -> list[Tensor]:
+    """Tensors on one backend, in the dtype that they promote to.
+
+    Python's numbers and lists take the tensors' type, but its integers widen the short ones, so that
+    `dot(pixels, [2, 5, 1])` does not wrap round. If `weak`, as for NumPy's ufuncs, only lists of them do.
+    """
+    if all(type(value) is Tensor and value._layout.dtype is values[0]._layout.dtype for value in values):
+        return list(values)
+    dtype = result_type(*values)
+    if dtype.kind in "iu" and dtype.itemsize < INT32.itemsize:
+        plain = [each for each in values if is_python_data(each) and not (weak and np.ndim(each) == 0)]
+        dtype = INT32 if any(np.asarray(each).dtype.kind == "i" for each in plain) else dtype
     home = next((value.backend for value in values if isinstance(value, Tensor)), None)
     return [asarray(value, dtype, backend=None if isinstance(value, Tensor) else home) for value in values]
+
+
+def _float_limits(dtype: DType) -> Any:
+    return import_module("ml_dtypes").finfo(dtype) if is_bfloat16(dtype) else np.finfo(dtype)
 
 
 def _dtype_of(value: Any) -> DType:

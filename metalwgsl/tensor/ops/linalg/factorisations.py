@@ -11,8 +11,18 @@ from typing import Any
 import numpy as np
 from numpy.linalg import LinAlgError
 
-from metalwgsl.tensor.dtypes import COMPLEX64, FLOAT32, INT32, part_of, promote
-from metalwgsl.tensor.intake import as_inexact, asarray
+from metalwgsl.tensor.dtypes import (
+    COMPLEX64,
+    FLOAT32,
+    FLOAT64,
+    INT32,
+    as_floating,
+    is_exact,
+    is_wide,
+    part_of,
+    promote,
+)
+from metalwgsl.tensor.intake import asarray
 from metalwgsl.tensor.ops.inspection.functions import in_one_dtype
 from metalwgsl.tensor.tensor import Tensor
 
@@ -237,15 +247,18 @@ def _single(function: Callable[..., Any], *operands: Any, **options: Any) -> Ten
 
 
 def _on_host(function: Callable[..., Any], *operands: Any, **options: Any) -> Any:
-    tensors = [as_inexact(each) for each in in_one_dtype(*operands)]
-    backend, dtype = tensors[0].backend, tensors[0].dtype
+    tensors = in_one_dtype(*operands)
+    backend, given = tensors[0].backend, tensors[0].dtype
+    dtype = as_floating(given, is_wide(backend))
+    if tensors[0].ndim < 2 and function is not np.linalg.matrix_rank:
+        raise LinAlgError(f"{function.__name__} takes a matrix, but the shape is {tensors[0].shape}.")
 
     def upload(value: Any) -> Tensor:
         array = np.asarray(value)
         return asarray(array, {"f": part_of(dtype), "i": INT32}.get(array.dtype.kind), backend=backend)
 
-    # LAPACK has no float16.
-    arrays = [np.asarray(each, promote(dtype, FLOAT32)) for each in tensors]
+    # LAPACK has no float16, and float32 would round integers.
+    arrays = [np.asarray(each, FLOAT64 if is_exact(given) else promote(dtype, FLOAT32)) for each in tensors]
     result = function(*arrays, **{k: v.numpy() if isinstance(v, Tensor) else v for k, v in options.items()})
     if not isinstance(result, tuple):
         return upload(result)

@@ -126,6 +126,8 @@ def norm(x: Any, /, ord: Any = None, axis: Axes = None, keepdims: bool = False) 
     """
     tensor = asarray(x)
     axes = as_axes(axis, tensor.shape, "norm")
+    if isinstance(ord, str) and len(axes) == 1:
+        raise ShapeError(f"norm: the order {ord!r} is for matrices. A vector's is a number.")
     if ord is None or len(axes) == 1:
         return vector_norm(tensor, axis=axes, keepdims=keepdims, ord=2 if ord is None else ord)
     if len(axes) != 2:

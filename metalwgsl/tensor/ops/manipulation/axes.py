@@ -11,7 +11,7 @@ from metalwgsl.tensor import layout
 from metalwgsl.tensor.intake import as_tensors, asarray
 from metalwgsl.tensor.layout import Shape, as_axes, as_axis
 from metalwgsl.tensor.ops.manipulation.functions import broadcast_to, reshape
-from metalwgsl.tensor.tensor import Tensor
+from metalwgsl.tensor.tensor import Tensor, contiguous
 
 __all__ = [
     "atleast_1d", "atleast_2d", "atleast_3d", "broadcast_arrays", "broadcast_shapes", "diagonal", "flip",
@@ -91,9 +91,9 @@ def ravel(x: Any, /, order: str = "C") -> Tensor:
         order: "C" counts with the last axis fastest, and "F" with the first.
 
     Returns:
-        A view where strides can express it, and otherwise a copy.
+        A view if the elements already lie in that order with no gaps, and otherwise a copy.
     """
-    return reshape(x, -1, order)
+    return contiguous(reshape(x, -1, order))
 
 
 def flip(x: Any, /, axis: Axes = None) -> Tensor:
@@ -147,7 +147,10 @@ def rot90(x: Any, /, k: int = 1, axes: tuple[int, int] = (0, 1)) -> Tensor:
         A view.
     """
     tensor = asarray(x)
-    first, second = as_axes(axes, tensor.shape, "rot90")
+    plane = as_axes(axes, tensor.shape, "rot90")
+    if len(plane) != 2:
+        raise ShapeError(f"rot90 turns in the plane of two axes, but got {axes}.")
+    first, second = plane
     for _ in range(k % 4):
         tensor = swapaxes(flip(tensor, second), first, second)
     return tensor

@@ -296,8 +296,10 @@ def pad(x: Any, /, pad_width: Any, mode: str = "constant", *, constant_values: A
     tensor = asarray(x)
     if mode != "constant" and mode not in SOURCES:
         raise UnsupportedError(f"pad: there is no mode {mode!r}. Choose from constant, {', '.join(SOURCES)}.")
-    widths = [as_shape(pair) for pair in np.broadcast_to(pad_width, (tensor.ndim, 2))]
-    values = np.broadcast_to(constant_values, (tensor.ndim, 2))
+    widths = [as_shape(pair) for pair in _pairs(pad_width, "pad_width", tensor)]
+    values = _pairs(constant_values, "constant_values", tensor)
+    if mode != "constant" and values.any():
+        raise ValueError(f'pad: `constant_values` needs the mode "constant", but got {mode!r}.')
     shape = [side + sum(pair) for side, pair in zip(tensor.shape, widths, strict=True)]
     inner = [slice(pair[0], pair[0] + side) for side, pair in zip(tensor.shape, widths, strict=True)]
     result = empty(shape, tensor.dtype, backend=tensor.backend)
@@ -314,6 +316,16 @@ def pad(x: Any, /, pad_width: Any, mode: str = "constant", *, constant_values: A
             if places:
                 along(filled, axis, slice(before + places.start, before + places.stop))[...] = value
     return result
+
+
+def _pairs(given: Any, name: str, tensor: Tensor) -> Any:
+    try:
+        return np.broadcast_to(given, (tensor.ndim, 2))
+    except ValueError:
+        raise ShapeError(
+            f"pad: `{name}` is a number, a pair, or a pair for each axis of shape {tensor.shape}, "
+            f"but got {given!r:.60}."
+        ) from None
 
 
 def _with_axis(x: Any, axis: int | None, operation: str) -> tuple[Tensor, int]:

@@ -42,7 +42,7 @@ def diff(x: Any, /, n: int = 1, axis: int = -1, prepend: Any = None, append: Any
     place = as_axis(axis, tensor.shape, "diff")
     if n < 0:
         raise ShapeError(f"diff: `n` cannot be negative, but got {n}.")
-    if prepend is not None or append is not None:
+    if n and (prepend is not None or append is not None):
         parts = in_one_dtype(*(part for part in (prepend, tensor, append) if part is not None))
         slab = (*tensor.shape[:place], 1, *tensor.shape[place + 1 :])
         tensor = concat([part if part.ndim else broadcast_to(part, slab) for part in parts], axis=place)

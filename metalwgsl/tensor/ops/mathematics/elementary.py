@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import operator
 from collections.abc import Sequence
 from typing import Any
 
@@ -10,7 +11,7 @@ import numpy as np
 
 from metalwgsl.backends.selection import use
 from metalwgsl.errors import DTypeError, ShapeError
-from metalwgsl.tensor.dtypes import part_of
+from metalwgsl.tensor.dtypes import is_exact, part_of
 from metalwgsl.tensor.intake import as_inexact, as_tensors, asarray
 from metalwgsl.tensor.ops.creation.functions import zeros
 from metalwgsl.tensor.ops.elementwise import functions as each
@@ -81,10 +82,10 @@ def round(x: Any, /, decimals: int = 0, *, out: Tensor | None = None) -> Tensor:
     """
     if decimals == 0:
         return each.round(x, out=out)
-    tensor, scale = asarray(x.item() if isinstance(x, np.generic) else x), 10 ** abs(decimals)
-    if tensor.dtype.kind in "fc" and decimals > 0:
+    tensor, scale = asarray(x.item() if isinstance(x, np.generic) else x), 10 ** abs(operator.index(decimals))
+    if not is_exact(tensor.dtype) and decimals > 0:
         return each.divide(each.round(tensor * float(scale)), float(scale), out=out)
-    if tensor.dtype.kind in "fc":
+    if not is_exact(tensor.dtype):
         return each.multiply(each.round(tensor / float(scale)), float(scale), out=out)
     if decimals > 0:
         return each.round(tensor, out=out)
@@ -115,7 +116,10 @@ def fmod(x1: Any, x2: Any, /) -> Tensor:
     Returns:
         Remainders with the sign of x1.
     """
-    dividend, divisor = in_one_dtype(x1, x2)
+    dividend, divisor = in_one_dtype(x1, x2, weak=True)
+    if is_exact(dividend.dtype):  # The least integer has no absolute value.
+        rest = dividend % divisor
+        return where((rest != 0) & ((dividend < 0) != (divisor < 0)), rest - divisor, rest)
     rest = abs(dividend) % abs(divisor)
     return where(each.signbit(dividend), -rest, rest)
 
@@ -144,7 +148,7 @@ def nextafter(x1: Any, x2: Any, /) -> Tensor:
     Returns:
         The next number that the dtype has, or x2 if the two are equal.
     """
-    start, goal = map(as_inexact, in_one_dtype(x1, x2))
+    start, goal = map(as_inexact, in_one_dtype(x1, x2, weak=True))
     if start.dtype.kind == "c":
         raise DTypeError("nextafter takes real numbers, since complex ones have no order.")
     # In bits, since an adapter may take subnormal numbers for 0. A float's magnitude rises with its bits.
@@ -243,7 +247,7 @@ def fmax(x1: Any, x2: Any, /) -> Tensor:
     Returns:
         The larger of each pair, which is NaN only if both are.
     """
-    first, second = in_one_dtype(x1, x2)
+    first, second = in_one_dtype(x1, x2, weak=True)
     return where((first < second) | isnan(first), second, first)
 
 
@@ -257,7 +261,7 @@ def fmin(x1: Any, x2: Any, /) -> Tensor:
     Returns:
         The smaller of each pair, which is NaN only if both are.
     """
-    first, second = in_one_dtype(x1, x2)
+    first, second = in_one_dtype(x1, x2, weak=True)
     return where((first > second) | isnan(first), second, first)
 
 
@@ -303,7 +307,7 @@ def nan_to_num(
     if tensor.dtype.kind == "c":
         parts = [nan_to_num(part(tensor), nan=nan, posinf=posinf, neginf=neginf) for part in (real, imag)]
         return parts[0] + 1j * parts[1]
-    if tensor.dtype.kind != "f":
+    if is_exact(tensor.dtype):
         return tensor.copy()
     result = where(isposinf(tensor), finfo(tensor).max if posinf is None else posinf, tensor)
     result = where(isneginf(tensor), finfo(tensor).min if neginf is None else neginf, result)
@@ -382,7 +386,7 @@ def select(condlist: Sequence[Any], choicelist: Sequence[Any], default: Any = 0)
         )
     masks = as_tensors(*condlist)
     with use(masks[0].backend):
-        result, *choices = in_one_dtype(default, *choicelist)
+        result, *choices = in_one_dtype(default, *choicelist, weak=True)
     for mask, choice in zip(masks[::-1], choices[::-1], strict=True):
         result = where(mask, choice, result)
     return result

@@ -296,7 +296,7 @@ class Stream:
         if size is None:
             return broadcast_shapes(operation, *shapes)
         shape = as_shape(size)
-        if broadcast_shapes(operation, shape, *shapes) != shape:
+        if any(shapes) and broadcast_shapes(operation, shape, *shapes) != shape:
             raise ShapeError(
                 f"{operation}: parameters of shapes {shapes} do not broadcast to the size {shape}."
             )
@@ -311,7 +311,7 @@ class Stream:
 
         if isinstance(holds, Tensor):
             on_fault(~holds.all(), refuse)
-        elif not np.all(holds):
+        elif not np.asarray(holds).all():
             refuse()
 
 

@@ -8,6 +8,7 @@ from numpy.typing import DTypeLike
 
 from metalwgsl.tensor.dtypes import as_dtype
 from metalwgsl.tensor.intake import asarray
+from metalwgsl.tensor.layout import as_keepdims
 from metalwgsl.tensor.ops.elementwise.functions import named
 from metalwgsl.tensor.ops.reductions.recording import Axes, reduced
 from metalwgsl.tensor.tensor import Tensor
@@ -57,16 +58,16 @@ def _arithmetic(name: str, summary: str, result: str) -> Arithmetic:
         dtype: DTypeLike | None = None,
         out: Any = None,
     ) -> Tensor:
-        return reduced(
-            name, asarray(x), axis, bool(keepdims), out, None if dtype is None else as_dtype(dtype)
-        )
+        keeps = keepdims if type(keepdims) is bool else as_keepdims(keepdims, name)
+        return reduced(name, asarray(x), axis, keeps, out, None if dtype is None else as_dtype(dtype))
 
     return named(function, name, DOCSTRING.format(summary=summary, dtype=DTYPE_ARGUMENT, result=result))
 
 
 def _search(name: str, summary: str, result: str) -> Search:
     def function(x: Any, /, axis: Axes = None, keepdims: bool = False, *, out: Any = None) -> Tensor:
-        return reduced(name, asarray(x), axis, bool(keepdims), out, None)
+        keeps = keepdims if type(keepdims) is bool else as_keepdims(keepdims, name)
+        return reduced(name, asarray(x), axis, keeps, out, None)
 
     return named(function, name, DOCSTRING.format(summary=summary, dtype="", result=result))
 

@@ -202,6 +202,10 @@ def _edges(operation: str, values: Tensor, bins: Any, outer: Any) -> HostArray:
         seen = values.numpy().astype(dtype)
     elif not (bins := np.asarray(bins)).ndim and outer is None and values.size:
         seen = stack([values.min(), values.max()]).numpy().astype(dtype)
+    if not np.size(bins) or (outer is not None and _length(outer) != 2):
+        raise ShapeError(
+            f"{operation} needs some `bins`, and a `range` is a pair, but got {bins} and {outer}."
+        )
     try:
         return np.histogram_bin_edges(
             seen, bins, None if outer is None else (float(outer[0]), float(outer[1]))

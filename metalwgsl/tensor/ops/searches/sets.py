@@ -213,7 +213,7 @@ def union1d(ar1: Any, ar2: Any) -> Tensor:
     Returns:
         A sorted 1-D tensor.
     """
-    return _Runs(concat([ar1, ar2], axis=None), equal_nan=True).values
+    return _Runs(concat(comparable("union1d", ar1, ar2), axis=None), equal_nan=True).values
 
 
 def intersect1d(ar1: Any, ar2: Any, assume_unique: bool = False) -> Tensor:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from typing import Any
 
+from metalwgsl.tensor.dtypes import is_exact
 from metalwgsl.tensor.intake import as_inexact, asarray
 from metalwgsl.tensor.ops.elementwise.functions import isnan, sqrt, where
 from metalwgsl.tensor.ops.manipulation.axes import Axes
@@ -152,8 +153,8 @@ def nanargmin(x: Any, /, axis: Axes = None, *, keepdims: bool = False) -> Tensor
 
 
 def _filled(tensor: Tensor, value: float) -> Tensor:
-    return where(isnan(tensor), value, tensor) if tensor.dtype.kind in "fc" else tensor
+    return tensor if is_exact(tensor.dtype) else where(isnan(tensor), value, tensor)
 
 
 def _unless_empty(result: Tensor, tensor: Tensor, axis: Axes, keepdims: bool) -> Tensor:
-    return where(isnan(tensor).all(axis, keepdims), math.nan, result) if tensor.dtype.kind == "f" else result
+    return result if is_exact(tensor.dtype) else where(isnan(tensor).all(axis, keepdims), math.nan, result)

@@ -10,7 +10,7 @@ from numpy.typing import DTypeLike
 from metalwgsl.errors import ShapeError
 from metalwgsl.tensor.dtypes import part_of
 from metalwgsl.tensor.intake import as_inexact, asarray
-from metalwgsl.tensor.layout import as_axes
+from metalwgsl.tensor.layout import as_axes, as_keepdims
 from metalwgsl.tensor.ops.contractions.functions import conjugated
 from metalwgsl.tensor.ops.elementwise.functions import clip, positive, sqrt
 from metalwgsl.tensor.ops.inspection.functions import in_one_dtype
@@ -186,5 +186,5 @@ def _variance(tensor: Tensor, axis: Axes, keepdims: bool, ddof: float) -> Tensor
     if tensor.dtype.kind == "c":
         return _variance(tensor.real, axis, keepdims, ddof) + _variance(tensor.imag, axis, keepdims, ddof)
     count = math.prod([tensor.shape[each] for each in as_axes(axis, tensor.shape, "var")])
-    squares = reduced("squares", tensor, axis, bool(keepdims), None, None)
+    squares = reduced("squares", tensor, axis, as_keepdims(keepdims, "var"), None, None)
     return squares / (float(count - ddof) if count > ddof else math.nan)

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from metalwgsl.errors import ShapeError, UnsupportedError
+from metalwgsl.tensor.dtypes import is_exact
 from metalwgsl.tensor.intake import as_inexact, asarray
 from metalwgsl.tensor.layout import as_axes
 from metalwgsl.tensor.ops.elementwise.functions import isnan, where
@@ -111,4 +112,4 @@ def _sorted_lines(x: Any, axis: Axes, keepdims: bool, operation: str) -> tuple[T
 
 def _with_nan(result: Tensor, lines: Tensor) -> Tensor:
     """NaN sorts last."""
-    return where(isnan(lines[-1]), math.nan, result) if lines.dtype.kind == "f" else result
+    return result if is_exact(lines.dtype) else where(isnan(lines[-1]), math.nan, result)
