@@ -13,7 +13,7 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 
 from metalwgsl.wgsl.lower.code import LITERAL, Code, Path, Variable, spelled_operation
-from metalwgsl.wgsl.lower.passes import views
+from metalwgsl.wgsl.lower.passes import components, views, wide
 from metalwgsl.wgsl.lower.unit import Unit
 from metalwgsl.wgsl.semantics import typed
 from metalwgsl.wgsl.semantics.folding import concrete, is_finite
@@ -94,7 +94,9 @@ class Expressions:
         return self.values[local.declaration]
 
     def _apply(self, apply: typed.Apply) -> Code:
-        return self.computed(apply.name, apply.type, apply.function, *map(self.value, apply.operands))
+        code = self.computed(apply.name, apply.type, apply.function, *map(self.value, apply.operands))
+        wide.refuse_what_has_no_double(self.unit, code, apply.origin)
+        return code
 
     def _short_circuit(self, circuit: typed.ShortCircuit) -> Code:
         left = self.value(circuit.left)
@@ -104,7 +106,7 @@ class Expressions:
 
     def _load(self, load: typed.Load) -> Code:
         path = self.path(load.place)
-        return path.root.load(path)
+        return components.loaded_component(self.unit, path) or path.root.load(path)
 
     def _address(self, address: typed.AddressOf) -> Code:
         return pointer_to(self.path(address.place), address.type)

@@ -17,7 +17,7 @@ RELIED_ON = frozenset(
         *(f"mat{columns}x{rows}" for columns in (2, 3, 4) for rows in (2, 3, 4)),
         *("function", "private", "workgroup", "uniform", "storage", "immediate", "read", "read_write"),
         *("atomicAdd", "atomicLoad", "atomicMax", "atomicStore", "workgroupBarrier", "subgroupExclusiveAdd"),
-        *("bitcast", "clamp", "countLeadingZeros", "floor", "max", "min", "select"),
+        *("bitcast", "clamp", "countLeadingZeros", "countTrailingZeros", "floor", "max", "min", "select"),
         *("pack2x16float", "unpack2x16float", "arrayLength", "atomicXor", "bufferLength"),
     )
 )

@@ -28,7 +28,10 @@ from metalwgsl.wgsl.types import Handle
 # WebGPU rounds each workgroup variable up to this when it counts against the limit.
 WORKGROUP_GRANULE = 16
 
-_EXTENSIONS = ("f16", "subgroups", "clip_distances", "dual_source_blending", "primitive_index")
+_EXTENSIONS = (
+    *("f16", "subgroups", "subgroup_size_control"),
+    *("clip_distances", "dual_source_blending", "primitive_index"),
+)
 _VENDOR_PREFIXES = ("wgpu_", "chromium_", "subgroups_")
 
 
@@ -80,6 +83,12 @@ def analyze(
     In a `trusted` source, functions that nothing calls are not checked.
     """
     program = survey(source, entry_point, overrides)
+    if fixed := program.entry.attribute("subgroup_size"):
+        file, line, _, _ = source.locate(fixed.start)
+        raise UnsupportedError(
+            f"{file}:{line}: wgpu cannot choose the size of a subgroup. Remove `@subgroup_size`, and read "
+            "the size from `@builtin(subgroup_size)`."
+        )
     for declaration in program.declarations:
         if isinstance(declaration, tree.Override):
             program.semantics.declared_value(declaration)

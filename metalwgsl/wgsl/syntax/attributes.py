@@ -10,7 +10,7 @@ STAGES = ("compute", "vertex", "fragment", "task", "mesh")
 
 STAGE_DATA = ("builtin", "location", "interpolate", "invariant", "blend_src", "per_primitive")
 _ALLOWED: dict[type[tree.Declaration], tuple[str, ...]] = {
-    tree.Function: (*STAGES, "workgroup_size", "must_use", "early_depth_test", "payload"),
+    tree.Function: (*STAGES, "workgroup_size", "subgroup_size", "must_use", "early_depth_test", "payload"),
     tree.Var: ("group", "binding", "coherent", "volatile"),
     tree.Override: ("id",),
     tree.StructMember: ("align", "size", *STAGE_DATA),

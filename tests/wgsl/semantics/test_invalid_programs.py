@@ -99,3 +99,9 @@ def test_a_type_that_doubles_with_each_line_is_refused():
     structs = "".join(f"struct S{k + 1} {{ a: S{k}, b: S{k} }}" for k in range(25))
     with pytest.raises(mw.CompileError, match="members in all"):
         mw.reflect(shader("", head="struct S0 { a: f32 }" + structs))
+
+
+def test_a_fixed_subgroup_size_is_unsupported_and_not_ignored():
+    source = "enable subgroup_size_control; @compute @workgroup_size(32) @subgroup_size(32) fn main() {}"
+    with pytest.raises(mw.UnsupportedError, match="cannot choose the size of a subgroup"):
+        mw.Kernel(source, backend="interpreter")(1)

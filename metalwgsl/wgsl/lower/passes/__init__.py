@@ -7,7 +7,7 @@ from functools import cache
 from typing import NamedTuple
 
 from metalwgsl.wgsl.lower.code import Variable
-from metalwgsl.wgsl.lower.passes import floats, integers, subgroups, textures
+from metalwgsl.wgsl.lower.passes import components, floats, integers, subgroups, textures, wide
 from metalwgsl.wgsl.lower.passes.bools import BoolsAsWords, bool_operators_give_bools
 from metalwgsl.wgsl.lower.passes.padding import PaddingKept
 from metalwgsl.wgsl.lower.passes.raw_words import RawWords
@@ -17,7 +17,7 @@ from metalwgsl.wgsl.lower.passes.views import BufferWords
 from metalwgsl.wgsl.lower.target import Target
 from metalwgsl.wgsl.lower.unit import Rewrite, Unit
 from metalwgsl.wgsl.semantics.textures import SAMPLING
-from metalwgsl.wgsl.semantics.typed import CONSTRUCT
+from metalwgsl.wgsl.semantics.typed import CONSTRUCT, INDEX
 from metalwgsl.wgsl.types import Type
 
 
@@ -45,6 +45,10 @@ def _mesa(target: Target) -> bool:
     return target.mesa
 
 
+def _old_llvmpipe(target: Target) -> bool:
+    return target.old_llvmpipe
+
+
 class Pass(NamedTuple):
     rewrite: Rewrite
     operations: tuple[str, ...]
@@ -59,11 +63,15 @@ PASSES = (
     Pass(integers.widen_by_own_sign, (CONSTRUCT,)),
     Pass(integers.extend_sign_by_shifting, (CONSTRUCT,), _mesa),
     Pass(integers.unsigned_abs, ("abs",)),
+    Pass(wide.bits_by_words, wide.ON_BITS),
+    Pass(wide.bitcast_by_words, ("bitcast",)),
+    Pass(wide.whole_by_floor, ("round", "trunc", "modf"), _old_llvmpipe),
     Pass(integers.unsigned_leading_bit, ("firstLeadingBit",), _msl),
     Pass(integers.bytes_in_a_function, integers.ON_BYTES, _textual),
     Pass(integers.unpack_by_shifting, ("unpack4xI8", "unpack4xU8")),
     Pass(integers.subtract_atomically_by_adding, ("atomicSub",), _glsl),
     Pass(bool_operators_give_bools, ("&", "|"), _msl),
+    Pass(components.select_component, (INDEX,), components.is_needed),
     Pass(floats.saturating_conversion, (CONSTRUCT,), _glsl),
     Pass(floats.halves_in_words, ("bitcast",)),
     Pass(floats.opaque_bits, ("bitcast", "pack2x16float", "unpack2x16float"), _fast_math),
@@ -71,6 +79,7 @@ PASSES = (
     Pass(floats.pack_signed_by_hand, ("pack4x8snorm", "pack2x16snorm"), _mesa),
     Pass(floats.named_parts, ("frexp", "modf")),
     Pass(barrier_changes_skew, ("workgroupBarrier", "subgroupBarrier"), _msl),
+    Pass(subgroups.broadcast_of_opaque_value, ("subgroupBroadcastFirst", "subgroupBroadcast"), _old_llvmpipe),
     Pass(subgroups.unsigned_lane, subgroups.TAKE_A_LANE),
     Pass(subgroups.elect_by_counting, ("subgroupElect",)),
     Pass(textures.layer_from_zero, tuple(SAMPLING), _msl),

@@ -81,12 +81,9 @@ def unsigned_abs(unit: Unit, code: Code) -> Code | None:
 
 def unsigned_leading_bit(unit: Unit, code: Code) -> Code | None:
     """naga 29's MSL gives `firstLeadingBit` of an unsigned number with all bits set as it does for -1."""
-    scalar = scalar_of(code.type)
-    if scalar is None or scalar in _SIGNED:
+    if scalar_of(code.type) != U32:
         return None
-    return Code(
-        code.type, f"({code.type}({8 * size_of(scalar) - 1}) - countLeadingZeros({code.operands[0]}))"
-    )
+    return Code(code.type, f"({code.type}(31) - countLeadingZeros({code.operands[0]}))")
 
 
 def bytes_in_a_function(unit: Unit, code: Code) -> Code:
