@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from metalwgsl.decoding import decode, plain_lines
-from metalwgsl.errors import CompileError
+from metalwgsl.errors import CompileError, UnsupportedError
 from metalwgsl.pickling import pickled
 from metalwgsl.wgsl.limits import MAX_SOURCE_CHARACTERS
 
@@ -76,6 +76,10 @@ class Source:
         excerpt = text[first : first + EXCERPT_WIDTH].replace("\t", " ").replace("\0", " ")
         caret = " " * (column - 1 - first) + "^"
         return CompileError(f"{file}:{line}:{column}: {message}\n  {excerpt}\n  {caret}", file, line, column)
+
+    def unsupported(self, offset: int, message: str) -> UnsupportedError:
+        file, line, _, _ = self.locate(offset)
+        return UnsupportedError(f"{file}:{line}: {message}")
 
     def edited(self, edits: Iterable[Edit]) -> Source:
         """A copy with `edits` made. Insertions at one place keep their order, and come before a replacement.

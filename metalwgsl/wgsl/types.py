@@ -20,6 +20,7 @@ BOOL = Scalar("bool")
 I32, U32, I64, U64 = Scalar("i32"), Scalar("u32"), Scalar("i64"), Scalar("u64")
 F16, F32, F64 = Scalar("f16"), Scalar("f32"), Scalar("f64")
 ABSTRACT_INT, ABSTRACT_FLOAT = Scalar("abstract-int"), Scalar("abstract-float")
+LITERAL_SUFFIXES = {"i": I32, "u": U32, "li": I64, "lu": U64, "h": F16, "f": F32, "lf": F64}
 
 
 @pickled

@@ -7,19 +7,13 @@ from typing import NamedTuple
 
 from metalwgsl.wgsl import types
 from metalwgsl.wgsl.semantics.intrinsics import LENGTHS
-from metalwgsl.wgsl.semantics.rules import parts
+from metalwgsl.wgsl.semantics.rules import parts, scalar_of
+from metalwgsl.wgsl.semantics.type_names import PREDECLARED
 from metalwgsl.wgsl.syntax import tree
 
-_SIZES = (2, 3, 4)
-_FEATURE_OF_TYPE_NAME = {
-    "f16": "f16",
-    **{f"vec{size}h": "f16" for size in _SIZES},
-    **{f"mat{columns}x{rows}h": "f16" for columns in _SIZES for rows in _SIZES},
-    "f64": "f64",
-    "i64": "i64",
-    "u64": "i64",
-}
-_FEATURE_OF_SUFFIX = {"h": "f16", "lf": "f64", "li": "i64", "lu": "i64"}
+_FEATURES: dict[object, str] = {types.F16: "f16", types.F64: "f64", types.I64: "i64", types.U64: "i64"}
+_FEATURE_OF_TYPE_NAME = {name: _FEATURES.get(scalar_of(type_)) for name, type_ in PREDECLARED.items()}
+_FEATURE_OF_SUFFIX = {suffix: _FEATURES.get(scalar) for suffix, scalar in types.LITERAL_SUFFIXES.items()}
 _FEATURE_OF_ATOMIC = {types.F32: "f32-atomics", types.I64: "i64-atomics", types.U64: "i64-atomics"}
 _SUBGROUP_PREFIXES = ("subgroup", "num_subgroups", "quadBroadcast", "quadSwap")
 

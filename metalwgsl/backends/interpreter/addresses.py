@@ -56,7 +56,7 @@ class Address(Lvalue):
         return Address(self.memory, offset, location, self.length, self.overruns + overruns)
 
     def view(self, type_: Type, alignment: int, *extent: Lanes) -> Address:
-        """This `buffer` as another type. `extent` is as in `typed.View`."""
+        """This `buffer` as another type. `extent` is as in `typed.BufferView`."""
         if isinstance(type_, RawBuffer):
             return Address(self.memory, self.offset, self.offset, type_.nbytes or 0, ())
         start, least = extent[0].astype(np.intp) & -alignment, least_size(type_)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from functools import cache, partial
-from typing import ClassVar, NamedTuple, Self
+from typing import ClassVar, Self
 
 import numpy as np
 
@@ -78,11 +78,6 @@ class Compiled:
         self.executable = Executable(shader.program, subgroup_size, shader.trusted, order)
 
 
-class Bound(NamedTuple):
-    compiled: Compiled
-    resources: tuple[Resource, ...]
-
-
 class InterpreterDriver(Driver):
     """Launches run on a second thread while someone waits, so a wait can end with the launch intact."""
 
@@ -139,8 +134,8 @@ class InterpreterDriver(Driver):
     def compile(self, shader: Shader) -> Compiled:
         return Compiled(shader, self.capabilities.subgroup_size, self._order)
 
-    def bind(self, compiled: Compiled, resources: tuple[Resource, ...]) -> Bound:
-        return Bound(compiled, resources)
+    def bind(self, compiled: Compiled, resources: tuple[Resource, ...]) -> object:
+        return compiled, resources
 
     def submit(self) -> None:
         if len(self._worker.jobs) >= MAX_QUEUED_LAUNCHES or self._queued_bytes >= MAX_QUEUED_BYTES:

@@ -94,7 +94,7 @@ class ExpressionCompiler:
                 return self.compile(expression.place)
             case typed.Pointee():
                 return self.compile(expression.pointer)
-            case typed.View():
+            case typed.BufferView():
                 return self._view(expression)
             case typed.Element():
                 return self._element(expression)
@@ -130,7 +130,7 @@ class ExpressionCompiler:
         offset = place.base.type.members[position].offset
         return lambda batch: base(batch).member(position, offset)
 
-    def _view(self, view: typed.View) -> Evaluate:
+    def _view(self, view: typed.BufferView) -> Evaluate:
         assert isinstance(view.type, Pointer)
         buffer, extent, type_ = self.compile(view.buffer), list(map(self.used, view.extent)), view.type.target
         return lambda batch: buffer(batch).view(type_, view.alignment, *[each(batch) for each in extent])

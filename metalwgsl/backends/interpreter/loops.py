@@ -19,7 +19,7 @@ STEPS_BEFORE_SCOUTING = 1024
 
 
 @dataclass(frozen=True)
-class Loop:
+class LoopRunner:
     offset: int  # in the source
     condition: Evaluate | None
     body: Execute

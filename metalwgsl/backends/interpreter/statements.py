@@ -7,7 +7,7 @@ from operator import itemgetter
 
 from metalwgsl.backends.interpreter.batch import LaneBatch
 from metalwgsl.backends.interpreter.expressions import Evaluate, Execute, ExpressionCompiler
-from metalwgsl.backends.interpreter.loops import Loop
+from metalwgsl.backends.interpreter.loops import LoopRunner
 from metalwgsl.backends.interpreter.masks import Mask
 from metalwgsl.backends.interpreter.references import Cell
 from metalwgsl.backends.interpreter.taint import apply_to_any, each_with_marks
@@ -35,7 +35,7 @@ class StatementCompiler(ExpressionCompiler):
                 return self._store(statement)
             case tree.CallStatement():
                 return _discarding(self.operand(statement.call))
-            case tree.Block():
+            case tree.Compound():
                 return _sequence(list(map(self.statement, statement.statements)))
             case tree.If():
                 return self._if(statement)
@@ -173,7 +173,7 @@ class StatementCompiler(ExpressionCompiler):
             continuing = self.statement(loop.update if isinstance(loop, tree.For) else None)
         calls = set(self.intrinsics[before:]).difference(LENGTHS)
         collective, atomic = bool(calls.difference(ATOMICS)), not calls.isdisjoint(ATOMICS)
-        return Loop(loop.start, condition, body, continuing, collective, atomic).execute
+        return LoopRunner(loop.start, condition, body, continuing, collective, atomic).execute
 
     def _continuing(self, loop: tree.Loop) -> Execute:
         block = self.statement(loop.continuing)

@@ -10,7 +10,7 @@ from metalwgsl.wgsl.source import Source
 from metalwgsl.wgsl.syntax import tree
 
 SEVERITIES = ("error", "warning", "info", "off")
-_RANGES = (tree.Function, tree.Block, tree.If, tree.Switch, tree.Loop, tree.For, tree.While)
+_RANGES = (tree.Function, tree.Compound, tree.If, tree.Switch, tree.Loop, tree.For, tree.While)
 
 
 class Filter(NamedTuple):

@@ -95,5 +95,5 @@ def _continues(node: tree.Node) -> Iterator[tree.Continue]:
     for child in tree.children(node):
         if isinstance(child, tree.Continue):
             yield child
-        elif isinstance(child, tree.Block | tree.If | tree.Clause | tree.Switch | tree.Case):
+        elif isinstance(child, tree.Compound | tree.If | tree.Clause | tree.Switch | tree.Case):
             yield from _continues(child)

@@ -31,7 +31,7 @@ _UNIFORM_ARGUMENT = {
 }
 
 
-class Scope(NamedTuple):
+class UniformityScope(NamedTuple):
     """The invocations that must agree."""
 
     name: str
@@ -42,8 +42,8 @@ class Scope(NamedTuple):
 
 _VARYING = _SUBGROUP_CALLS.union(ATOMICS, _DERIVING)
 SCOPES = (
-    Scope("workgroup", frozenset({*_SYNCHRONIZING, *_DERIVING}), _UNIFORM_INPUTS, _VARYING),
-    Scope(
+    UniformityScope("workgroup", frozenset({*_SYNCHRONIZING, *_DERIVING}), _UNIFORM_INPUTS, _VARYING),
+    UniformityScope(
         "subgroup",
         _SUBGROUP_CALLS,
         (*_UNIFORM_INPUTS, "subgroup_id"),
@@ -60,8 +60,8 @@ class Vertex:
         self.cause = cause  # of a source that may differ between invocations
 
 
-class Reference(NamedTuple):
-    """A reference or a pointer."""
+class Referent(NamedTuple):
+    """What a reference or a pointer leads to."""
 
     root: tree.Name
     address: Vertex
@@ -128,7 +128,7 @@ class _Analysis:
     def __init__(
         self,
         semantics: Semantics,
-        scope: Scope,
+        scope: UniformityScope,
         filters: Filters,
         summaries: dict[tree.Function, Summary],
         function: tree.Function,
@@ -142,7 +142,7 @@ class _Analysis:
             if isinstance(type_, Pointer) and type_.space == "function":
                 summary.contents[parameter], summary.final_contents[parameter] = Vertex(), Vertex()
         self._variables: Variables = dict(summary.contents)
-        self._lets: dict[tree.Declaration, Vertex | Reference] = {}
+        self._lets: dict[tree.Declaration, Vertex | Referent] = {}
         self._demands: list[Demand] = []
         self._breaks: list[Variables] = []
         self._continues: list[Variables] = []
@@ -183,7 +183,7 @@ class _Analysis:
 
     def _statement(self, flow: Vertex, statement: tree.Statement) -> tuple[Vertex, Exit]:
         match statement:
-            case tree.Block():
+            case tree.Compound():
                 exits = Exit.NEXT
                 for inner in statement.statements:
                     if Exit.NEXT in exits:
@@ -209,7 +209,7 @@ class _Analysis:
                 return flow, Exit.CONTINUE
             case tree.Let():
                 value = self._evaluate(flow, statement.initializer)
-                pointer = isinstance(value, Reference) and value.pointer
+                pointer = isinstance(value, Referent) and value.pointer
                 self._lets[statement] = value if pointer else self._loaded(flow, value)
             case tree.Var():
                 first = statement.initializer
@@ -229,11 +229,11 @@ class _Analysis:
         # `+=` reads the old value before the right side can change it.
         old = self._loaded(flow, target) if target and statement.operator else flow
         value = self._value(flow, statement.value) if isinstance(statement, tree.Assign) else flow
-        if isinstance(target, Reference) and (variable := target.root.declaration) in self._variables:
+        if isinstance(target, Referent) and (variable := target.root.declaration) in self._variables:
             kept = () if target.whole else (self._variables[variable],)
             self._variables[variable] = Vertex(old, value, target.address, *kept)
 
-    def _branch(self, flow: Vertex, body: tree.Block | None, ends: list[Variables]) -> tuple[Vertex, Exit]:
+    def _branch(self, flow: Vertex, body: tree.Compound | None, ends: list[Variables]) -> tuple[Vertex, Exit]:
         before, self._variables = self._variables, dict(self._variables)
         flow, exits = (flow, Exit.NEXT) if body is None else self._statement(flow, body)
         if Exit.NEXT in exits:
@@ -303,12 +303,12 @@ class _Analysis:
     def _value(self, flow: Vertex, expression: tree.Expression) -> Vertex:
         return self._loaded(flow, self._evaluate(flow, expression))
 
-    def _loaded(self, flow: Vertex, reference: Vertex | Reference) -> Vertex:
-        if not isinstance(reference, Reference):
+    def _loaded(self, flow: Vertex, reference: Vertex | Referent) -> Vertex:
+        if not isinstance(reference, Referent):
             return reference
         return Vertex(flow, reference.address) if reference.pointer else self._contents(flow, reference)
 
-    def _contents(self, flow: Vertex, reference: Reference) -> Vertex:
+    def _contents(self, flow: Vertex, reference: Referent) -> Vertex:
         variable = reference.root.declaration
         assert variable is not None
         if variable in self._variables:
@@ -319,7 +319,7 @@ class _Analysis:
             access = cast(Pointer, self._semantics.declared_type(variable)).access
         return Vertex(flow, reference.address) if access == "read" else Vertex(cause=reference.root)
 
-    def _evaluate(self, flow: Vertex, expression: tree.Expression) -> Vertex | Reference:
+    def _evaluate(self, flow: Vertex, expression: tree.Expression) -> Vertex | Referent:
         match expression:
             case tree.Name():
                 return self._name(flow, expression)
@@ -332,7 +332,7 @@ class _Analysis:
                 return Vertex(self._value(flow, expression.left), self._value(flow, expression.right))
             case tree.Call() if tree.is_view(expression):
                 buffer, *extent = expression.arguments
-                pointer = cast(Reference, self._evaluate(flow, buffer))
+                pointer = cast(Referent, self._evaluate(flow, buffer))
                 return pointer._replace(
                     address=Vertex(pointer.address, *(self._value(flow, n) for n in extent))
                 )
@@ -340,15 +340,15 @@ class _Analysis:
                 return self._call(flow, expression)
             case tree.Unary():
                 operand = self._evaluate(flow, expression.operand)
-                if isinstance(operand, Reference) and expression.operator in "&*":
+                if isinstance(operand, Referent) and expression.operator in "&*":
                     return operand._replace(pointer=expression.operator == "&")
                 return self._loaded(flow, operand)
             case tree.Access() | tree.Index():
                 base = self._evaluate(flow, expression.base)
                 index = self._value(flow, expression.index) if isinstance(expression, tree.Index) else flow
-                if isinstance(base, Reference):
+                if isinstance(base, Referent):
                     whole = base.whole and self._names_every_component(expression)
-                    return Reference(base.root, Vertex(base.address, index), whole, pointer=False)
+                    return Referent(base.root, Vertex(base.address, index), whole, pointer=False)
                 return Vertex(base, index)
         return flow
 
@@ -356,13 +356,13 @@ class _Analysis:
         type_ = self._semantics.lowered(part.base).type
         return isinstance(part, tree.Access) and isinstance(type_, Vector) and len(part.member) == type_.size
 
-    def _name(self, flow: Vertex, name: tree.Name) -> Vertex | Reference:
+    def _name(self, flow: Vertex, name: tree.Name) -> Vertex | Referent:
         declaration = name.declaration
         if isinstance(declaration, tree.Var):
-            return Reference(name, flow, whole=True, pointer=False)
+            return Referent(name, flow, whole=True, pointer=False)
         if isinstance(declaration, tree.Let):
             value = self._lets.get(declaration, flow)
-            if isinstance(value, Reference):
+            if isinstance(value, Referent):
                 return value._replace(address=Vertex(flow, value.address))
             return Vertex(flow, value)
         if not isinstance(declaration, tree.Parameter):
@@ -373,7 +373,7 @@ class _Analysis:
             return flow if all(each in self._scope.uniform_inputs for each in inputs) else Vertex(cause=name)
         vertex = Vertex(flow, self.summary.parameters[declaration])
         if isinstance(self._semantics.declared_type(declaration), Pointer):
-            return Reference(name, vertex, whole=True, pointer=True)
+            return Referent(name, vertex, whole=True, pointer=True)
         return vertex
 
     def _call(self, flow: Vertex, call: tree.Call) -> Vertex:
@@ -396,11 +396,11 @@ class _Analysis:
     def _user_call(self, flow: Vertex, call: tree.Call, function: tree.Function) -> Vertex:
         summary = self._summaries[function]
         given = {summary.start: flow}
-        pointers: dict[tree.Parameter, Reference] = {}
+        pointers: dict[tree.Parameter, Referent] = {}
         for parameter, argument in zip(function.parameters, call.arguments, strict=True):
             value = self._evaluate(flow, argument)
             given[summary.parameters[parameter]] = self._loaded(flow, value)
-            if parameter in summary.contents and isinstance(value, Reference):
+            if parameter in summary.contents and isinstance(value, Referent):
                 pointers[parameter] = value
         given |= {
             summary.contents[each]: self._contents(flow, reference) for each, reference in pointers.items()

@@ -6,7 +6,7 @@ the workarounds of `passes` that its target needs, as it is printed.
 
 from __future__ import annotations
 
-from metalwgsl.wgsl.lower.module import Module
+from metalwgsl.wgsl.lower.module import Lowering
 from metalwgsl.wgsl.lower.msl_limits import refuse_what_msl_cannot_hold
 from metalwgsl.wgsl.lower.names import lowered_name
 from metalwgsl.wgsl.lower.passes.unaliased import stored_in_msl
@@ -36,7 +36,7 @@ def lower(
     """
     if target.language == "msl":
         refuse_what_msl_cannot_hold(program)
-    module = Module(program, target)
+    module = Lowering(program, target)
     unit = module.unit
     if launch_slot is not None:
         (group, binding), launch = launch_slot, unit.fresh("launch")

@@ -15,7 +15,7 @@ from typing import NamedTuple
 from metalwgsl.errors import GpuError
 from metalwgsl.wgsl import types
 from metalwgsl.wgsl.lower.code import spelled_operation
-from metalwgsl.wgsl.lower.module import Module
+from metalwgsl.wgsl.lower.module import Lowering
 from metalwgsl.wgsl.lower.names import PREFIX
 from metalwgsl.wgsl.lower.statements import Statements
 from metalwgsl.wgsl.lower.target import Target
@@ -23,7 +23,7 @@ from metalwgsl.wgsl.lower.unit import Unit
 from metalwgsl.wgsl.reflect.probes import Probe, read_probes
 from metalwgsl.wgsl.reflect.program import Program, analyze, survey
 from metalwgsl.wgsl.semantics.folding import concrete
-from metalwgsl.wgsl.semantics.rules import parts
+from metalwgsl.wgsl.semantics.rules import element_of, parts
 from metalwgsl.wgsl.source import Edit
 from metalwgsl.wgsl.syntax import tree
 from metalwgsl.wgsl.syntax.names import reachable
@@ -86,7 +86,7 @@ def instrument(program: Program) -> Instrumented | None:
     described = [_site(expanded, probe, *found[number]) for number, probe in enumerate(probes)]
     sites = tuple(site for site, _ in described)
 
-    module = Module(expanded, Target("wgsl"))
+    module = Lowering(expanded, Target("wgsl"))
     unit, words = module.unit, [_site_words(site) for site in sites]
     layout = Instrumented(expanded, unit.fresh("log"), sites, RECORD_HEAD_WORDS + max(map(len, words)))
     invocation = _declare_log(module, layout.log)
@@ -105,14 +105,14 @@ def _expansion(probe: Probe, mark: str) -> str:
 
 def _expansions(
     program: Program, mark: str
-) -> Iterator[tuple[int, tuple[tree.Block, tree.Expression | None]]]:
+) -> Iterator[tuple[int, tuple[tree.Compound, tree.Expression | None]]]:
     """Each probe's block, with the last condition before it: an assertion's own."""
     condition = None
     for node in program.nodes:
         match node:
             case tree.Clause(condition=tree.Unary(operand=operand)):
                 condition = operand
-            case tree.Block(statements=(tree.Const(name=name), *_)) if name.startswith(mark):
+            case tree.Compound(statements=(tree.Const(name=name), *_)) if name.startswith(mark):
                 yield int(name.removeprefix(mark)), (node, condition)
 
 
@@ -122,7 +122,7 @@ def _call(recorder: str, recorded: Sequence[tree.Expression], body: Statements) 
 
 
 def _site(
-    program: Program, probe: Probe, block: tree.Block, condition: tree.Expression | None
+    program: Program, probe: Probe, block: tree.Compound, condition: tree.Expression | None
 ) -> tuple[Site, list[tree.Expression]]:
     """The site, and the expressions that it records."""
     arguments = [each.value for each in block.statements if isinstance(each, tree.Assign)]
@@ -211,12 +211,8 @@ def _words(value: str, type_: types.Type) -> Iterator[str]:
 
 def indexed(type_: types.Type) -> tuple[types.Type, int]:
     """The element type and length of a vector, a matrix or a fixed-size array."""
-    if isinstance(type_, types.Vector):
-        return type_.scalar, type_.size
-    if isinstance(type_, types.Matrix):
-        return types.Vector(type_.rows, type_.scalar), type_.columns
-    assert isinstance(type_, types.Array)
-    return type_.element, type_.count or 0
+    element, length = element_of(type_) or (type_, 0)
+    return element, length or 0
 
 
 def _site_words(site: Site) -> list[str]:
@@ -248,7 +244,7 @@ def _recorder(
     return f"fn {name}({', '.join(parameters)}) {{\n" + "".join(f"    {line}\n" for line in lines) + "}"
 
 
-def _declare_log(module: Module, log: str) -> str:
+def _declare_log(module: Lowering, log: str) -> str:
     """Gives the name of a variable with the invocation's id and its linear index."""
     unit, inputs, bindings = module.unit, module.inputs, module.unit.program.info.bindings.values()
     taken = {binding.binding for binding in bindings if binding.group == 0}

@@ -33,7 +33,7 @@ class Route(NamedTuple):
     steps: tuple[str | Type, ...]  # a member's name, or the type of an index, which is passed
 
 
-class Module(Protocol):
+class ModuleScope(Protocol):
     unit: Unit
     variables: dict[tree.Declaration, Variable]
     literals: dict[typed.Constant, Code]
@@ -42,7 +42,7 @@ class Module(Protocol):
 
 
 class Expressions:
-    def __init__(self, module: Module) -> None:
+    def __init__(self, module: ModuleScope) -> None:
         self.module = module
         self.unit = module.unit
         self.semantics = module.unit.program.semantics
@@ -111,7 +111,7 @@ class Expressions:
     def _address(self, address: typed.AddressOf) -> Code:
         return pointer_to(self.path(address.place), address.type)
 
-    def _view(self, view: typed.View) -> Code:
+    def _view(self, view: typed.BufferView) -> Code:
         buffer = self.value(view.buffer).path
         assert buffer is not None
         return pointer_to(
@@ -164,7 +164,7 @@ class Expressions:
             return path.root.uniform_load(path)
         if path is not None and call.name == "bufferLength":
             return views.buffer_length(self.unit, path)
-        if path is not None and isinstance(path.root, views.View):
+        if path is not None and isinstance(path.root, views.ViewedBuffer):
             return path.root.length(path)
         if path is not None and call.name == "arrayLength" and path.root.name in self.unit.lengths:
             return Code(call.type, self.unit.lengths[path.root.name])
@@ -192,7 +192,7 @@ _VALUES: dict[type, Callable[[Expressions, Any], Code]] = {
     typed.ShortCircuit: Expressions._short_circuit,
     typed.Load: Expressions._load,
     typed.AddressOf: Expressions._address,
-    typed.View: Expressions._view,
+    typed.BufferView: Expressions._view,
     typed.Element: Expressions._element,
     typed.Call: Expressions._call,
     typed.Intrinsic: Expressions._intrinsic,

@@ -13,9 +13,9 @@ from metalwgsl.wgsl.lower.code import Code
 from metalwgsl.wgsl.lower.structs import Types
 from metalwgsl.wgsl.semantics import values
 from metalwgsl.wgsl.semantics.rules import element_of
-from metalwgsl.wgsl.types import F16, F32, U32, U64, Matrix, Scalar, Struct, Type, Vector
+from metalwgsl.wgsl.types import F16, F32, LITERAL_SUFFIXES, U32, U64, Matrix, Scalar, Struct, Type, Vector
 
-_SUFFIXES = {"i32": "i", "u32": "u", "i64": "li", "u64": "lu", "f16": "h", "f32": "f", "f64": "lf"}
+_SUFFIXES = {scalar.name: suffix for suffix, scalar in LITERAL_SUFFIXES.items()}
 _LEAST = {"i32": -(2**31), "i64": -(2**63)}
 
 

@@ -22,7 +22,7 @@ from metalwgsl.wgsl.types import Pointer
 MAX_COPIES = 1000
 
 
-class Module:
+class Lowering:
     """Make one, add to `unit` and `inputs` what the launch needs, and call `finish`."""
 
     def __init__(self, program: Program, target: Target) -> None:

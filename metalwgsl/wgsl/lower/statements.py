@@ -10,7 +10,7 @@ from collections.abc import Callable, Mapping, Sequence
 
 from metalwgsl.wgsl.lower.code import LITERAL, NAME, Code, Path, Variable
 from metalwgsl.wgsl.lower.declarations import Line
-from metalwgsl.wgsl.lower.expressions import Expressions, Module, pointer_to
+from metalwgsl.wgsl.lower.expressions import Expressions, ModuleScope, pointer_to
 from metalwgsl.wgsl.lower.names import PREFIX, Scope
 from metalwgsl.wgsl.lower.passes.loops import second_exit
 from metalwgsl.wgsl.semantics.typed import CONSTRUCT, NOTHING, Constant
@@ -18,14 +18,14 @@ from metalwgsl.wgsl.syntax import tree
 from metalwgsl.wgsl.types import Handle, Pointer, Vector
 
 # Blocks that are lowered by someone else. It is given the function being lowered, and gives a statement.
-Substitutes = Mapping[tree.Block, Callable[["Statements"], str]]
+Substitutes = Mapping[tree.Compound, Callable[["Statements"], str]]
 
 _INDENT = "    "
 _JUMPS = {tree.Break: "break;", tree.Continue: "continue;", tree.Discard: "discard;"}
 
 
 class Statements(Expressions):
-    def __init__(self, module: Module, origin: int, substitutes: Substitutes) -> None:
+    def __init__(self, module: ModuleScope, origin: int, substitutes: Substitutes) -> None:
         super().__init__(module)
         self.lines: list[Line] = []
         self.scope = Scope(outer=module.unit.scope)
@@ -82,9 +82,9 @@ class Statements(Expressions):
                 )
             case tree.For() | tree.While() | tree.Loop():
                 self._loop(statement)
-            case tree.Block() if statement in self._substitutes:
+            case tree.Compound() if statement in self._substitutes:
                 self.emit(self._substitutes[statement](self))
-            case tree.Block():
+            case tree.Compound():
                 return self.sequence(statement.statements)
             case tree.Switch():
                 self._switch(statement)

@@ -150,7 +150,7 @@ def _is(expression: tree.Expression | None, counter: tree.Var) -> bool:
     return isinstance(expression, tree.Name) and expression.declaration is counter
 
 
-def _changes(body: tree.Block, counter: tree.Var) -> bool:
+def _changes(body: tree.Compound, counter: tree.Var) -> bool:
     for node in tree.walk(body):
         if isinstance(node, (tree.Assign, tree.Increment)) and node.target is not None:
             if _is(root_name(node.target), counter):

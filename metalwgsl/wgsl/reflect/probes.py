@@ -64,7 +64,7 @@ def _between_statements(node: tree.Node, note: Note) -> bool:
         if isinstance(node, tree.Loop) and node.break_if and note.start >= node.break_if.start:
             return False
         node = inner[-1]
-    return isinstance(node, tree.Block)
+    return isinstance(node, tree.Compound)
 
 
 def _probe(source: Source, note: Note, keyword: str, start: int) -> Probe:

@@ -84,10 +84,10 @@ def analyze(
     """
     program = survey(source, entry_point, overrides)
     if fixed := program.entry.attribute("subgroup_size"):
-        file, line, _, _ = source.locate(fixed.start)
-        raise UnsupportedError(
-            f"{file}:{line}: wgpu cannot choose the size of a subgroup. Remove `@subgroup_size`, and read "
-            "the size from `@builtin(subgroup_size)`."
+        raise source.unsupported(
+            fixed.start,
+            "wgpu cannot choose the size of a subgroup. Remove `@subgroup_size`, and read "
+            "the size from `@builtin(subgroup_size)`.",
         )
     for declaration in program.declarations:
         if isinstance(declaration, tree.Override):

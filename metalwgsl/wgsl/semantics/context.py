@@ -152,10 +152,10 @@ class Context(ABC):
             return result
 
     def unsupported(self, node: tree.Node, what: str) -> UnsupportedError:
-        file, line, _, _ = self.source.locate(node.start)
-        return UnsupportedError(
-            f"{file}:{line}: {what} is an extension of wgpu's that is not WGSL, and is not supported. "
-            "Pass the data in a storage buffer or a plain texture."
+        return self.source.unsupported(
+            node.start,
+            f"{what} is an extension of wgpu's that is not WGSL, and is not supported. "
+            "Pass the data in a storage buffer or a plain texture.",
         )
 
 

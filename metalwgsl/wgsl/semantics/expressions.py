@@ -18,13 +18,8 @@ from metalwgsl.wgsl.types import (
     ABSTRACT_FLOAT,
     ABSTRACT_INT,
     BOOL,
-    F16,
-    F32,
-    F64,
-    I32,
-    I64,
+    LITERAL_SUFFIXES,
     U32,
-    U64,
     Atomic,
     Handle,
     Pointer,
@@ -35,7 +30,6 @@ from metalwgsl.wgsl.types import (
     Vector,
 )
 
-_SUFFIXES = {"i": I32, "u": U32, "li": I64, "lu": U64, "h": F16, "f": F32, "lf": F64}
 _UNSUFFIXED = {bool: BOOL, int: ABSTRACT_INT, float: ABSTRACT_FLOAT}
 
 
@@ -47,7 +41,9 @@ def lower(semantics: Context, node: tree.Expression) -> Typed:
         case tree.Literal():
             if node.suffix == "h":
                 require_f16(semantics)
-            return folding.literal(node.value, _SUFFIXES.get(node.suffix) or _UNSUFFIXED[type(node.value)])
+            return folding.literal(
+                node.value, LITERAL_SUFFIXES.get(node.suffix) or _UNSUFFIXED[type(node.value)]
+            )
         case tree.Binary():
             return _binary(semantics, node)
         case tree.Call():

@@ -45,7 +45,7 @@ class BodyChecker:
             message = f"`{function.name}` can reach its end without returning {self._result}."
             raise self._semantics.source.error(function.body.end - 1, message)
 
-    def _block(self, block: tree.Block) -> Exit:
+    def _block(self, block: tree.Compound) -> Exit:
         exits = Exit.NEXT
         for statement in block.statements:
             own = self._statement(statement)
@@ -66,7 +66,7 @@ class BodyChecker:
                     self._call(statement.call)
                 case tree.ConstAssert():
                     self._semantics.check_assertion(statement)
-                case tree.Block():
+                case tree.Compound():
                     return self._block(statement)
                 case tree.If():
                     return self._if(statement)

@@ -131,7 +131,7 @@ class AddressOf(Typed):
 
 
 @node
-class View(Typed):
+class BufferView(Typed):
     """A pointer to a `buffer`, as a pointer to another type or to a smaller buffer."""
 
     buffer: Typed

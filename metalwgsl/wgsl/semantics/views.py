@@ -8,12 +8,12 @@ from metalwgsl.wgsl.layout import align_of, least_size, round_up, runtime_array,
 from metalwgsl.wgsl.semantics import folding, rules, spaces, type_names
 from metalwgsl.wgsl.semantics.context import Context
 from metalwgsl.wgsl.semantics.rules import Invalid
-from metalwgsl.wgsl.semantics.typed import Typed, View
+from metalwgsl.wgsl.semantics.typed import BufferView, Typed
 from metalwgsl.wgsl.syntax import tree
 from metalwgsl.wgsl.types import I32, U32, Array, Pointer, RawBuffer, Struct, Type
 
 
-def view_call(semantics: Context, callee: tree.Name, arguments: Sequence[Typed]) -> View:
+def view_call(semantics: Context, callee: tree.Name, arguments: Sequence[Typed]) -> BufferView:
     """A call of `bufferView` or `bufferArrayView`."""
     name, roles = callee.name, tree.VIEW_CALLS[callee.name]
     pointer = arguments[0].type if len(arguments) == 1 + len(roles) else None
@@ -32,7 +32,7 @@ def view_call(semantics: Context, callee: tree.Name, arguments: Sequence[Typed])
     _check_constants(pointer.target, type_, alignment, *known)
     if "size" in roles and rules.has_fixed_size(type_):
         raise Invalid(f"{type_} has no runtime-sized array, so view it with `bufferView`.")
-    return View(Pointer(pointer.space, type_, pointer.access), arguments[0], extent, alignment)
+    return BufferView(Pointer(pointer.space, type_, pointer.access), arguments[0], extent, alignment)
 
 
 def as_parameter(argument: Typed, wanted: Type) -> Typed | None:
@@ -41,7 +41,7 @@ def as_parameter(argument: Typed, wanted: Type) -> Typed | None:
     match given, wanted:
         case Pointer(space, RawBuffer(nbytes=int(have)), access), Pointer(target=RawBuffer() as target):
             if wanted == Pointer(space, target, access) and (target.nbytes or 0) <= have:
-                return argument if target.nbytes is None else View(wanted, argument, (), 1)
+                return argument if target.nbytes is None else BufferView(wanted, argument, (), 1)
     return None
 
 

@@ -81,7 +81,7 @@ class _Resolver:
                 self.visit(node.base, depth)
             case tree.Declaration():
                 self._declaration(node, depth)
-            case tree.Block():
+            case tree.Compound():
                 self._scoped(node.statements, depth)
             case tree.For() | tree.While() | tree.Switch():
                 self._enclosing.append("switch" if isinstance(node, tree.Switch) else "loop")
@@ -129,7 +129,7 @@ class _Resolver:
     def _declaration(self, node: tree.Declaration, depth: int) -> None:
         check_attributes(self._source, node)
         for child in tree.children(node):
-            if not isinstance(child, tree.Block):
+            if not isinstance(child, tree.Compound):
                 self.visit(child, depth)
         if isinstance(node, tree.Function):
             self._scopes.append({})

@@ -198,7 +198,7 @@ class Parser(ExpressionParser):
         self.expect(";")
         return tree.ConstAssert(start, self.last_end(), condition)
 
-    def _block(self) -> tree.Block:
+    def _block(self) -> tree.Compound:
         start, statements = self._open_block()
         return self._close_block(start, statements)
 
@@ -221,7 +221,7 @@ class Parser(ExpressionParser):
                 statements.append(self._statement())
         return start, statements
 
-    def _close_block(self, start: int, statements: list[tree.Statement]) -> tree.Block:
+    def _close_block(self, start: int, statements: list[tree.Statement]) -> tree.Compound:
         misplaced = {
             "continuing": "`continuing` must be the last part of a `loop`.",
             "break": "`break if` must be the last statement of a `continuing` block.",
@@ -230,7 +230,7 @@ class Parser(ExpressionParser):
             raise self.source.error(self.starts[self.at], misplaced[self.texts[self.at]])
         self.expect("}")
         self._block_depth -= 1
-        return tree.Block(start, self.last_end(), tuple(statements))
+        return tree.Compound(start, self.last_end(), tuple(statements))
 
     def _statement(self) -> tree.Statement:
         start = self.starts[self.at]

@@ -159,7 +159,7 @@ class Function(Declaration):
     parameters: tuple[Parameter, ...]
     result_attributes: tuple[Attribute, ...]
     result: Name | None
-    body: Block
+    body: Compound
 
 
 @node
@@ -171,7 +171,9 @@ class ConstAssert(Node):
 
 
 @node
-class Block(Node):
+class Compound(Node):
+    """Statements in braces."""
+
     statements: tuple[Statement, ...]
 
 
@@ -196,20 +198,20 @@ class CallStatement(Node):
 @node
 class Clause(Node):
     condition: Expression
-    body: Block
+    body: Compound
 
 
 @node
 class If(Node):
     clauses: tuple[Clause, ...]  # the `if`, then each `else if`
-    otherwise: Block | None
+    otherwise: Compound | None
 
 
 @node
 class Case(Node):
     selectors: tuple[Expression, ...]
     is_default: bool
-    body: Block
+    body: Compound
 
 
 @node
@@ -220,8 +222,8 @@ class Switch(Node):
 
 @node
 class Loop(Node):
-    body: Block  # its span takes in `continuing`, which sees its declarations
-    continuing: Block | None  # its span takes in `break_if`, which sees its declarations
+    body: Compound  # its span takes in `continuing`, which sees its declarations
+    continuing: Compound | None  # its span takes in `break_if`, which sees its declarations
     break_if: Expression | None
 
 
@@ -230,13 +232,13 @@ class For(Node):
     initializer: Statement | None
     condition: Expression | None
     update: Statement | None
-    body: Block
+    body: Compound
 
 
 @node
 class While(Node):
     condition: Expression
-    body: Block
+    body: Compound
 
 
 @node
@@ -260,7 +262,7 @@ class Discard(Node):
 
 
 Statement = (
-    Var | Let | Const | ConstAssert | Block | Assign | Increment | CallStatement
+    Var | Let | Const | ConstAssert | Compound | Assign | Increment | CallStatement
     | If | Switch | Loop | For | While | Return | Break | Continue | Discard
 )  # fmt: skip
 

@@ -5,12 +5,12 @@ from __future__ import annotations
 from metalwgsl.wgsl.layout import struct_of
 from metalwgsl.wgsl.lower.code import Code, Path
 from metalwgsl.wgsl.lower.names import PREFIX
-from metalwgsl.wgsl.lower.passes.reshaped import Reshaped
+from metalwgsl.wgsl.lower.passes.reshaped import POSITION, Reshaped, returning_array
 from metalwgsl.wgsl.lower.unit import Unit
 from metalwgsl.wgsl.semantics.rules import has_bool, with_scalar
 from metalwgsl.wgsl.types import BOOL, U32, Array, Struct, Type
 
-_VALUE, _RESULT, _INDEX = f"{PREFIX}given", f"{PREFIX}result", f"{PREFIX}position"
+_VALUE = f"{PREFIX}given"
 
 
 def bool_operators_give_bools(unit: Unit, code: Code) -> Code | None:
@@ -49,10 +49,8 @@ class BoolsAsWords(Reshaped):
         if given == wanted:
             return value
         if isinstance(given, Array) and isinstance(wanted, Array):
-            element = self._converted(Code(given.element, f"{_VALUE}[{_INDEX}]"), wanted.element)
-            header = f"var {_INDEX} = 0u; {_INDEX} < {given.count}u; {_INDEX}++"
-            loop = f"for ({header}) {{ {_RESULT}[{_INDEX}] = {element}; }}"
-            body = f"var {_RESULT}: {unit.spell(wanted)}; {loop} return {_RESULT};"
+            element = self._converted(Code(given.element, f"{_VALUE}[{POSITION}]"), wanted.element)
+            body = returning_array(unit, wanted, element)
         elif isinstance(given, Struct) and isinstance(wanted, Struct):
             pairs = zip(given.members, wanted.members, strict=True)
             members = [self._converted(Code(a.type, f"{_VALUE}.{a.name}"), b.type).text for a, b in pairs]

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from metalwgsl.wgsl.layout import size_of
 from metalwgsl.wgsl.lower.code import Code, Path, spelled_steps
 from metalwgsl.wgsl.lower.names import PREFIX
-from metalwgsl.wgsl.lower.passes.reshaped import Reshaped
+from metalwgsl.wgsl.lower.passes.reshaped import Reshaped, for_each
 from metalwgsl.wgsl.lower.structs import gaps
 from metalwgsl.wgsl.lower.unit import Unit
 from metalwgsl.wgsl.semantics.rules import parts
@@ -46,7 +46,7 @@ class PaddingKept(Reshaped):
         elif isinstance(type_, Array):
             index = f"{PREFIX}element{depth}"
             inner = self._stores(f"{place}[{index}]", f"{value}[{index}]", type_.element, depth + 1)
-            yield f"for (var {index} = 0u; {index} < {type_.count}u; {index}++) {{ {' '.join(inner)} }}"
+            yield for_each(type_, " ".join(inner), index)
 
 
 def _has_padding_members(unit: Unit, type_: Type) -> bool:

@@ -1,4 +1,4 @@
-"""A uniform or an immediate that naga cannot lay out is declared as words, and read by offset."""
+"""A variable that naga cannot lay out is declared as words, and read by offset."""
 
 from __future__ import annotations
 
@@ -9,14 +9,14 @@ from metalwgsl.wgsl.layout import round_up, size_of, stride_of, struct_of
 from metalwgsl.wgsl.lower.code import Code, Path
 from metalwgsl.wgsl.lower.names import PREFIX
 from metalwgsl.wgsl.lower.passes.floats import unpacked_halves
-from metalwgsl.wgsl.lower.passes.reshaped import Reshaped
+from metalwgsl.wgsl.lower.passes.reshaped import POSITION, Reshaped, returning_array
 from metalwgsl.wgsl.lower.structs import WORD_BYTES, gaps
 from metalwgsl.wgsl.lower.unit import Unit
 from metalwgsl.wgsl.semantics.rules import element_of, parts, scalar_of
 from metalwgsl.wgsl.semantics.spaces import UNIFORM_ALIGNMENT, has_uniform_layout
 from metalwgsl.wgsl.types import F16, U32, Array, Matrix, Scalar, Struct, Type, Vector
 
-AT, _RESULT, _INDEX = f"{PREFIX}at", f"{PREFIX}result", f"{PREFIX}position"
+AT = f"{PREFIX}at"
 # Unlike a vec4u, this is aligned as a word is, so the variable is no longer than the user's.
 _ROW = struct_of("__row", [(name, U32) for name in "xyzw"])
 
@@ -32,10 +32,8 @@ class Words(Reshaped):
             members = [self.read(member.type, f"{AT} + {member.offset}u").text for member in type_.members]
             body = f"return {self.unit.construct(type_, members)};"
         elif isinstance(type_, Array):
-            element = self.read(type_.element, f"{AT} + {_INDEX} * {stride_of(type_.element)}u")
-            header = f"var {_INDEX} = 0u; {_INDEX} < {type_.count}u; {_INDEX}++"
-            loop = f"for ({header}) {{ {_RESULT}[{_INDEX}] = {element}; }}"
-            body = f"var {_RESULT}: {self.unit.spell(type_)}; {loop} return {_RESULT};"
+            element = self.read(type_.element, f"{AT} + {POSITION} * {stride_of(type_.element)}u")
+            body = returning_array(self.unit, type_, element)
         else:
             part, count = element_of(type_) or (type_, 0)
             pieces = [self.read(part, f"{AT} + {n * stride_of(part)}u").text for n in range(count or 0)]

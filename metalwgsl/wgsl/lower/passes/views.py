@@ -10,6 +10,7 @@ from metalwgsl.wgsl.lower.code import Code, Path, Variable, spelled_steps
 from metalwgsl.wgsl.lower.names import PREFIX
 from metalwgsl.wgsl.lower.passes.floats import packed_halves
 from metalwgsl.wgsl.lower.passes.raw_words import AT, Words, offset_of
+from metalwgsl.wgsl.lower.passes.reshaped import POSITION, for_each
 from metalwgsl.wgsl.lower.passes.unaliased import Skewed
 from metalwgsl.wgsl.lower.structs import WORD_BYTES
 from metalwgsl.wgsl.lower.unit import Unit
@@ -58,9 +59,8 @@ class BufferWords(Words):
         elif isinstance(type_, Struct):
             yield from (part(f"{each.offset}u", each.type, f".{each.name}") for each in type_.members)
         elif isinstance(type_, Array):
-            n = f"{PREFIX}position"
-            element = part(f"{n} * {stride_of(type_.element)}u", type_.element, f"[{n}]")
-            yield f"for (var {n} = 0u; {n} < {type_.count}u; {n}++) {{ {element} }}"
+            offset = f"{POSITION} * {stride_of(type_.element)}u"
+            yield for_each(type_, part(offset, type_.element, f"[{POSITION}]"))
         else:
             inner, length = element_of(type_) or (type_, 0)
             yield from (part(f"{n * stride_of(inner)}u", inner, f"[{n}]") for n in range(length or 0))
@@ -85,7 +85,7 @@ class BufferWords(Words):
 
 
 @dataclass(unsafe_hash=True)
-class View(Variable):
+class ViewedBuffer(Variable):
     """A `buffer` as another type, or as a smaller buffer. A path in it opens with the offset and any size.
 
     WGSL lets an access outside a view land anywhere in the variable, so naga's check of the word is enough.
@@ -144,12 +144,12 @@ class View(Variable):
         return f"{start} + {offset_of(self.type, path.steps[self.opening :])}"
 
 
-def viewed(unit: Unit, view: typed.View, buffer: Path, extent: tuple[Code, ...]) -> Path:
+def viewed(unit: Unit, view: typed.BufferView, buffer: Path, extent: tuple[Code, ...]) -> Path:
     assert isinstance(view.type, Pointer)
     (whole, limit), type_ = _narrowed(buffer), view.type.target
     if isinstance(type_, RawBuffer):
         limit = type_.nbytes
-    return Path(View(unit, whole, type_, limit, view.alignment, len(extent)), extent, type_)
+    return Path(ViewedBuffer(unit, whole, type_, limit, view.alignment, len(extent)), extent, type_)
 
 
 def buffer_length(unit: Unit, buffer: Path) -> Code:
@@ -165,7 +165,7 @@ def _views_halves(program: Program) -> bool:
 def _narrowed(buffer: Path) -> tuple[Variable, int | None]:
     root = buffer.root
     assert isinstance(root.type, RawBuffer)
-    return root.buffer if isinstance(root, View) else root, root.type.nbytes
+    return root.buffer if isinstance(root, ViewedBuffer) else root, root.type.nbytes
 
 
 def _bytes_in(unit: Unit, buffer: Variable, limit: int | None) -> str:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from metalwgsl.errors import UnsupportedError
 from metalwgsl.wgsl.layout import size_of
 from metalwgsl.wgsl.lower.code import Code
 from metalwgsl.wgsl.lower.structs import WORD_BYTES
@@ -90,8 +89,8 @@ def whole_by_floor(unit: Unit, code: Code) -> Code | None:
 def refuse_what_has_no_double(unit: Unit, code: Code, origin: tree.Node | None) -> None:
     """No GPU language has these for an f64. naga passes them on, and a driver gives any number."""
     if code.operation in _TRANSCENDENTAL and scalar_of(code.type) == F64 and unit.target.language != "wgsl":
-        file, line, _, _ = unit.program.source.locate((origin or unit.program.entry).start)
-        raise UnsupportedError(
-            f"{file}:{line}: no GPU has `{code.operation}` of an f64. Convert its argument to f32, or apply "
-            "the function to a float64 tensor, which keeps double precision."
+        raise unit.program.source.unsupported(
+            (origin or unit.program.entry).start,
+            f"no GPU has `{code.operation}` of an f64. Convert its argument to f32, or apply "
+            "the function to a float64 tensor, which keeps double precision.",
         )

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from itertools import islice
 from math import prod
 
-from metalwgsl.wgsl.lower.module import Module
+from metalwgsl.wgsl.lower.module import Lowering
 from metalwgsl.wgsl.lower.unit import Unit
 from metalwgsl.wgsl.semantics.rules import parts
 from metalwgsl.wgsl.types import Array, Atomic, Struct, Type
@@ -20,7 +20,7 @@ MAX_CLEARED_MEMBERS = 4096
 Step = str | int
 
 
-def zero_workgroup_memory(module: Module) -> None:
+def zero_workgroup_memory(module: Lowering) -> None:
     """Have all invocations clear the workgroup's memory before the user's code starts."""
     unit, program = module.unit, module.unit.program
     index, lane = unit.fresh("i"), module.inputs.value("local_invocation_index")

@@ -8,7 +8,7 @@ from itertools import count
 
 from metalwgsl.wgsl.limits import MAX_SOURCE_CHARACTERS
 from metalwgsl.wgsl.preprocess.linking.resolver import Resolver
-from metalwgsl.wgsl.preprocess.linking.units import Item, Unit
+from metalwgsl.wgsl.preprocess.linking.units import Item, Namespace
 from metalwgsl.wgsl.source import Edit, Source, SourceBuilder
 from metalwgsl.wgsl.syntax import tree
 from metalwgsl.wgsl.syntax.attributes import STAGES
@@ -83,7 +83,7 @@ class _Names:
                 self._taken.add(self._chosen[item.declaration])
             claimed.add(name)
 
-    def edits(self, unit: Unit, node: tree.Node) -> Iterator[Edit]:
+    def edits(self, unit: Namespace, node: tree.Node) -> Iterator[Edit]:
         """The changes of names inside one declaration or assertion."""
         if isinstance(node, tree.Declaration) and node in self._chosen:
             yield unit.renaming(node.name_start, node.name, self._chosen[node])
@@ -100,7 +100,9 @@ class _Names:
         if respelled and isinstance(node, tree.Function):
             yield from self._locals_out_of_the_way(unit, node, respelled)
 
-    def _locals_out_of_the_way(self, unit: Unit, function: tree.Function, hidden: set[str]) -> Iterator[Edit]:
+    def _locals_out_of_the_way(
+        self, unit: Namespace, function: tree.Function, hidden: set[str]
+    ) -> Iterator[Edit]:
         """After `let view = bindings::view;`, the path must still reach the binding."""
         nodes = list(tree.walk(function))[1:]
         own = [each for each in nodes if isinstance(each, tree.Declaration)]

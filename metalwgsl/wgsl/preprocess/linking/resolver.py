@@ -11,7 +11,7 @@ from metalwgsl.wgsl.preprocess.expansion import Expansion, expand
 from metalwgsl.wgsl.preprocess.imports import Import, ItemPath
 from metalwgsl.wgsl.preprocess.includes import cannot_find
 from metalwgsl.wgsl.preprocess.linking.search import Search
-from metalwgsl.wgsl.preprocess.linking.units import Item, Unit
+from metalwgsl.wgsl.preprocess.linking.units import Item, Namespace
 from metalwgsl.wgsl.preprocess.macros import Macros
 from metalwgsl.wgsl.preprocess.own_names import line_declaring
 from metalwgsl.wgsl.source import read_source, read_user_source
@@ -28,11 +28,11 @@ class Resolver:
     def __init__(self, root: Expansion, path: Path | None, macros: Macros, include_dirs: list[Path]) -> None:
         self._macros, self._include_dirs = macros, include_dirs
         self._search = Search(path, include_dirs)
-        self._by_file: dict[str, Unit] = {}
-        self._by_path: dict[tuple[Unit, Path | None, ItemPath], Unit | None] = {}
+        self._by_file: dict[str, Namespace] = {}
+        self._by_path: dict[tuple[Namespace, Path | None, ItemPath], Namespace | None] = {}
         self.files: list[Path] = []
         # The declarations and assertions to link, by module. The root's come first, and are all kept.
-        self.used: dict[Unit, dict[tree.Node, None]] = {}
+        self.used: dict[Namespace, dict[tree.Node, None]] = {}
         # What a name stands for: a declaration, or the text of a define. Others are built in or unknown.
         self.targets: dict[tree.Name, Item | str] = {}
         self.root = self._unit(root, path, self._search.roots_of(path))
@@ -43,7 +43,7 @@ class Resolver:
         for each in (each for same in root.imports.values() for each in same):
             self._check_exists(each)
         replaced = {self._virtual(name): Item(root, new) for new, name in root.replacements.items()}
-        waiting: list[tuple[Unit, tree.Node]] = [(root, node) for node in root.module.declarations]
+        waiting: list[tuple[Namespace, tree.Node]] = [(root, node) for node in root.module.declarations]
         self.used[root] = {}
         waiting += [(root, node) for node in root.module.assertions]
         for unit, node in waiting:
@@ -73,16 +73,16 @@ class Resolver:
             names = (name for node in nodes for name in unit.outer_names[node])
             yield from (name for name in names if name not in self.targets and name not in unit.commented)
 
-    def _unit(self, expansion: Expansion, path: Path | None, roots: tuple[Path, ...]) -> Unit:
+    def _unit(self, expansion: Expansion, path: Path | None, roots: tuple[Path, ...]) -> Namespace:
         if expansion.unset_comparison is not None and (expansion.imports or self.used):
             raise expansion.unset_comparison
-        unit = Unit(expansion, path, roots, self._macros.is_set)
+        unit = Namespace(expansion, path, roots, self._macros.is_set)
         self.files += expansion.source.files
         if path is not None:
             self._by_file[os.path.realpath(path)] = unit
         return unit
 
-    def _module(self, unit: Unit, file: Path | None, path: ItemPath) -> Unit | None:
+    def _module(self, unit: Namespace, file: Path | None, path: ItemPath) -> Namespace | None:
         key = unit, file, path
         if key not in self._by_path:
             found = self._search.module(path, file, unit.roots) if path else None
@@ -94,7 +94,7 @@ class Resolver:
             self._by_path[key] = module or None
         return self._by_path[key]
 
-    def _target(self, unit: Unit, name: tree.Name) -> Item | str | None:
+    def _target(self, unit: Namespace, name: tree.Name) -> Item | str | None:
         first, *rest = name.name.split("::")
         imports = [each for each in unit.imports.get(first, ()) if rest or len(each.path) > 1]
         if name.declaration is not None:
@@ -110,7 +110,7 @@ class Resolver:
             raise here.error(f"`{first}` is imported as {paths}. Rename one with `as`.")
         return next(iter(found))
 
-    def _item(self, unit: Unit, origin: Import, rest: ItemPath, use: Import) -> Item | str:
+    def _item(self, unit: Namespace, origin: Import, rest: ItemPath, use: Import) -> Item | str:
         path = origin.path + rest
         module, name = self._module(unit, origin.file, path[:-1]), path[-1]
         place = use if rest else origin
@@ -146,7 +146,7 @@ class Resolver:
         ):
             raise self._not_found(each, each.path)
 
-    def _check_not_hidden(self, unit: Unit, each: Import) -> None:
+    def _check_not_hidden(self, unit: Namespace, each: Import) -> None:
         module = self._module(unit, each.file, each.path[:-1])
         if module and module.path not in unit.source.files and each.path[-1] in module.module.by_name:
             raise each.error(
@@ -164,7 +164,7 @@ class Resolver:
         return origin.error(cannot_find(name, self._search.folders(origin.file)) + advice)
 
 
-def _switched_off(module: Unit, name: str) -> str:
+def _switched_off(module: Namespace, name: str) -> str:
     """Advice for a name that the module's file declares, under a condition that does not hold."""
     line = module.path and line_declaring(read_source(module.path), name)
     return f" Its declaration on line {line} is switched off. Set its flag in `defines`." if line else ""

@@ -23,7 +23,7 @@ _FOLDER_MODULES = ("package", "lib")
 
 class Found(NamedTuple):
     file: Path
-    roots: tuple[Path, ...]  # as `Unit.roots`
+    roots: tuple[Path, ...]  # as `Namespace.roots`
 
 
 class Search:

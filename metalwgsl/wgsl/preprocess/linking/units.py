@@ -22,7 +22,7 @@ _IN_COMMENT = re.compile(r"""["}][^"{]*["{]|:[^:}"]*(?=})|(?<![\w.])([^\W\d]\w*(
 _PROBE = re.compile(r"//![ \t]*(?:print|assert)\b")
 
 
-class Unit:
+class Namespace:
     """A file with all that it includes: one namespace."""
 
     def __init__(
@@ -31,7 +31,7 @@ class Unit:
         self.path = path
         self.roots = roots  # the folders that `package::` may stand for, the likeliest first
         self.source = apply_flags(expansion.source, is_set)
-        parser = _UnitParser(self.source, path)
+        parser = _NamespaceParser(self.source, path)
         self.module = parser.module()
         self.outer_names = resolve(self.source, self.module)
         self.name_ends = parser.name_ends
@@ -73,11 +73,11 @@ class Unit:
 class Item(NamedTuple):
     """A module-scope declaration, and the module that holds it."""
 
-    unit: Unit
+    unit: Namespace
     declaration: tree.Global
 
 
-class _UnitParser(Parser):
+class _NamespaceParser(Parser):
     """WGSL with `import`, paths as names, and naga_oil's `virtual fn` and `override fn`."""
 
     def __init__(self, source: Source, path: Path | None) -> None:
