@@ -252,6 +252,21 @@ def test_a_long_table_reads_as_a_short_one(holder, contents):
     np.testing.assert_array_equal(np.load("out.npy"), LONG)
 
 
+@pytest.mark.parametrize(("columns", "separator"), [(1, ","), (3, ","), (3, "\t"), (3, " ")])
+def test_the_gaps_in_a_long_table_become_nan(holder, columns, separator):
+    rng, numbers = np.random.default_rng(0), LONG.reshape(-1, columns)
+    is_missing = rng.random(numbers.shape) < 0.3
+    is_missing[[0, -1]] = False
+    marks = rng.choice(["NA", "-", "null"] + [""] * (separator != " "), numbers.shape)
+    rows = [["x", "y", "z"][:columns], *np.where(is_missing, marks, numbers.astype(str))]
+    table = "\n".join(map(separator.join, rows))
+    kernel = holder("array<vec3f>" if columns == 3 else "array<f32>")
+    outputs(kernel, flag(table), "--missing-as-nan", "--out=data=out.npy")
+    np.testing.assert_array_equal(
+        np.load("out.npy").reshape(-1, columns), np.where(is_missing, np.nan, numbers)
+    )
+
+
 @pytest.mark.parametrize(
     ("middle", "message"),
     [

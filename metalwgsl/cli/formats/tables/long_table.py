@@ -9,7 +9,8 @@ import numpy as np
 
 from metalwgsl.cli.formats.tables.columns import Column
 from metalwgsl.cli.formats.tables.numbers import MISSING_WORDS, is_number
-from metalwgsl.cli.formats.tables.rows import COMMENT, SPACES
+from metalwgsl.cli.formats.tables.rows import COMMENT, SAMPLE, SPACES, split_rows
+from metalwgsl.cli.formats.tables.sections import find_body
 from metalwgsl.cli.formats.tables.table import TOTAL_WORDS, Places, Table
 from metalwgsl.cli.numbers import exactly
 from metalwgsl.cli.options import LaunchFlags
@@ -30,19 +31,26 @@ class LongTable(Table):
         self, origin: str, text: str, separator: str, columns: list[Column], flags: LaunchFlags
     ) -> None:
         super().__init__(origin, opening_of(text), separator, columns, flags)
-        if len(self.body) < 2 or any(len(row.cells) < self.width or not row.cells for row in self.body):
+        if len(self.body) < 2 or any(row.cells and row.written < self.width for row in self.body):
             raise ValueError
+        rest, *ending = text.rsplit("\n", SAMPLE)
+        _, _, footnotes = find_body(split_rows("\n".join(ending), separator, origin), self.header, False)
+        if footnotes:
+            text, above = "\n".join([rest, *ending[: footnotes[0].number - 1]]), rest.count("\n") + 1
+            self.footnotes = [row._replace(number=above + row.number) for row in footnotes]
         self._text = text.split("\n", self.body[0].number - 1)[-1].rstrip("\n")
 
     def read(self, places: Places) -> LeafArrays:
         self.check_rows(places)
-        wanted, written = set[int]().union(*places.values()), self.body[0].written
+        wanted, written = set[int]().union(*places.values()), max(row.written for row in self.body)
         if self._may_hide_other_rows(self.has_labels(places)):
             raise ValueError
-        if any(cell.casefold() in MISSING_WORDS for row in self.body for cell in row.cells):
-            raise ValueError  # A sparse column may have all its numbers further down.
+        for at in range(self.width):  # A sparse column may have all its numbers further down.
+            if all("".join(row.cells[at : at + 1]).casefold() in MISSING_WORDS for row in self.body):
+                raise ValueError
+        text = self._with_nans() if self._flags.missing_as_nan else self._text
         table = np.loadtxt(
-            io.StringIO(self.notation.for_numpy(self._text, self.separator)),
+            io.StringIO(self.notation.for_numpy(text, self.separator)),
             [(str(at), "f8" if at in wanted else "U1") for at in range(written)],
             comments=None,
             delimiter=None if self.separator == SPACES else self.separator,
@@ -57,6 +65,14 @@ class LongTable(Table):
             if (abs(block) >= (np.inf if leaf.dtype.kind == "f" else EXACT_INTEGERS)).any():
                 raise ValueError
         return {leaf: exactly(block, leaf.dtype, str) for leaf, block in blocks.items()}
+
+    def _with_nans(self) -> str:
+        words = "|".join(re.escape(word) for word in MISSING_WORDS if word or self.separator != SPACES)
+        text, ends = f"\n{self._text.lower()}\n", self.separator + "\n"
+        for before in ends:  # A pattern that opens with one character is searched for fastest.
+            missing = rf"{re.escape(before)}(?!-?[0-9])(?:{words})(?=[{re.escape(ends)}])"
+            text = re.sub(missing, before + "nan", text)
+        return text[1:-1]
 
     def _may_hide_other_rows(self, has_labels: bool) -> bool:
         """Whether a comment, a total, or the header of a joined file might pass for data."""
