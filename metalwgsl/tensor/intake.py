@@ -25,6 +25,7 @@ from metalwgsl.tensor.dtypes import (
     FLOAT32,
     INT32,
     INT64,
+    SINGLE_PRECISION,
     UINT8,
     DType,
     as_dtype,
@@ -162,8 +163,12 @@ def from_dlpack(
 
 
 def as_tensors(*values: Any) -> list[Tensor]:
-    """Host data goes to the backend that another of the values is on."""
+    """Host data goes to the backend that another value is on. Beside a double, Python's floats are too."""
+    if all(type(value) is Tensor for value in values):
+        return list(values)
     home = next((asarray(value).backend for value in values if isinstance(value, DeviceArray)), None)
+    if any(getattr(value, "dtype", None) in SINGLE_PRECISION for value in values):
+        values = tuple(np.asarray(v) if _has_float(v) and is_python_data(v) else v for v in values)
     return [asarray(value, backend=None if isinstance(value, DeviceArray) else home) for value in values]
 
 

@@ -27,7 +27,7 @@ WITH_NO_DOWNLOAD = """
     np.diag_indices(2), np.fromiter(range(3), int), np.kaiser(4, 2), np.eye(N=2, M=3), np.loadtxt(io.StringIO("1 2"))
     np.array([["1", "2.5"]], float), np.mean(deque([0.5, i[0]])), np.logspace(0, 2, 3, dtype=int), np.geomspace(-1, -4, 3)
     m.sum(0, float), np.mean(m, 1, np.float32, None, True), np.max(m, 0, np.zeros(3, np.float32)), m.std(0, None, None, 1), np.var(m, 1, float)
-    m.cumsum(0, out=m.copy()), np.add.accumulate(i, out=i.copy()), m.copy(order="F"), m.astype(int, order="C")
+    np.ptp(m, 0, m[0].copy()), m.cumsum(0, out=m.copy()), np.add.accumulate(i, out=i.copy()), m.copy(order="F"), m.astype(int, order="C")
     m.flat == 8, m.T.flat != 0, m.transpose(np.argsort([5, 4])), np.choose(i > 9, [i, -i]), np.finfo(m.dtype).precision + 0.5
     [np.shares_memory(m, view.ravel()) for view in (m, m[1], m[:, 0], m[0, ::-1])], np.diff(i, 0, prepend=0)
     np.round(np.poly1d([1, 2])(0.123), 2), np.gcd(4, 6) + 1

@@ -126,3 +126,15 @@ def test_bfloat16_counts_as_a_float(featureless):
     values = np.float32([[np.nan, 2.25, 5, -0.75], [1.5, -8, 0.125, 27]])
     tensor = mw.asarray(values, mw.bfloat16)
     assert_same_results(eval(line, {"np": mw, "x": tensor}), eval(line, {"np": np, "x": values}))
+
+
+def test_a_list_keeps_its_digits_beside_a_double(interpreter):
+    x = np.float64([0.25, 0.5])
+    for line in "np.concatenate([x, [0.1]])", "np.interp(x, [0.1, 0.7], [0.3, 0.9])", "np.add.outer(x, 0.1)":
+        ours = eval(line, {"np": mw, "x": mw.asarray(x)})
+        np.testing.assert_allclose(ours.numpy(), eval(line, {"np": np, "x": x}), rtol=1e-14)
+
+
+def test_a_histogram_of_nanosecond_times_counts_the_first_and_the_last(interpreter):
+    times = 1_700_000_000_000_000_000 + np.int64([200, 10**9, 4 * 10**9 + 50])
+    assert mw.histogram(times, 2)[0].tolist() == np.histogram(times, 2)[0].tolist() == [2, 1]

@@ -218,7 +218,9 @@ def _thresholds(edges: HostArray, dtype: DType) -> HostArray:
     """The least value of `dtype` in each bin and past the last. Comparing with these rounds no value."""
     if dtype.kind != "f":
         limits, exact = np.iinfo(dtype), [min(max(edge, -(2.0**65)), 2.0**65) for edge in edges.tolist()]
-        firsts = [*map(math.ceil, exact[:-1]), math.floor(exact[-1]) + 1]
+        # A float edge past 2^53 stands for every integer that rounds to it, such as the largest value.
+        *slack, last = (int(math.ulp(edge) / 2) if edges.dtype.kind == "f" else 0 for edge in exact)
+        firsts = [*map(operator.sub, map(math.ceil, exact), slack), math.floor(exact[-1]) + last + 1]
         return np.array([max(first, limits.min) for first in firsts if first <= limits.max], dtype)
     with np.errstate(over="ignore"):
         rounded = edges.astype(dtype)

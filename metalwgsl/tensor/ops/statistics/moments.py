@@ -134,8 +134,8 @@ def ptp(x: Any, /, axis: Axes = None, keepdims: bool = False) -> Tensor:
     Returns:
         The greatest less the least.
     """
-    tensor = asarray(x)
-    return tensor.max(axis, keepdims) - tensor.min(axis, keepdims)
+    tensor, keeps = asarray(x), as_keepdims(keepdims, "ptp")
+    return tensor.max(axis, keeps) - tensor.min(axis, keeps)
 
 
 def cov(x: Any, /, y: Any = None, rowvar: bool = True, bias: bool = False, ddof: int | None = None) -> Tensor:
