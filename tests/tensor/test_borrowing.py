@@ -178,6 +178,15 @@ def test_a_bad_argument_is_named(interpreter, line, message):
 def test_what_is_saved_loads_with_its_dtype(interpreter, tmp_path):
     mw.save(tmp_path / "x.npy", mw.asarray([0.1], mw.float64))
     assert_equal(mw.load(tmp_path / "x.npy"), np.float64([0.1]))
+    assert_equal(mw.load(io.BytesIO((tmp_path / "x.npy").read_bytes())), np.float64([0.1]))
+
+
+def test_text_is_drawn_in_the_order_of_its_indices_and_a_tensor_is_a_seed(interpreter):
+    words, by_index, by_text = ["a", "b", "c"], mw.random.default_rng(1), mw.random.default_rng(mw.asarray(1))
+    assert by_text.choice(words) == words[by_index.choice(3)]
+    chances = [0.5, 0, 0.5]
+    assert list(by_text.choice(words, 9, p=chances)) == [words[i] for i in by_index.choice(3, 9, p=chances)]
+    assert list(by_text.permutation(np.array(words))) == [words[i] for i in by_index.permutation(3)]
 
 
 def test_numpys_assertions_take_tensors(interpreter):

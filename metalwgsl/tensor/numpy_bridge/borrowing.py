@@ -71,7 +71,7 @@ def with_array_files(load: Loader) -> Loader:
     @functools.wraps(load, assigned=("__name__", "__qualname__", "__doc__"))
     def function(*arguments: Any, **options: Any) -> Any:
         file = arguments[0] if arguments else None
-        if not str(getattr(file, "name", file)).endswith((".npy", ".npz")):
+        if not hasattr(file, "readinto") and not str(file).endswith((".npy", ".npz")):
             return load(*arguments, **options)
         found = np.load(*arguments, **options)
         return asarray(found) if type(found) is np.ndarray and found.dtype in WGSL_TYPES else found

@@ -152,6 +152,8 @@ class Stream:
         Returns:
             A tensor in which `size` takes the place of that axis.
         """
+        if _is_text(a):
+            return np.take(a, self.choice(np.shape(a)[axis], size, replace, p).numpy(), axis)  # type: ignore[return-value]
         population, along, length = self._population("choice", a, axis)
         shape = self._shape("choice", size)
         count = math.prod(shape)
@@ -178,6 +180,8 @@ class Stream:
         Returns:
             A new tensor.
         """
+        if _is_text(x):
+            return np.take(x, self.permutation(np.shape(x)[axis]).numpy(), axis)  # type: ignore[return-value]
         population, along, length = self._population("permutation", x, axis)
         order = self._order((length,), 0)
         return order if population is None else gather(population, order, along)
@@ -319,7 +323,16 @@ def _range_of(dtype: DType) -> tuple[int, int]:
     return (0, 1) if dtype == BOOL else (int(np.iinfo(dtype).min), int(np.iinfo(dtype).max))
 
 
+def _is_text(given: Any) -> bool:
+    return (
+        given.dtype.kind == "U"
+        if isinstance(given, np.ndarray)
+        else isinstance(given, list | tuple) and any(isinstance(first, str) for first in given[:1])
+    )
+
+
 def _seed_sequence(seed: Any) -> np.random.SeedSequence:
+    seed = seed.tolist() if isinstance(seed, Tensor) else seed
     try:
         return seed if isinstance(seed, np.random.SeedSequence) else np.random.SeedSequence(seed)
     except (TypeError, ValueError):
