@@ -65,7 +65,7 @@ PASSES = (
     Pass(integers.unsigned_abs, ("abs",)),
     Pass(wide.bits_by_words, wide.ON_BITS),
     Pass(wide.bitcast_by_words, ("bitcast",)),
-    Pass(wide.whole_by_floor, ("round", "trunc", "modf"), _old_llvmpipe),
+    Pass(wide.whole_by_floor, ("round", "trunc", "modf"), _mesa),
     Pass(integers.unsigned_leading_bit, ("firstLeadingBit",), _msl),
     Pass(integers.bytes_in_a_function, integers.ON_BYTES, _textual),
     Pass(integers.unpack_by_shifting, ("unpack4xI8", "unpack4xU8")),

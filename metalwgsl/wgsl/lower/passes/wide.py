@@ -70,7 +70,7 @@ def bitcast_by_words(unit: Unit, code: Code) -> Code | None:
 
 
 def whole_by_floor(unit: Unit, code: Code) -> Code | None:
-    """Mesa 22 rounds an f64 of 1.5 to 1, and leaves one over 2^24 as it is. Its `floor` is right."""
+    """Mesa rounds an f64 of 1.5 to 1, and leaves one over 2^24 as it is. Its `floor` is right."""
     (number,) = code.operands
     type_ = number.type
     if scalar_of(type_) != F64:
