@@ -20,7 +20,7 @@ MAX_CACHED_TEXTS = 2048
 SUMS = "sums"
 
 
-class Text(NamedTuple):
+class KernelText(NamedTuple):
     slots: tuple[int, ...]  # the kernel's operands, the results first
     defines: Defines
 
@@ -28,15 +28,15 @@ class Text(NamedTuple):
 @functools.lru_cache(MAX_CACHED_TEXTS)
 def elementwise_text(
     dialect: Dialect, results: tuple[tuple[int, Node], ...], numbers: tuple[DType, ...]
-) -> Text:
+) -> KernelText:
     """For evaluate.wgsl."""
     statements = Statements(dialect, results, numbers)
     values = [value for _, value in results]
     lines = [*statements.lines(values), f"return Results({', '.join(statements.names[v] for v in values)});"]
-    return Text(statements.slots, {"BODY": "\n    ".join(lines), **statements.defines()})
+    return KernelText(statements.slots, {"BODY": "\n    ".join(lines), **statements.defines()})
 
 
-class Bound:
+class OperandWindows:
     """The windows over some operands of one shape, and where in them each operand starts."""
 
     def __init__(self, schedule: Schedule, shape: Shape, operands: Sequence[Strided]) -> None:
@@ -75,6 +75,6 @@ def is_in_memory(operand: Strided) -> bool:
     return operand.region.allocation not in (POSITIONS, SUMS)
 
 
-def has_vectors(text: Text, index: int, operand: Strided) -> bool:
+def has_vectors(text: KernelText, index: int, operand: Strided) -> bool:
     """Whether WGSL has a vector of four of its elements."""
     return is_in_memory(operand) and not str(text.defines[f"VALUE{index}"]).startswith("vec")

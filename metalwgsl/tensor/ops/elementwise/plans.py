@@ -8,7 +8,12 @@ from collections.abc import Sequence
 from metalwgsl.runtime.commands import WORD_BYTES
 from metalwgsl.tensor.fusion.groups import Work
 from metalwgsl.tensor.layout import Shape, dense_strides
-from metalwgsl.tensor.ops.elementwise.operands import Bound, Text, elementwise_text, has_vectors
+from metalwgsl.tensor.ops.elementwise.operands import (
+    KernelText,
+    OperandWindows,
+    elementwise_text,
+    has_vectors,
+)
 from metalwgsl.tensor.ops.elementwise.statements import Dialect
 from metalwgsl.tensor.planning.access import VECTOR_WIDTH, AccessPlan, Mode, access_mode, crosses, plan_walk
 from metalwgsl.tensor.scheduling.schedule import Schedule
@@ -28,9 +33,9 @@ def plan_elementwise(schedule: Schedule, work: Work) -> None:
 
 
 def _plan_piece(
-    schedule: Schedule, work: Work, text: Text, shape: Shape, operands: Sequence[Strided]
+    schedule: Schedule, work: Work, text: KernelText, shape: Shape, operands: Sequence[Strided]
 ) -> None:
-    bound, results = Bound(schedule, shape, operands), len(work.results)
+    bound, results = OperandWindows(schedule, shape, operands), len(work.results)
     # A narrow vector is stored whole, which at a ragged end would overwrite anything but padding.
     may_spill = [shape is work.shape and slot in work.whole for slot, _ in work.results]
 
@@ -68,7 +73,7 @@ def _plan_piece(
 
 def _modes(
     plan: AccessPlan,
-    text: Text,
+    text: KernelText,
     operands: Sequence[Strided],
     offsets: Sequence[int],
     may_spill: Sequence[bool],

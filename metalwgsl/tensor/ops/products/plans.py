@@ -14,7 +14,7 @@ from metalwgsl.tensor.ops.elementwise.catalogue import cost_of
 from metalwgsl.tensor.ops.elementwise.operands import (
     MAX_CACHED_TEXTS,
     SUMS,
-    Bound,
+    OperandWindows,
     elementwise_text,
     has_vectors,
 )
@@ -130,7 +130,7 @@ def _launch(
     sides = (plan.parts, *work.shape[:DEPTH], work.shape[-1])
     shape, strides = merge_axes(sides, [(part_stride, *e.strides[:DEPTH], e.strides[-1]) for e in operands])
     operands = [Strided(each.region, own) for each, own in zip(operands, strides, strict=True)]
-    bound, packed = Bound(schedule, shape, operands), dense_strides(shape)
+    bound, packed = OperandWindows(schedule, shape, operands), dense_strides(shape)
     is_ragged = plan.is_tiny or problem.right.extent % VECTOR_WIDTH != 0
     modes: list[Mode] = []
     for index, (operand, offset) in enumerate(zip(operands, bound.offsets, strict=True)):

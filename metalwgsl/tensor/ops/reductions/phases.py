@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from metalwgsl.tensor.dtypes import DType
 from metalwgsl.tensor.fusion.nodes import Node, in_order
 from metalwgsl.tensor.ops.elementwise.catalogue import cost_of
-from metalwgsl.tensor.ops.elementwise.operands import MAX_CACHED_TEXTS, Text
+from metalwgsl.tensor.ops.elementwise.operands import MAX_CACHED_TEXTS, KernelText
 from metalwgsl.tensor.ops.elementwise.statements import Defines, Dialect, Statements, listed
 from metalwgsl.tensor.ops.reductions.reducers import REDUCERS, can_shuffle, depths_of, parts_of, state_bytes
 
@@ -67,7 +67,7 @@ phases_of = functools.lru_cache(MAX_CACHED_TEXTS)(Phases)
 
 
 @functools.lru_cache(MAX_CACHED_TEXTS)
-def sweep_text(dialect: Dialect, phases: Phases, numbers: tuple[DType, ...], keeps: bool) -> Text:
+def sweep_text(dialect: Dialect, phases: Phases, numbers: tuple[DType, ...], keeps: bool) -> KernelText:
     """If it `keeps` values in registers, later passes take them. Otherwise they compute them again."""
     statements = Statements(dialect, phases.results, numbers)
     names, slots = statements.names, statements.slots
@@ -114,4 +114,4 @@ def sweep_text(dialect: Dialect, phases: Phases, numbers: tuple[DType, ...], kee
     defines["CONCLUSION"] = spell(phases.count, [*rows.values()], totals, ending)
     defines |= {f"PER_ROW{index}": index in rows for index in range(len(phases.results))}
     defines |= listed("KEPT_VALUES", "KEPT_VALUE", (dialect.value_type(each.dtype) for each in kept))
-    return Text(slots, defines | statements.defines())
+    return KernelText(slots, defines | statements.defines())

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from metalwgsl.tensor.fusion.groups import Work
 from metalwgsl.tensor.layout import Shape, coalesce
-from metalwgsl.tensor.ops.elementwise.operands import Bound, has_vectors, is_in_memory
+from metalwgsl.tensor.ops.elementwise.operands import OperandWindows, has_vectors, is_in_memory
 from metalwgsl.tensor.ops.elementwise.statements import Dialect
 from metalwgsl.tensor.ops.reductions.phases import Phases, phases_of, sweep_text
 from metalwgsl.tensor.ops.reductions.teams import Rows, Team, Vectors, choose_team
@@ -148,7 +148,7 @@ def _launch_piece(schedule: Schedule, sweep: Sweep, team: Team, chunk_length: in
             is_vector = has_vectors(text, index, operand) and sweep.is_aligned(quad_axis, like, operand)
             modes.append("vector" if is_vector else "each")
 
-    bound, size = Bound(schedule, work.shape, operands), team.workgroup_size
+    bound, size = OperandWindows(schedule, work.shape, operands), team.workgroup_size
     shuffles = "subgroups" in schedule.capabilities.features and phases.can_shuffle
     defines = {
         **text.defines,
