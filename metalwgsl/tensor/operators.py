@@ -33,6 +33,16 @@ def _references_with_one_holder() -> int:
 
 
 ONE_HOLDER = _references_with_one_holder()
+# These versions mostly pass a function's variable to an operator without counting the reference.
+BORROWS_VARIABLES = sys.version_info >= (3, 14)
+
+
+def _is_borrowed(tensor: Any) -> bool:
+    """Whether it is a function's variable. Where Python did count it, the cost is a needless warning."""
+    if not BORROWS_VARIABLES or (caller := sys._getframe(1).f_back) is None:
+        return False
+    names = set(caller.f_code.co_varnames) - set(caller.f_code.co_cellvars)
+    return any(caller.f_locals.get(name) is tensor for name in names)
 
 
 def _unary(name: str) -> Method:
@@ -61,7 +71,7 @@ def _arithmetic(name: str) -> tuple[Method, Method, Method]:
         if self._layout.shape or is_capturing():
             return PUBLIC[name](self, other, out=self)
         # Nothing holds the view in `x[0] += 1`, and one name does in `first = x[0]; first += 1`.
-        holders = sys.getrefcount(self) - ONE_HOLDER + 1 - 2 * (other is self)
+        holders = sys.getrefcount(self) - ONE_HOLDER + 1 - 2 * (other is self) + _is_borrowed(self)
         try:
             PUBLIC[name](self, other, out=self)
         except (DTypeError, ShapeError):

@@ -88,7 +88,7 @@ LINES = {
         np.einsum(t, [..., 1, 2], v, [2], [1, ...]), np.einsum("i,i", i > 0, i < 0), np.einsum("ij,k->", m[:0], v)
     """,
     "integers": """
-        np.dot(pixels, [2, 5, 1]), np.convolve(pixels[0], [1, 1]), np.diff(pixels, prepend=0), np.append(pixels, 300)
+        np.dot(pixels, [2, 5, 1]), np.convolve(pixels[0], [1, 1]), np.diff(pixels, prepend=0), np.append(pixels, [300])
         np.fmax(pixels, 7) + 100, np.fmod(ends, ends[:, None]), np.union1d(v, [1, 2]) * 2
         np.linalg.det([[16777217, 16777216], [1, 1]]), np.linalg.matrix_rank([[1, 0], [0, 1 << 30]])
     """,
@@ -130,9 +130,9 @@ def test_bfloat16_counts_as_a_float(featureless):
 
 def test_a_list_keeps_its_digits_beside_a_double(interpreter):
     x = np.float64([0.25, 0.5])
-    for line in "np.concatenate([x, [0.1]])", "np.interp(x, [0.1, 0.7], [0.3, 0.9])", "np.add.outer(x, 0.1)":
-        ours = eval(line, {"np": mw, "x": mw.asarray(x)})
-        np.testing.assert_allclose(ours.numpy(), eval(line, {"np": np, "x": x}), rtol=1e-14)
+    line = "np.concatenate([x, [0.1], np.interp(x, [0.1, 0.7], [0.3, 0.9]), np.add.outer(x, 0.1), np.setxor1d(x, [0.1])])"
+    ours = eval(line, {"np": mw, "x": mw.asarray(x)})
+    np.testing.assert_allclose(ours.numpy(), eval(line, {"np": np, "x": x}), rtol=1e-14)
 
 
 def test_a_histogram_of_nanosecond_times_counts_the_first_and_the_last(interpreter):

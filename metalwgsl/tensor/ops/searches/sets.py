@@ -258,4 +258,5 @@ def setxor1d(ar1: Any, ar2: Any, assume_unique: bool = False) -> Tensor:
     Returns:
         A sorted 1-D tensor.
     """
-    return sort(concat([setdiff1d(ar1, ar2), setdiff1d(ar2, ar1)]))
+    first, second = comparable("setxor1d", ar1, ar2)
+    return sort(concat([setdiff1d(first, second), setdiff1d(second, first)]))
