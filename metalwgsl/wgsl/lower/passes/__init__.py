@@ -67,6 +67,7 @@ PASSES = (
     Pass(wide.bitcast_by_words, ("bitcast",)),
     Pass(wide.whole_by_floor, ("round", "trunc", "modf"), _mesa),
     Pass(integers.unsigned_leading_bit, ("firstLeadingBit",), _msl),
+    Pass(integers.signed_leading_bit, ("firstLeadingBit",), _mesa),
     Pass(integers.bytes_in_a_function, integers.ON_BYTES, _textual),
     Pass(integers.unpack_by_shifting, ("unpack4xI8", "unpack4xU8")),
     Pass(integers.subtract_atomically_by_adding, ("atomicSub",), _glsl),

@@ -86,6 +86,15 @@ def unsigned_leading_bit(unit: Unit, code: Code) -> Code | None:
     return Code(code.type, f"({code.type}(31) - countLeadingZeros({code.operands[0]}))")
 
 
+def signed_leading_bit(unit: Unit, code: Code) -> Code | None:
+    """Where the number was converted from a float, Mesa 26 finds the leading bit of its magnitude."""
+    if scalar_of(code.type) != I32:
+        return None
+    words = with_scalar(code.type, U32)
+    body = f"return {code.type}(firstLeadingBit({words}(v ^ (v >> {words}(31u)))));"
+    return unit.helper(code.operation, code.type, body, v=code.operands[0])
+
+
 def bytes_in_a_function(unit: Unit, code: Code) -> Code:
     """naga's MSL and GLSL spell these out with operators and too few brackets, which a call supplies."""
     named = dict(zip("ab", code.operands, strict=False))
