@@ -138,3 +138,8 @@ def test_a_list_keeps_its_digits_beside_a_double(interpreter):
 def test_a_histogram_of_nanosecond_times_counts_the_first_and_the_last(interpreter):
     times = 1_700_000_000_000_000_000 + np.int64([200, 10**9, 4 * 10**9 + 50])
     assert mw.histogram(times, 2)[0].tolist() == np.histogram(times, 2)[0].tolist() == [2, 1]
+
+
+def test_nan_counts_once_along_the_only_axis(interpreter):
+    values = np.float32([np.nan, 1, np.nan, 1])
+    assert_same_results(mw.unique(values, return_counts=True, axis=0), np.unique(values, return_counts=True))
