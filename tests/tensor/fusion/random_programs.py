@@ -151,7 +151,7 @@ class Run:
     def update(self):
         x = self.pick()
         target = x[self.index(x)] if self.random.random() < 0.5 else x
-        target += self.partner(target, grows=False)
+        self.xp.add(target, self.partner(target, grows=False), out=target)
 
     def assign(self):
         x = self.pick()

@@ -22,7 +22,7 @@ class Loads(NamedTuple):
         return self.width if self.along_depth else 1
 
 
-class Operand(NamedTuple):
+class Factor(NamedTuple):
     """Its outer axis is the one that the result keeps, and its depth axis is summed. All count elements."""
 
     extent: int
@@ -52,8 +52,8 @@ class Operand(NamedTuple):
 class Problem(NamedTuple):
     batch: Shape
     depth: int
-    left: Operand
-    right: Operand
+    left: Factor
+    right: Factor
     sum_bytes: int  # of one accumulator
 
     @property
@@ -103,10 +103,10 @@ def describe(
     return Problem(
         sides,
         depth,
-        Operand(
+        Factor(
             rows, starts[0], row_stride if rows > 1 else 0, left_depth_stride if depth > 1 else 0, left_steps
         ),
-        Operand(
+        Factor(
             columns,
             starts[1],
             column_stride if columns > 1 else 0,
