@@ -95,8 +95,7 @@ class Expressions:
 
     def _apply(self, apply: typed.Apply) -> Code:
         code = self.computed(apply.name, apply.type, apply.function, *map(self.value, apply.operands))
-        wide.refuse_what_has_no_double(self.unit, code, apply.origin)
-        return code
+        return wide.in_single_precision(self.unit, code, apply.origin)
 
     def _short_circuit(self, circuit: typed.ShortCircuit) -> Code:
         left = self.value(circuit.left)

@@ -58,9 +58,10 @@ def test_a_converted_number_is_broadcast(gpu):
     assert found.ravel().tolist() == [3] * 4
 
 
-def test_a_function_that_no_gpu_has_for_f64_is_refused(driver):
+def test_a_function_that_no_gpu_has_for_f64_is_computed_in_f32_with_a_warning(driver):
     require(driver, "f64")
     x = np.float64([0, 1, 2, 3])
-    with pytest.raises(mw.UnsupportedError, match="<source>:4: no GPU has `exp` of an f64"):
-        results(x, ["exp(v)"])
+    with pytest.warns(mw.GpuWarning, match=r"<source>:4: no GPU has `\w+` of an f64"):
+        found = results(x, ["exp(v)", "pow(vec2(2, v), vec2(v)).x", "atan2(v, 2)"])
+    np.testing.assert_allclose(found.T, [np.exp(x), 2**x, np.arctan2(x, 2)], rtol=1e-4)
     assert results(x, ["v * exp2(3.0lf)"]).ravel().tolist() == [0, 8, 16, 24]

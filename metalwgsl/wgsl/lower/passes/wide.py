@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import warnings
+
+from metalwgsl.errors import GpuWarning
 from metalwgsl.wgsl.layout import size_of
 from metalwgsl.wgsl.lower.code import Code
 from metalwgsl.wgsl.lower.structs import WORD_BYTES
 from metalwgsl.wgsl.lower.unit import Unit
 from metalwgsl.wgsl.semantics.rules import scalar_of, with_scalar
 from metalwgsl.wgsl.syntax import tree
-from metalwgsl.wgsl.types import F64, I64, U32, U64, Vector
+from metalwgsl.wgsl.types import F32, F64, I64, U32, U64, Vector
 
 # In these formulas T is the type of `v`, U is that shape of u64, and W is that shape of u32.
 _LEADING = "select(countLeadingZeros(high), 32u + countLeadingZeros(low), high == {W}())"
@@ -86,11 +89,17 @@ def whole_by_floor(unit: Unit, code: Code) -> Code | None:
     return unit.helper(code.operation, code.type, f"{body} return {result};", v=number)
 
 
-def refuse_what_has_no_double(unit: Unit, code: Code, origin: tree.Node | None) -> None:
-    """No GPU language has these for an f64. naga passes them on, and a driver gives any number."""
-    if code.operation in _TRANSCENDENTAL and scalar_of(code.type) == F64 and unit.target.language != "wgsl":
-        raise unit.program.source.unsupported(
-            (origin or unit.program.entry).start,
-            f"no GPU has `{code.operation}` of an f64. Convert its argument to f32, or apply "
-            "the function to a float64 tensor, which keeps double precision.",
-        )
+def in_single_precision(unit: Unit, code: Code, origin: tree.Node | None) -> Code:
+    """No GPU language has these for an f64. naga passes them on, and a driver may give any number."""
+    if code.operation not in _TRANSCENDENTAL or scalar_of(code.type) != F64 or unit.target.language == "wgsl":
+        return code
+    file, line, _, _ = unit.program.source.locate((origin or unit.program.entry).start)
+    message = (
+        f"{file}:{line}: no GPU has `{code.operation}` of an f64, so it is computed in f32. "
+        "Convert its argument to mean that, or apply the function to a float64 tensor for double precision."
+    )
+    warnings.warn_explicit(message, GpuWarning, file, line)
+    narrow = with_scalar(code.type, F32)
+    operands = dict(zip("xy", code.operands, strict=False))
+    body = f"return {code.type}({code.operation}({', '.join(f'{narrow}({each})' for each in operands)}));"
+    return unit.helper(code.operation, code.type, body, **operands)
