@@ -24,6 +24,7 @@ from metalwgsl.tensor.dtypes import (
     DType,
     as_dtype,
     can_compute,
+    is_exact,
     part_of,
 )
 from metalwgsl.tensor.fusion.nodes import POSITION, Node, typed_number
@@ -229,7 +230,7 @@ def exact_number(number: Number, dtype: DType, operation: str) -> Number:
     """A number that is to be stored as `dtype`. Floats may round, but nothing else may change."""
     if isinstance(number, complex) and dtype.kind != "c":
         raise DTypeError(f"{operation}: {dtype} cannot hold {number}. Use a complex tensor.")
-    if isinstance(number, complex) or dtype.kind not in "biu":
+    if isinstance(number, complex) or not is_exact(dtype):
         return number
     if (isinstance(number, float) and not number.is_integer()) or (dtype == BOOL and number not in (0, 1)):
         raise DTypeError(f"{operation}: {dtype} cannot hold {number}. Round it, or use a float tensor.")

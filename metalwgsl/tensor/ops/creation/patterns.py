@@ -14,7 +14,7 @@ from numpy.typing import DTypeLike
 from metalwgsl.backends.selection import BackendChoice
 from metalwgsl.errors import ShapeError, UnsupportedError
 from metalwgsl.runtime.host_data import as_shape
-from metalwgsl.tensor.dtypes import BOOL, FLOAT32, INT32, as_dtype, as_floating, part_of, promote
+from metalwgsl.tensor.dtypes import BOOL, FLOAT32, INT32, as_dtype, as_floating, is_exact, part_of, promote
 from metalwgsl.tensor.intake import as_tensors, asarray
 from metalwgsl.tensor.ops.creation.functions import arange, zeros
 from metalwgsl.tensor.ops.elementwise.functions import cos, floor, log10, where
@@ -93,7 +93,7 @@ def logspace(
     Returns:
         The powers.
     """
-    if options.get("dtype") is not None and as_dtype(options["dtype"]).kind in "biu":
+    if options.get("dtype") is not None and is_exact(as_dtype(options["dtype"])):
         raise UnsupportedError("A power that is a little too small would be rounded down. Ask for floats.")
     exponents: Tensor = linspace(start, stop, num, endpoint, **options)
     return base**exponents

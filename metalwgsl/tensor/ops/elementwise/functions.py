@@ -6,6 +6,7 @@ import struct
 from typing import Any, Protocol, TypeVar, overload
 
 from metalwgsl.errors import DTypeError
+from metalwgsl.tensor.dtypes import is_exact
 from metalwgsl.tensor.fusion.calls import CALLS
 from metalwgsl.tensor.intake import asarray
 from metalwgsl.tensor.ops.elementwise.recording import apply, as_number
@@ -169,7 +170,7 @@ def pow(x1: Any, x2: Any, /, *, out: Tensor | None = None) -> Tensor:
         return apply(WHOLE_POWERS[int(x2)], (x1,), out)
     if isinstance(exponent, int) and exponent < 0:
         base = as_number(x1)
-        if isinstance(base, int) or (base is None and hasattr(x1, "dtype") and x1.dtype.kind in "biu"):
+        if isinstance(base, int) or (base is None and hasattr(x1, "dtype") and is_exact(x1.dtype)):
             raise DTypeError(
                 f"pow: an integer to the power {exponent} is not an integer. "
                 f"Write the exponent as {float(exponent)}, or convert the base with .astype(mw.float32)."

@@ -10,7 +10,7 @@ import numpy as np
 from metalwgsl.errors import DTypeError, ShapeError
 from metalwgsl.host.conversion import Mismatch, as_numbers, convert
 from metalwgsl.runtime.buffer import DeviceArray
-from metalwgsl.tensor.dtypes import BOOL, INT32, can_compute
+from metalwgsl.tensor.dtypes import BOOL, INT32, can_compute, is_exact
 from metalwgsl.tensor.fusion.nodes import tensor_leaf
 from metalwgsl.tensor.intake import asarray, holds_tensors
 from metalwgsl.tensor.layout import broadcast, indexed
@@ -93,7 +93,7 @@ def assign(target: Tensor, value: Any) -> None:
         return
     if isinstance(value, DeviceArray) or holds_tensors(value):
         source = asarray(value)
-    elif target.dtype.kind not in "biu":
+    elif not is_exact(target.dtype):
         source = asarray(value, target.dtype, backend=target.backend)
     else:
         try:

@@ -15,7 +15,7 @@ from metalwgsl.errors import DTypeError, ShapeError
 from metalwgsl.host.conversion import HostArray
 from metalwgsl.runtime.buffer import DeviceArray
 from metalwgsl.runtime.host_data import as_shape
-from metalwgsl.tensor.dtypes import BOOL, FLOAT32, INT32, INT64, UINT32, DType, as_dtype
+from metalwgsl.tensor.dtypes import BOOL, FLOAT32, INT32, INT64, UINT32, DType, as_dtype, is_exact
 from metalwgsl.tensor.intake import asarray
 from metalwgsl.tensor.layout import Shape, as_axis, broadcast_shapes
 from metalwgsl.tensor.ops.elementwise.functions import log, log1p, maximum, minimum, where
@@ -109,7 +109,7 @@ class Stream:
         least, stop = (0, low) if high is None else (low, high)
         shape = self._shape("integers", size, least, stop)
         target = INT32 if dtype is None else as_dtype(dtype)
-        if target.kind not in "biu":
+        if not is_exact(target):
             raise DTypeError(f"integers gives integers, not {target}. For floats, use random or uniform.")
         if any(isinstance(bound, DeviceArray) or np.ndim(bound) for bound in (least, stop)):
             return self._between(least, stop, endpoint, shape, target)

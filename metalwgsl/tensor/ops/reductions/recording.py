@@ -21,6 +21,7 @@ from metalwgsl.tensor.dtypes import (
     DType,
     as_floating,
     is_bfloat16,
+    is_exact,
     is_wide,
     part_of,
     require_compute,
@@ -140,7 +141,7 @@ def result_dtype(
         return BOOL
     if is_bfloat16(element):
         return FLOAT32
-    if name in ("max", "min") or element.itemsize >= WORD_BYTES or element.kind not in "biu":
+    if name in ("max", "min") or element.itemsize >= WORD_BYTES or not is_exact(element):
         return element
     # As in the array API, narrow integers give the default type, but int64 if their sum may outgrow it.
     default, greatest = (INT32, 1) if element == BOOL else (widened(element), np.iinfo(element).max)

@@ -18,6 +18,7 @@ from metalwgsl.tensor.dtypes import (
     UINT32,
     DType,
     as_dtype,
+    is_exact,
     part_of,
     require_compute,
 )
@@ -155,7 +156,7 @@ def _cumulative(
             f"{operation}: shape {x.shape} has several axes. Pass axis=, or flatten it with .reshape(-1)."
         )
     along = 0 if axis is None else as_axis(axis, x.shape, operation)
-    wanted = as_dtype(dtype) if dtype is not None else _widened(x.dtype) if x.dtype.kind in "biu" else x.dtype
+    wanted = as_dtype(dtype) if dtype is not None else _widened(x.dtype) if is_exact(x.dtype) else x.dtype
     if wanted == BOOL:
         raise DTypeError(f"{operation}: the result cannot be bool. Pass a numeric dtype, such as mw.int32.")
     accumulator = _widened(wanted)

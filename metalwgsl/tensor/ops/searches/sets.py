@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from metalwgsl.pickling import pickled
-from metalwgsl.tensor.dtypes import BOOL, INT32
+from metalwgsl.tensor.dtypes import BOOL, INT32, is_exact
 from metalwgsl.tensor.intake import asarray
 from metalwgsl.tensor.layout import as_axis
 from metalwgsl.tensor.ops.creation.functions import empty, full, full_like, ones
@@ -66,7 +66,7 @@ class _Runs:
             self.order = lexsort(rows.T[::-1] if rows.size else full(self.shape, 0, backend=x.backend)[None])
             items, self.sorted = gather(rows, self.order, 0), gather(x, self.order, self.axis)
         differs = items[1:] != items[:-1]
-        if equal_nan and (axis is None or x.ndim == 1) and x.dtype.kind not in "biu":
+        if equal_nan and (axis is None or x.ndim == 1) and not is_exact(x.dtype):
             differs &= ~(isnan(items[1:]) & isnan(items[:-1]))
         self.is_first = ones(len(items), BOOL, backend=x.backend)
         self.is_first[1:] = differs if axis is None else differs.any(axis=1)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Hashable
 from typing import NamedTuple
 
-from metalwgsl.tensor.dtypes import FLOAT32, INT32, DType
+from metalwgsl.tensor.dtypes import FLOAT32, INT32, DType, is_exact
 from metalwgsl.tensor.scheduling.schedule import THREADS, Region
 
 DIGIT_BITS = 8
@@ -50,4 +50,4 @@ def rank_defines(items: int, spare_words: int = 0) -> dict[str, Hashable]:
 
 def key_dtype(dtype: DType) -> DType:
     """A type of at least 32 bits that holds every value of `dtype`."""
-    return dtype if dtype.itemsize >= 4 else INT32 if dtype.kind in "biu" else FLOAT32
+    return dtype if dtype.itemsize >= 4 else INT32 if is_exact(dtype) else FLOAT32
