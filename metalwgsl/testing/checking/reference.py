@@ -35,9 +35,8 @@ class Reference:
     def __call__(self, example: Example) -> Expected:
         __tracebackhide__ = True
         answer = self._callback(example.look_up)
-        if (hasattr(answer, "__array__") or isinstance(answer, list | int | float)) and len(
-            self._outputs
-        ) == 1:
+        is_bare = hasattr(answer, "__array__") or isinstance(answer, list | int | float)
+        if is_bare and len(self._outputs) == 1:
             answer = {self._outputs[0]: answer}
         pairs: list[tuple[Field, Any]] = []
         for name, value in answer.items() if isinstance(answer, Mapping) else ():
