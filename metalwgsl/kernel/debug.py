@@ -24,6 +24,7 @@ from metalwgsl.wgsl.layout import dtype_of
 from metalwgsl.wgsl.lower import debug
 from metalwgsl.wgsl.lower.debug import Instrumented, Site
 from metalwgsl.wgsl.reflect.program import Program
+from metalwgsl.wgsl.semantics.rules import fixed_elements
 
 MAX_PRINTED_LINES = 10_000  # for each launch
 
@@ -116,7 +117,7 @@ def _decoded(type_: types.Type, words: Iterator[int]) -> Any:
     if isinstance(type_, types.Struct):
         return {member.name: _decoded(member.type, words) for member in type_.members}
     if not isinstance(type_, types.Scalar):
-        element, length = debug.indexed(type_)
+        element, length = fixed_elements(type_)
         parts = [_decoded(element, words) for _ in range(length)]
         return parts if isinstance(type_, types.Array) else tuple(parts)
     if type_ == types.BOOL:

@@ -23,7 +23,7 @@ from metalwgsl.wgsl.lower.unit import Unit
 from metalwgsl.wgsl.reflect.probes import Probe, read_probes
 from metalwgsl.wgsl.reflect.program import Program, analyze, survey
 from metalwgsl.wgsl.semantics.folding import concrete
-from metalwgsl.wgsl.semantics.rules import element_of, parts
+from metalwgsl.wgsl.semantics.rules import fixed_elements, parts
 from metalwgsl.wgsl.source import Edit
 from metalwgsl.wgsl.syntax import tree
 from metalwgsl.wgsl.syntax.names import reachable
@@ -204,15 +204,9 @@ def _words(value: str, type_: types.Type) -> Iterator[str]:
             for member in type_.members:
                 yield from _words(f"{value}.{member.name}", member.type)
         case _:
-            element, length = indexed(type_)
+            element, length = fixed_elements(type_)
             for index in range(length):
                 yield from _words(f"{value}[{index}]", element)
-
-
-def indexed(type_: types.Type) -> tuple[types.Type, int]:
-    """The element type and length of a vector, a matrix or a fixed-size array."""
-    element, length = element_of(type_) or (type_, 0)
-    return element, length or 0
 
 
 def _site_words(site: Site) -> list[str]:

@@ -12,7 +12,7 @@ import numpy as np
 from metalwgsl.wgsl.lower.code import Code
 from metalwgsl.wgsl.lower.structs import Types
 from metalwgsl.wgsl.semantics import values
-from metalwgsl.wgsl.semantics.rules import element_of
+from metalwgsl.wgsl.semantics.rules import fixed_elements
 from metalwgsl.wgsl.types import F16, F32, LITERAL_SUFFIXES, U32, U64, Matrix, Scalar, Struct, Type, Vector
 
 _SUFFIXES = {scalar.name: suffix for suffix, scalar in LITERAL_SUFFIXES.items()}
@@ -36,8 +36,8 @@ class Literals:
         if isinstance(type_, Struct):
             parts = [self.spelled(each.type, part) for each, part in zip(type_.members, value, strict=True)]
         else:
-            element, count = element_of(type_) or (type_, 0)
-            parts = [self.spelled(element, values.each(itemgetter(at), value)) for at in range(count or 0)]
+            element, count = fixed_elements(type_)
+            parts = [self.spelled(element, values.each(itemgetter(at), value)) for at in range(count)]
         return self._types.construct(type_, parts)
 
     def _number(self, scalar: Scalar, number: Any) -> str:

@@ -130,6 +130,12 @@ def element_of(type_: Type) -> tuple[Type, int | None] | None:
     return None
 
 
+def fixed_elements(type_: Type) -> tuple[Type, int]:
+    """The element type and length of a vector, a matrix or a fixed-size array."""
+    element, length = element_of(type_) or (type_, 0)
+    return element, length or 0
+
+
 def parts(type_: Type) -> Iterator[Type]:
     """`type_` and the types nested in it. A struct that appears twice is visited once."""
     stack, seen = [type_], set[str]()

@@ -12,7 +12,7 @@ from metalwgsl.wgsl.lower.passes.floats import unpacked_halves
 from metalwgsl.wgsl.lower.passes.reshaped import POSITION, Reshaped, returning_array
 from metalwgsl.wgsl.lower.structs import WORD_BYTES, gaps
 from metalwgsl.wgsl.lower.unit import Unit
-from metalwgsl.wgsl.semantics.rules import element_of, parts, scalar_of
+from metalwgsl.wgsl.semantics.rules import element_of, fixed_elements, parts, scalar_of
 from metalwgsl.wgsl.semantics.spaces import UNIFORM_ALIGNMENT, has_uniform_layout
 from metalwgsl.wgsl.types import F16, U32, Array, Matrix, Scalar, Struct, Type, Vector
 
@@ -35,8 +35,8 @@ class Words(Reshaped):
             element = self.read(type_.element, f"{AT} + {POSITION} * {stride_of(type_.element)}u")
             body = returning_array(self.unit, type_, element)
         else:
-            part, count = element_of(type_) or (type_, 0)
-            pieces = [self.read(part, f"{AT} + {n * stride_of(part)}u").text for n in range(count or 0)]
+            part, count = fixed_elements(type_)
+            pieces = [self.read(part, f"{AT} + {n * stride_of(part)}u").text for n in range(count)]
             body = f"return {self.unit.construct(type_, pieces)};"
         return self.unit.helper(f"read_{self.name}", type_, body, **{AT: Code(U32, offset)})
 

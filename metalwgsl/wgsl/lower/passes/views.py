@@ -16,7 +16,7 @@ from metalwgsl.wgsl.lower.structs import WORD_BYTES
 from metalwgsl.wgsl.lower.unit import Unit
 from metalwgsl.wgsl.reflect.program import Program
 from metalwgsl.wgsl.semantics import typed
-from metalwgsl.wgsl.semantics.rules import element_of, parts, scalar_of
+from metalwgsl.wgsl.semantics.rules import fixed_elements, parts, scalar_of
 from metalwgsl.wgsl.syntax import tree
 from metalwgsl.wgsl.types import F16, U32, Array, Atomic, Pointer, RawBuffer, Scalar, Struct, Type
 
@@ -62,8 +62,8 @@ class BufferWords(Words):
             offset = f"{POSITION} * {stride_of(type_.element)}u"
             yield for_each(type_, part(offset, type_.element, f"[{POSITION}]"))
         else:
-            inner, length = element_of(type_) or (type_, 0)
-            yield from (part(f"{n * stride_of(inner)}u", inner, f"[{n}]") for n in range(length or 0))
+            inner, length = fixed_elements(type_)
+            yield from (part(f"{n * stride_of(inner)}u", inner, f"[{n}]") for n in range(length))
 
     def _scalar_writes(self, scalar: Scalar) -> Iterator[str]:
         if scalar == U32:
@@ -103,7 +103,7 @@ class ViewedBuffer(Variable):
 
     def reference(self, path: Path) -> str:
         """Only our own front end is given one. It would hold constants to stricter rules."""
-        extent = [self.unit.at_run_time(each).text for each in self._extent(path)]
+        extent = [self.unit.at_run_time(each).text for each in self._extent(path).values()]
         call = f"buffer{'Array' * (self.opening - 1)}View<{self.unit.spell(self.type)}>"
         return f"(*{call}(&{self.name}, {', '.join(extent)})){spelled_steps(path.steps[self.opening :])}"
 
@@ -132,14 +132,16 @@ class ViewedBuffer(Variable):
         size = _SIZE if self.opening > 1 else room
         length = f"({size} - {start}u) / {stride}u"
         fits = f"{size} >= {least_size(self.type)}u && {length} * {stride}u + {start}u <= {room}"
-        arguments = dict(zip((AT, _SIZE), self._extent(path), strict=False))
+        arguments = self._extent(path)
         return self.unit.helper("length", U32, f"return select(0u, {length}, {fits});", **arguments)
 
-    def _extent(self, path: Path) -> list[Code]:
-        return [step for step in path.steps[: self.opening] if isinstance(step, Code)]
+    def _extent(self, path: Path) -> dict[str, Code]:
+        """The offset and any size, as a helper function's arguments."""
+        steps = (step for step in path.steps[: self.opening] if isinstance(step, Code))
+        return dict(zip((AT, _SIZE), steps, strict=False))
 
     def _offset(self, path: Path) -> str:
-        arguments = dict(zip((AT, _SIZE), self._extent(path), strict=False))
+        arguments = self._extent(path)
         start = self.unit.helper("start", U32, f"return {AT} & {2**32 - self.alignment}u;", **arguments)
         return f"{start} + {offset_of(self.type, path.steps[self.opening :])}"
 
