@@ -10,6 +10,7 @@ import pytest
 import metalwgsl as mw
 from metalwgsl.backends.wgpu.submission import MAX_TIMED_PASSES
 from tests.sources import DOUBLE, INCREMENT, shader
+from tests.targets import is_on_a_cpu
 
 LONG = shader("for (var n = 0u; n < 300u; n++) { y[i] = y[i] * 3u + n; }", "y: array<u32>", size=64)
 
@@ -36,7 +37,8 @@ def test_it_counts_what_the_block_did_and_nothing_else(gpu):
     assert p.is_device_time == ("timestamps" in gpu.capabilities.features)
 
 
-def test_launches_have_their_own_times_in_order_within_the_block(gpu):
+def short_and_long_in_turn(gpu):
+    """The profiled launches of three rounds, and the host's time for them."""
     short, long = named(INCREMENT, "short"), named(LONG, "long")
     few, many = (gpu.create_buffer(np.zeros(size, np.uint32)) for size in (1, 1 << 15))
     short(y=few), long(y=many), gpu.synchronize()
@@ -44,14 +46,27 @@ def test_launches_have_their_own_times_in_order_within_the_block(gpu):
     with mw.profile() as p:
         for _ in range(3):
             short(y=few), long(y=many)
-    elapsed = time.perf_counter() - start
-    assert [each.name for each in p.launches] == ["short", "long"] * 3
-    # On a busy machine, one of a software driver's times can be far off.
-    seconds = [each.seconds for each in p.launches]
-    assert 0 < np.median(seconds[::2]) < np.median(seconds[1::2])
-    assert all(a.start <= b.start for a, b in itertools.pairwise(p.launches))
-    assert sum(each.seconds for each in p.launches) < elapsed
-    assert -1 < p.launches[0].start < elapsed
+    return p.launches, time.perf_counter() - start
+
+
+def test_launches_have_their_own_times_in_order_within_the_block(gpu):
+    launches, elapsed = short_and_long_in_turn(gpu)
+    assert [each.name for each in launches] == ["short", "long"] * 3
+    seconds = [each.seconds for each in launches]
+    assert 0 < min(seconds[::2]) < min(seconds[1::2])  # A busy machine only adds to a time.
+    assert all(a.start <= b.start for a, b in itertools.pairwise(launches))
+    assert sum(seconds) < elapsed
+    assert -1 < launches[0].start < elapsed
+
+
+def test_after_a_draw_the_work_falls_within_its_launch_and_not_before_it(native):
+    if not is_on_a_cpu(native):
+        pytest.skip("on a real GPU, this launch is no longer than the pause before it")
+    mw.Texture(np.zeros((2, 2)), "depth32float").numpy()  # Its upload is a draw.
+    launches, _ = short_and_long_in_turn(native)
+    shorts, longs = launches[::2], launches[1::2]
+    pauses = [long.start - short.start - short.seconds for short, long in zip(shorts, longs, strict=True)]
+    assert min(pauses) < min(long.seconds for long in longs)
 
 
 def test_tensor_operations_and_replays_are_listed_by_name(gpu):

@@ -82,7 +82,8 @@ class WgpuDriver(Driver):
         super().__init__(capabilities)
         self.native = device
         self._worker = Worker(STACK_BYTES, WORKER_IDLE_SECONDS)
-        self.submitter = Submitter(device, capabilities, self._worker, self.backlog)
+        self._target = Target.of_wgpu(capabilities.api, f"{capabilities.adapter} {capabilities.driver}")
+        self.submitter = Submitter(device, capabilities, self._target, self._worker, self.backlog)
         self._transfers = Transfers(self.submitter)
         self._mailbox = Mailbox(self.submitter, self._transfers, capabilities)
         self._unified = UnifiedMemory(device, capabilities)
@@ -131,9 +132,7 @@ class WgpuDriver(Driver):
     def compile(self, shader: Shader) -> Compiled:
         if self.capabilities.api.startswith("OpenGL"):
             refuse_what_opengl_gets_wrong(shader.program, self.capabilities.adapter)
-        described = self.capabilities
-        target = Target.of_wgpu(described.api, f"{described.adapter} {described.driver}")
-        return self._worker.run(lambda: compile_shader(self.native, shader, target))
+        return self._worker.run(lambda: compile_shader(self.native, shader, self._target))
 
     @_driver_call
     def bind(self, compiled: Compiled, resources: tuple[Resource, ...]) -> Bound:

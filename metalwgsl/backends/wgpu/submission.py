@@ -17,6 +17,7 @@ from metalwgsl.runtime.capabilities import Capabilities
 from metalwgsl.runtime.driver import Timing
 from metalwgsl.runtime.waiting import spin_seconds, wait_until
 from metalwgsl.runtime.worker import Worker
+from metalwgsl.wgsl.lower import Target
 
 # The host runs this far ahead of a GPU and then waits, so that queued work takes bounded memory.
 MAX_SUBMISSIONS_IN_FLIGHT = 64
@@ -36,7 +37,12 @@ class Submission:
 
 class Submitter:
     def __init__(
-        self, device: native.NativeDevice, capabilities: Capabilities, worker: Worker, backlog: Backlog
+        self,
+        device: native.NativeDevice,
+        capabilities: Capabilities,
+        target: Target,
+        worker: Worker,
+        backlog: Backlog,
     ) -> None:
         self.device = device
         self._backlog = backlog
@@ -47,7 +53,11 @@ class Submitter:
         # lavapipe's submit blocks until earlier work is done, and OpenGL's can run the work itself.
         self._max_in_flight = 1 if software else MAX_SUBMISSIONS_IN_FLIGHT
         self._submit_blocks = capabilities.api.startswith("OpenGL")
-        self._passes_fail_alone = capabilities.api == "Metal"  # Each is a command buffer of its own.
+        # Once a device has drawn, Mesa 22's lavapipe takes a timestamp only at the next barrier, which would
+        # come after the launch. Two receipts have a barrier between them.
+        self._receipts_before_timed = 2 if target.old_llvmpipe else 0
+        # On Metal a pass is a command buffer, and can fail alone. Elsewhere a receipt stays out of the time.
+        self._receipts_after_timed = 1 if capabilities.api == "Metal" else 0
         self.receipts = worker.run(lambda: Receipts(device))
         self.last = self._finished = Submission(0, 0, 0)
         self.queries: native.Handle | None = None  # two timestamps for each of `timed_passes`
@@ -154,7 +164,7 @@ class Submitter:
         else:
             encoder = device.new_encoder()
             count, names = self._record_timed(encoder, timed_passes, arena, start)
-            receipt_count += len(names) * self._passes_fail_alone
+            receipt_count += len(names) * (self._receipts_before_timed + self._receipts_after_timed)
             steps.append(partial(self.timed_passes.extend, names))
             compute_pass = device.begin_pass(encoder, None)
         is_whole = is_whole and count == len(batch.entries)
@@ -206,8 +216,10 @@ class Submitter:
             first_stamp = 2 * (len(self.timed_passes) + len(names))
             names.append(entries[0][0].name if entries else "")
             compute_pass = self.device.begin_pass(encoder, (self.queries, first_stamp))
+            for _ in range(self._receipts_before_timed):
+                self.receipts.record(compute_pass, self.receipts.nothing)
             count += encode(compute_pass, entries, arena, start, self._alignment)
-            if self._passes_fail_alone:  # Elsewhere a receipt stays out of what is timed.
+            for _ in range(self._receipts_after_timed):
                 self.receipts.record(compute_pass, self.receipts.nothing)
             native.end_pass(compute_pass)
             native.release_pass(compute_pass)
